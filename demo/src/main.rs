@@ -1,0 +1,3 @@
+//! An ordinary OpenCL program that renders a picture.
+
+fn main() {}

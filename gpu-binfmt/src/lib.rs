@@ -1,0 +1,1 @@
+//! Read and write Intel GPU binaries: zebin, patchtokens and fat archives.

@@ -1,0 +1,1 @@
+//! Encode, decode and print Intel GPU commands and state.

@@ -1,0 +1,1 @@
+//! Intel's Linux GPU kernel drivers behind one interface.

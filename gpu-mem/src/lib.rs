@@ -1,0 +1,1 @@
+//! GPU address allocation, pools and residency for Intel GPUs.

@@ -1,0 +1,1 @@
+//! Ferrule's OpenCL installable client driver.

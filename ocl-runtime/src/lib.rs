@@ -1,0 +1,1 @@
+//! OpenCL on Intel GPUs as a safe Rust API.

@@ -1,0 +1,1 @@
+//! A software Intel GPU behind the kernel driver's interface.

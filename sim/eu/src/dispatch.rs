@@ -1,0 +1,42 @@
+//! What a walker tells the execution units.
+
+/// The state in force at one walker. Addresses are absolute GPU addresses unless named `offset`.
+#[derive(Clone, Debug, Default)]
+pub struct Dispatch {
+    /// Instruction base address: instruction pointers are relative to it.
+    pub instruction_base: u64,
+    /// The kernel's first instruction, from `instruction_base`.
+    pub kernel_offset: u32,
+    /// General state base address: 32-bit stateless accesses and scratch are relative to it.
+    pub general_state_base: u64,
+    /// Surface state base address.
+    pub surface_state_base: u64,
+    /// Bindless surface state base address.
+    pub bindless_surface_state_base: u64,
+    /// Dynamic state base address.
+    pub dynamic_state_base: u64,
+    /// The binding table, from `surface_state_base`.
+    pub binding_table_offset: u32,
+    /// The sampler states, from `dynamic_state_base`.
+    pub sampler_state_offset: u32,
+    /// The scratch space, from `general_state_base`.
+    pub scratch_offset: u64,
+    /// The per-thread scratch size as the front end encodes it: `1024 << n` bytes.
+    pub scratch_size_log2_kib: u32,
+    /// Shared local memory per group, in bytes.
+    pub slm_size: u32,
+    /// The interface descriptor's denorm mode: whether single precision starts by keeping them.
+    pub retain_denormals: bool,
+    /// The interface descriptor's rounding mode, in the encoding of `cr0`.
+    pub rounding_mode: u32,
+    /// Lanes per thread: 8, 16 or 32.
+    pub simd_size: u32,
+    /// Threads per group.
+    pub threads_per_group: u32,
+    /// The execution mask of a group's last thread.
+    pub right_execution_mask: u32,
+    /// The registers that every thread starts with, after `r0`.
+    pub cross_thread_data: Vec<u8>,
+    /// The registers that differ between a group's threads, one equal share per thread.
+    pub per_thread_data: Vec<u8>,
+}

@@ -1,0 +1,43 @@
+//! The simulated sampler and the typed and media messages.
+
+use sim_memory::{AddressSpace, Fault};
+
+/// The shared function that a message goes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// The sampler.
+    Sampler,
+    /// Data port 1: typed reads, writes and atomics, and media blocks.
+    DataPort1,
+}
+
+/// One `send` that addresses an image.
+#[derive(Debug)]
+pub struct Message<'a> {
+    /// Where it goes.
+    pub unit: Unit,
+    /// The message descriptor.
+    pub descriptor: u32,
+    /// The instruction's execution size.
+    pub lanes: u32,
+    /// The enabled lanes, with the instruction's first channel in bit 0.
+    pub mask: u32,
+    /// The registers of both sources, one after the other.
+    pub payload: &'a [u8],
+    /// The GPU address of the surface state that the descriptor selects.
+    pub surface_state: u64,
+    /// The GPU address that sampler state and border colour pointers are relative to.
+    pub dynamic_state_base: u64,
+    /// The thread's sampler state pointer, for messages without a header.
+    pub sampler_state_pointer: u32,
+}
+
+/// Carries out a message. `response` holds the destination registers' contents, and keeps them in
+/// disabled lanes.
+pub fn execute(
+    message: &Message<'_>,
+    _memory: &AddressSpace,
+    _response: &mut [u8],
+) -> Result<(), Fault> {
+    Err(Fault::Unsupported(format!("{:?} message {:#010x}", message.unit, message.descriptor)))
+}

@@ -1,0 +1,1 @@
+//! Decode and print the machine code of Intel's execution units.

@@ -1,0 +1,3 @@
+//! Compiles the simulator's IR to host code.
+
+fn main() {}
