@@ -1,0 +1,300 @@
+//! A decoded instruction, the same for every family and for compacted and full encodings.
+
+use crate::{Destination, Opcode, Source};
+
+/// One machine instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    /// The operation.
+    pub opcode: Opcode,
+    /// The length in bytes: 8 if compacted, else 16.
+    pub length: u8,
+    /// The number of channels: 1, 2, 4, 8, 16 or 32.
+    pub exec_size: u8,
+    /// The first channel's bit in the execution mask and in a flag register (`M0`, `M4`, ...).
+    pub channel_offset: u8,
+    /// `(W)`: the execution mask is ignored.
+    pub no_mask: bool,
+    /// How `flag` enables channels, or selects between the sources of `sel`.
+    pub predicate: Option<Predicate>,
+    /// What is written to `flag`. `sel` and `csel` use it to choose, and write no flag.
+    pub condition: Option<Condition>,
+    /// The flag register of both `predicate` and `condition`; `f0.0` when there is neither.
+    pub flag: Flag,
+    /// `(sat)`: the result is clamped to the destination's range, or to `[0, 1]` for floats.
+    pub saturate: bool,
+    /// `{AccWrEn}`: the result is also written to the accumulator.
+    pub accumulator_write: bool,
+    /// `{EOT}`: this `send` ends the thread.
+    pub end_of_thread: bool,
+    /// `{Atomic}`: no thread switch follows.
+    pub atomic: bool,
+    /// `{Breakpoint}`.
+    pub breakpoint: bool,
+    /// The destination, if the operation has one.
+    pub destination: Option<Destination>,
+    /// The sources, from the first, with `None` for those that the operation lacks.
+    pub sources: [Option<Source>; 3],
+    /// What only some operations have.
+    pub detail: Detail,
+    /// The dependencies that the compiler declared.
+    pub scoreboard: Scoreboard,
+}
+
+/// The fields of one kind of operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// There are no further fields.
+    None,
+    /// `math`.
+    Math(MathFunction),
+    /// `sync`.
+    Sync(SyncFunction),
+    /// Any control flow operation.
+    Branch(Branch),
+    /// `send` and `sendc`.
+    Send(SendMessage),
+    /// `bfn`: the truth table, indexed by `src0 | src1 << 1 | src2 << 2`.
+    BooleanFunction(u8),
+    /// `dpas` and `dpasw`.
+    Systolic {
+        /// The number of dwords that each dot product spans.
+        depth: u8,
+        /// The number of rows.
+        repeat: u8,
+    },
+}
+
+/// A 16-bit flag register, which a SIMD32 instruction extends into the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Flag {
+    /// The `1` of `f1.0`.
+    pub register: u8,
+    /// The `1` of `f0.1`.
+    pub subregister: u8,
+}
+
+/// A test of the flag register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Predicate {
+    /// Which flag bits decide a channel.
+    pub control: PredicateControl,
+    /// `~`: the outcome is inverted.
+    pub inverted: bool,
+}
+
+/// Which flag bits decide a channel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PredicateControl {
+    /// Its own bit.
+    Sequential,
+    /// `anyv`: its bit in either `f0` or `f1`.
+    AnyVertical,
+    /// `allv`: its bit in both `f0` and `f1`.
+    AllVertical,
+    /// `any2h` to `any32h`: any bit in its aligned group of this many.
+    AnyOf(u8),
+    /// `all2h` to `all32h`: every bit in its aligned group of this many.
+    AllOf(u8),
+}
+
+/// A comparison of the two sources (`cmp`, `cmpn`, `sel`) or of the result with zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    /// `eq`, or zero.
+    Equal,
+    /// `ne`, or not zero.
+    NotEqual,
+    /// `gt`.
+    Greater,
+    /// `ge`.
+    GreaterOrEqual,
+    /// `lt`.
+    Less,
+    /// `le`.
+    LessOrEqual,
+    /// `ov`: signed overflow.
+    Overflow,
+    /// `un`: either is NaN.
+    Unordered,
+    /// `eo`: `math.invm` or `math.rsqtm` has the final result, and needs no refinement.
+    EarlyOut,
+}
+
+/// What `math` computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MathFunction {
+    /// `1 / x`.
+    Inv,
+    /// The base-2 logarithm.
+    Log,
+    /// The base-2 exponential.
+    Exp,
+    /// The square root.
+    Sqrt,
+    /// `1 / sqrt(x)`.
+    Rsqrt,
+    /// The sine of radians.
+    Sin,
+    /// The cosine of radians.
+    Cos,
+    /// Float division.
+    Fdiv,
+    /// `src0` to the power of `src1`.
+    Pow,
+    /// The integer quotient, and the remainder in the following registers.
+    IntDiv,
+    /// The integer quotient.
+    IntQuotient,
+    /// The integer remainder.
+    IntRemainder,
+    /// The first step of an IEEE division, with macro operands.
+    InvM,
+    /// The first step of an IEEE square root, with macro operands.
+    RsqrtM,
+}
+
+/// What `sync` waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyncFunction {
+    /// Only its own scoreboard dependencies.
+    Nop,
+    /// The source reads of a set of tokens.
+    AllRead,
+    /// The destination writes of a set of tokens.
+    AllWrite,
+    /// Outstanding fences.
+    Fence,
+    /// The work-group's barrier.
+    Barrier,
+    /// The host.
+    Host,
+}
+
+/// Where control flow goes.
+///
+/// Offsets are in bytes from the start of this instruction, also for `jmpi`; only `calla` is
+/// absolute. A branch through a register has no offsets, and the register is its first source.
+/// `call` and `calla` have a destination for the return address, which `ret` has as its source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Branch {
+    /// Where to go when no channel remains, or the only target.
+    pub jip: Option<i32>,
+    /// Where the channels that branch wait.
+    pub uip: Option<i32>,
+    /// `.b`: branch control.
+    pub control: bool,
+}
+
+/// A message to a shared function.
+///
+/// The response goes to the destination, and the payloads are the first two sources. Each is a
+/// run of whole general registers, or null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SendMessage {
+    /// The receiver.
+    pub function: SharedFunction,
+    /// The message descriptor.
+    pub descriptor: Descriptor,
+    /// The extended descriptor. An immediate one has neither the SFID nor EOT in its low bits.
+    pub extended_descriptor: Descriptor,
+    /// The registers in the response; `None` if it is in bits 24:20 of a descriptor in `a0`.
+    pub response_length: Option<u8>,
+    /// The registers in the first payload; `None` if it is in bits 28:25 of a descriptor in `a0`.
+    pub source0_length: Option<u8>,
+    /// The registers in the second payload; `None` if it is in bits 10:6 of an extended
+    /// descriptor in `a0`.
+    pub source1_length: Option<u8>,
+    /// `{ExBSO}`: the extended descriptor in `a0` is a surface state offset alone.
+    pub extended_bindless_offset: bool,
+    /// `{Serialize}`: fused threads send one after the other.
+    pub serialize: bool,
+}
+
+/// Where a descriptor comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Descriptor {
+    /// The instruction.
+    Immediate(u32),
+    /// The dword at this byte offset in `a0`.
+    Address(u8),
+}
+
+/// The receiver of a message (SFID).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SharedFunction {
+    /// Nothing.
+    Null,
+    /// `smpl`.
+    Sampler,
+    /// `gtwy`: barriers, and on Xe-HPG the end of a thread.
+    Gateway,
+    /// `dc0`: block, scattered and scratch access, and fences.
+    DataPort0,
+    /// `dc1`: untyped, typed and A64 access, and atomics.
+    DataPort1,
+    /// `dc2`: scaled access.
+    DataPort2,
+    /// `dcro`: the constant cache.
+    ReadOnlyDataPort,
+    /// `rc`: render targets.
+    RenderCache,
+    /// `urb`.
+    Urb,
+    /// `ts`: the thread spawner, which ends threads on Gen12LP.
+    ThreadSpawner,
+    /// `vme`: motion estimation.
+    MotionEstimation,
+    /// `pixi`.
+    PixelInterpolator,
+    /// `cre`: check and refinement.
+    CheckAndRefinement,
+    /// `btd`: the bindless thread dispatcher.
+    BindlessThreadDispatcher,
+    /// `rta`.
+    RayTracing,
+    /// `ugm`: untyped global memory.
+    UntypedGlobal,
+    /// `ugml`: untyped global memory, with low bandwidth.
+    UntypedGlobalLowBandwidth,
+    /// `tgm`: typed global memory.
+    TypedGlobal,
+    /// `slm`: shared local memory.
+    SharedLocal,
+}
+
+/// Software scoreboard dependencies (SWSB). They order nothing in a simulator that finishes each
+/// instruction before it starts the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Scoreboard {
+    /// `@n`: waits for the nth instruction back in a pipe.
+    pub distance: Option<(Pipe, u8)>,
+    /// `$n`: sets or waits for a token.
+    pub token: Option<(TokenUse, u8)>,
+}
+
+/// The in-order pipe in which a distance counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pipe {
+    /// `@`: the only one, or the instruction's own.
+    Implied,
+    /// `A@`.
+    All,
+    /// `F@`.
+    Float,
+    /// `I@`.
+    Integer,
+    /// `L@`.
+    Long,
+}
+
+/// What an instruction does with a token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TokenUse {
+    /// Takes it.
+    Set,
+    /// `.src`: waits until its holder has read its sources.
+    Source,
+    /// `.dst`: waits until its holder has written its destination.
+    Destination,
+}
