@@ -1,1 +1,5 @@
 //! OpenCL on Intel GPUs as a safe Rust API.
+
+mod error;
+
+pub use error::{Error, Result};
