@@ -1,1 +1,24 @@
-//! Intel's Linux GPU kernel drivers behind one interface.
+#![doc = include_str!("../README.md")]
+
+mod buffer;
+mod context;
+mod device;
+mod driver;
+mod error;
+mod i915;
+mod info;
+mod node;
+mod parts;
+mod space;
+pub mod uapi;
+
+pub use buffer::{Access, Buffer, Mapping};
+pub use context::{Context, ContextOptions, Engine, Fence, Health, Priority};
+pub use device::{Device, discover};
+pub use error::{Error, Result};
+pub use info::{DeviceInfo, Family, Platform, Topology};
+pub use node::Node;
+pub use space::{AddressSpace, Binding, GpuAddress, Residency};
+
+/// The granularity of buffers, imported memory and bindings.
+pub const PAGE_SIZE: u64 = 4096;

@@ -1,0 +1,104 @@
+//! Memory that the GPU can use.
+
+use std::ptr::NonNull;
+
+use crate::device::log_failed_release;
+use crate::uapi::drm::GemClose;
+use crate::{Device, Error, PAGE_SIZE, Result};
+
+/// What the GPU may do with imported memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Only read it. i915 refuses this on Gen12LP, which gives [`Error::BadHostMemory`].
+    ReadOnly,
+    /// Read and write it.
+    ReadWrite,
+}
+
+/// A buffer object of the kernel driver.
+#[derive(Debug)]
+pub struct Buffer {
+    device: Device,
+    pub(crate) handle: u32,
+    size: u64,
+}
+
+impl Device {
+    /// Creates a zeroed buffer in system memory, coherent with the CPU's caches. `size` is rounded
+    /// up to whole pages.
+    pub fn create_buffer(&self, size: u64) -> Result<Buffer> {
+        let size =
+            size.checked_next_multiple_of(PAGE_SIZE).ok_or(Error::OutOfMemory("a buffer"))?;
+        let handle = self.driver().create_buffer(self.node(), size)?;
+        Ok(Buffer { device: self.clone(), handle, size })
+    }
+
+    /// Lets the GPU use whole pages of this process's memory.
+    ///
+    /// Memory that is not mapped or not writable gives [`Error::BadHostMemory`].
+    ///
+    /// # Safety
+    /// The memory must stay mapped while a batch uses it, and batches may read and write it
+    /// behind the back of any Rust reference.
+    pub unsafe fn import(&self, host: *mut u8, size: u64, access: Access) -> Result<Buffer> {
+        let handle = self.driver().import(self.node(), host, size, access)?;
+        Ok(Buffer { device: self.clone(), handle, size })
+    }
+}
+
+impl Buffer {
+    /// Its size in bytes, a multiple of the page size.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// Maps all of it for the CPU to read and write. The mapping may outlive the buffer. Imported
+    /// memory cannot be mapped.
+    pub fn map(&self) -> Result<Mapping> {
+        let node = self.device.node();
+        let offset = self.device.driver().map_offset(node, self.handle)?;
+        let size = self.size as usize;
+        Ok(Mapping { device: self.device.clone(), start: node.map(offset, size)?, size })
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        let node = self.device.node();
+        log_failed_release(node.call_plain(GemClose { handle: self.handle, pad: 0 }).map(drop));
+    }
+}
+
+/// A buffer in the CPU's address space. The GPU shares it, so it is only reached by raw pointer.
+#[derive(Debug)]
+pub struct Mapping {
+    device: Device,
+    start: NonNull<u8>,
+    size: usize,
+}
+
+// SAFETY: a mapping belongs to no thread, and gives out only a raw pointer.
+unsafe impl Send for Mapping {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Mapping {}
+
+impl Mapping {
+    /// Its first byte, aligned to a page.
+    #[inline]
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    /// Its size in bytes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: this range came from the same node, and is unmapped only here.
+        log_failed_release(unsafe { self.device.node().unmap(self.start, self.size) });
+    }
+}

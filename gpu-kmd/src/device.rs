@@ -1,0 +1,120 @@
+//! Finding and opening GPUs.
+
+use std::sync::Arc;
+use std::{fmt, io};
+
+use crate::driver::KernelDriver;
+use crate::i915::I915;
+use crate::uapi::drm::Version;
+use crate::{DeviceInfo, Error, Node, Result, parts};
+
+const RENDER_MINORS: std::ops::Range<u32> = 128..192;
+const SIMULATED: &str = "(simulated)";
+
+/// Opens each render node in turn. One that cannot be used yields the reason.
+pub fn discover() -> impl Iterator<Item = Result<Device>> {
+    RENDER_MINORS.filter_map(|minor| match Node::open(format!("/dev/dri/renderD{minor}")) {
+        Err(Error::Open { source, .. }) if source.kind() == io::ErrorKind::NotFound => None,
+        node => Some(node.and_then(Device::new)),
+    })
+}
+
+/// An open GPU. Clones share it, and it stays open while any of its objects lives.
+#[derive(Clone)]
+pub struct Device(Arc<Shared>);
+
+struct Shared {
+    node: Node,
+    driver: Box<dyn KernelDriver>,
+    info: DeviceInfo,
+}
+
+impl Device {
+    /// Identifies the kernel driver and the GPU behind `node`.
+    pub fn new(node: Node) -> Result<Self> {
+        let (name, description) = driver_version(&node)?;
+        let driver: Box<dyn KernelDriver> = match name.as_str() {
+            "i915" => Box::new(I915),
+            _ => return Err(Error::UnsupportedDriver(name)),
+        };
+        let info = describe(&node, &*driver, description.ends_with(SIMULATED))?;
+        Ok(Self(Arc::new(Shared { node, driver, info })))
+    }
+
+    /// What GPU it is.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.0.info
+    }
+
+    /// The GPU's timestamp now, in ticks: the same clock that batches write.
+    pub fn timestamp(&self) -> Result<u64> {
+        self.driver().timestamp(self.node())
+    }
+
+    pub(crate) fn node(&self) -> &Node {
+        &self.0.node
+    }
+
+    pub(crate) fn driver(&self) -> &dyn KernelDriver {
+        &*self.0.driver
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.info().name).finish()
+    }
+}
+
+fn driver_version(node: &Node) -> Result<(String, String)> {
+    let (mut name, mut description) = ([0_u8; 32], [0_u8; 64]);
+    let mut version = Version {
+        name_len: name.len(),
+        name: name.as_mut_ptr().expose_provenance(),
+        desc_len: description.len(),
+        desc: description.as_mut_ptr().expose_provenance(),
+        ..Version::default()
+    };
+    // SAFETY: both pointers come with the lengths of their arrays.
+    unsafe { node.call(&mut version) }?;
+    let text = |bytes: &[u8], length: usize| {
+        String::from_utf8_lossy(&bytes[..length.min(bytes.len())]).into_owned()
+    };
+    Ok((text(&name, version.name_len), text(&description, version.desc_len)))
+}
+
+fn describe(node: &Node, driver: &dyn KernelDriver, simulated: bool) -> Result<DeviceInfo> {
+    let (pci_id, revision) = driver.identify(node)?;
+    let part = parts::find(pci_id).ok_or(Error::UnsupportedGpu(pci_id))?;
+    let hardware = driver.describe(node)?;
+    let memory = rustix::system::sysinfo();
+    Ok(DeviceInfo {
+        name: if simulated { format!("{} {SIMULATED}", part.name) } else { part.name.into() },
+        simulated,
+        kernel_driver: driver.name(),
+        pci_id,
+        revision,
+        platform: part.platform,
+        topology: hardware.topology,
+        timestamp_frequency: hardware.timestamp_frequency,
+        timestamp_bits: 36,
+        address_space_size: hardware.address_space_size,
+        system_memory: memory.totalram * u64::from(memory.mem_unit),
+        l3_size: part.l3_kib * 1024,
+        max_frequency_mhz: max_frequency_mhz(node),
+    })
+}
+
+fn max_frequency_mhz(node: &Node) -> Option<u32> {
+    let cards = std::fs::read_dir(node.sysfs_path()?.join("device/drm")).ok()?;
+    cards.flatten().find_map(|card| {
+        std::fs::read_to_string(card.path().join("gt_max_freq_mhz")).ok()?.trim().parse().ok()
+    })
+}
+
+/// Destructors cannot fail, so they log.
+pub(crate) fn log_failed_release(result: Result<()>) {
+    if let Err(error) = result {
+        tracing::debug!(%error, "a GPU object was not released");
+    }
+}

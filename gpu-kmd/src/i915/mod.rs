@@ -1,0 +1,111 @@
+//! The i915 kernel driver.
+
+mod context;
+mod query;
+
+use rustix::io::Errno;
+
+use crate::driver::{Hardware, KernelDriver, Submission};
+use crate::uapi::drm::GemClose;
+use crate::uapi::i915::{self as uapi, GemCreate, GemMmapOffset, GemSetDomain, GemUserptr};
+use crate::uapi::{Ioctl, pointer_to};
+use crate::{Access, Binding, ContextOptions, Error, Health, Node, Result};
+
+pub(crate) struct I915;
+
+impl KernelDriver for I915 {
+    fn name(&self) -> &'static str {
+        "i915"
+    }
+
+    fn identify(&self, node: &Node) -> Result<(u16, u8)> {
+        let pci_id = query::parameter(node, uapi::PARAM_CHIPSET_ID)?;
+        Ok((pci_id as u16, query::parameter(node, uapi::PARAM_REVISION)? as u8))
+    }
+
+    fn describe(&self, node: &Node) -> Result<Hardware> {
+        Ok(Hardware {
+            topology: query::topology(node)?,
+            timestamp_frequency: query::parameter(node, uapi::PARAM_CS_TIMESTAMP_FREQUENCY)?.into(),
+            address_space_size: query::address_space_size(node)?,
+        })
+    }
+
+    fn timestamp(&self, node: &Node) -> Result<u64> {
+        // The flag has the kernel read the halves apart, which a 64-bit read would tear.
+        let offset = uapi::TIMESTAMP_REGISTER | uapi::REG_READ_8B_WA;
+        Ok(node.call_plain(uapi::RegRead { offset, val: 0 })?.val)
+    }
+
+    fn create_buffer(&self, node: &Node, size: u64) -> Result<u32> {
+        Ok(node.call_plain(GemCreate { size, ..GemCreate::default() })?.handle)
+    }
+
+    fn import(&self, node: &Node, host: *mut u8, size: u64, access: Access) -> Result<u32> {
+        let flags = if access == Access::ReadOnly { uapi::USERPTR_READ_ONLY } else { 0 };
+        let mut userptr =
+            GemUserptr { user_ptr: pointer_to(host), user_size: size, flags, handle: 0 };
+        // SAFETY: the kernel only notes the range, for which the importer vouches.
+        match unsafe { node.ioctl(&mut userptr) } {
+            Ok(()) => {}
+            Err(Errno::NODEV) if access == Access::ReadOnly => return Err(Error::BadHostMemory),
+            Err(errno) => return Err(Error::from_errno(GemUserptr::NAME, errno)),
+        }
+        let handle = userptr.handle;
+        // Pins the pages once. Otherwise a bad range would fail a whole submission later.
+        let validate = GemSetDomain { handle, read_domains: uapi::DOMAIN_CPU, write_domain: 0 };
+        if let Err(error) = node.call_plain(validate) {
+            node.call_plain(GemClose { handle, pad: 0 })?;
+            return Err(error);
+        }
+        Ok(handle)
+    }
+
+    fn map_offset(&self, node: &Node, handle: u32) -> Result<u64> {
+        let mut map = GemMmapOffset { handle, flags: uapi::MMAP_WB, ..GemMmapOffset::default() };
+        // SAFETY: there are no extensions, and so no pointers.
+        unsafe { node.call(&mut map) }.map(|()| map.offset)
+    }
+
+    fn create_address_space(&self, node: &Node) -> Result<u32> {
+        let mut create = uapi::VmCreate::default();
+        // SAFETY: there are no extensions, and so no pointers.
+        unsafe { node.call(&mut create) }.map(|()| create.vm_id)
+    }
+
+    fn destroy_address_space(&self, node: &Node, vm_id: u32) -> Result<()> {
+        // SAFETY: there are no extensions, and so no pointers.
+        unsafe { node.call(&mut uapi::VmDestroy { vm_id, ..Default::default() }) }
+    }
+
+    /// i915 binds a buffer when a submission lists it.
+    fn bind(&self, _: &Node, _: u32, _: Binding) -> Result<()> {
+        Ok(())
+    }
+
+    /// i915 unbinds a buffer when it is closed, or when another takes its place.
+    fn unbind(&self, _: &Node, _: u32, _: Binding) -> Result<()> {
+        Ok(())
+    }
+
+    fn create_context(&self, node: &Node, space: u32, options: &ContextOptions) -> Result<u32> {
+        context::create(node, space, options)
+    }
+
+    fn destroy_context(&self, node: &Node, ctx_id: u32) -> Result<()> {
+        node.call_plain(uapi::ContextDestroy { ctx_id, pad: 0 }).map(drop)
+    }
+
+    fn submit(&self, node: &Node, submission: Submission<'_>) -> Result<()> {
+        context::submit(node, submission)
+    }
+
+    fn health(&self, node: &Node, ctx_id: u32) -> Result<Health> {
+        let stats = node.call_plain(uapi::ResetStats { ctx_id, ..Default::default() })?;
+        Ok(match (stats.batch_active, stats.batch_pending) {
+            (0, 0) => Health::Healthy,
+            (0, _) => Health::Innocent,
+            _ => Health::Guilty,
+        })
+    }
+}

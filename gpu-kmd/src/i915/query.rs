@@ -1,0 +1,66 @@
+//! Asks i915 about its GPU.
+
+use std::io;
+
+use rustix::io::Errno;
+use zerocopy::FromBytes;
+
+use crate::uapi::i915::{self as uapi, ContextGetParam, GetParam, Query, QueryItem, TopologyInfo};
+use crate::uapi::{Ioctl, pointer_to};
+use crate::{Error, Node, Result, Topology};
+
+/// i915 does not tell it, and it is the same for all of Gen12LP.
+const THREADS_PER_EU: u32 = 7;
+
+pub(super) fn parameter(node: &Node, param: i32) -> Result<u32> {
+    let mut value = 0_u32;
+    // SAFETY: the kernel writes one integer, to `value`.
+    unsafe { node.call(&mut GetParam { param, value: (&raw mut value).expose_provenance() }) }?;
+    Ok(value)
+}
+
+pub(super) fn address_space_size(node: &Node) -> Result<u64> {
+    let mut size = ContextGetParam { param: uapi::CONTEXT_GTT_SIZE, ..Default::default() };
+    // SAFETY: this parameter's value is not a pointer.
+    unsafe { node.call(&mut size) }.map(|()| size.value)
+}
+
+pub(super) fn topology(node: &Node) -> Result<Topology> {
+    parse_topology(&query(node, uapi::QUERY_TOPOLOGY_INFO)?).ok_or_else(|| Error::Unexpected {
+        call: Query::NAME,
+        source: io::Error::new(io::ErrorKind::InvalidData, "the topology has no execution units"),
+    })
+}
+
+fn query(node: &Node, query_id: u64) -> Result<Vec<u8>> {
+    let ask = |reply: &mut [u8]| {
+        let (length, data_ptr) = (reply.len() as i32, pointer_to(reply.as_mut_ptr()));
+        let mut item = QueryItem { query_id, length, flags: 0, data_ptr };
+        let mut query = Query { num_items: 1, flags: 0, items_ptr: pointer_to(&raw mut item) };
+        // SAFETY: there is one item, and it has the length of its buffer.
+        unsafe { node.call(&mut query) }?;
+        usize::try_from(item.length)
+            .map_err(|_| Error::from_errno(Query::NAME, Errno::from_raw_os_error(-item.length)))
+    };
+    let mut reply = vec![0; ask(&mut [])?];
+    ask(&mut reply)?;
+    Ok(reply)
+}
+
+/// After the header come a mask of slices, one of subslices per slice and one of EUs per subslice.
+fn parse_topology(reply: &[u8]) -> Option<Topology> {
+    let (info, masks) = TopologyInfo::read_from_prefix(reply).ok()?;
+    let (slices, subslices) = (usize::from(info.max_slices), usize::from(info.max_subslices));
+    let count = |offset: u16, size: usize| -> Option<u32> {
+        Some(masks.get(offset.into()..)?.get(..size)?.iter().map(|mask| mask.count_ones()).sum())
+    };
+    let topology = Topology {
+        slices: count(0, slices.div_ceil(8))?,
+        subslices: count(info.subslice_offset, slices * usize::from(info.subslice_stride))?,
+        eus: count(info.eu_offset, slices * subslices * usize::from(info.eu_stride))?,
+        max_subslices: (slices * subslices) as u32,
+        max_eus_per_subslice: info.max_eus_per_subslice.into(),
+        threads_per_eu: THREADS_PER_EU,
+    };
+    (topology.eus > 0 && topology.subslices > 0).then_some(topology)
+}

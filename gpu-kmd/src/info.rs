@@ -1,0 +1,106 @@
+//! What a GPU is.
+
+/// GPUs that share their commands and their instruction set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Family {
+    /// Also called Xe-LP.
+    Gen12Lp,
+}
+
+/// A GPU design, as Intel's compiler tells them apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Platform {
+    /// Tiger Lake.
+    TigerLake,
+    /// Rocket Lake.
+    RocketLake,
+    /// Alder Lake S and Raptor Lake S.
+    AlderLakeS,
+    /// Alder Lake P and Raptor Lake P and U.
+    AlderLakeP,
+    /// Alder Lake N.
+    AlderLakeN,
+}
+
+impl Platform {
+    /// Its family.
+    pub fn family(self) -> Family {
+        Family::Gen12Lp
+    }
+
+    /// Its name for Intel's compiler, as in `ocloc -device`.
+    pub fn compiler_name(self) -> &'static str {
+        match self {
+            Self::TigerLake => "tgllp",
+            Self::RocketLake => "rkl",
+            Self::AlderLakeS => "adls",
+            Self::AlderLakeP => "adlp",
+            Self::AlderLakeN => "adln",
+        }
+    }
+}
+
+/// A GPU's execution units. On Gen12LP, a subslice is what the manuals call a dual subslice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Topology {
+    /// The slices that are enabled.
+    pub slices: u32,
+    /// The subslices that are enabled, in all slices.
+    pub subslices: u32,
+    /// The execution units that are enabled, in all subslices.
+    pub eus: u32,
+    /// The subslices of the design, those that are fused off included.
+    pub max_subslices: u32,
+    /// The execution units in a whole subslice.
+    pub max_eus_per_subslice: u32,
+    /// The hardware threads of one execution unit.
+    pub threads_per_eu: u32,
+}
+
+impl Topology {
+    /// The hardware threads that can run at once.
+    pub fn threads(&self) -> u32 {
+        self.eus * self.threads_per_eu
+    }
+
+    /// How many threads scratch space must have room for. It is indexed by a thread's physical
+    /// position, which leaves gaps for fused-off units and for an eighth thread in each EU.
+    pub fn scratch_slots(&self) -> u32 {
+        self.max_subslices * self.max_eus_per_subslice * self.threads_per_eu.next_power_of_two()
+    }
+}
+
+/// The facts about one GPU.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// Its product name. That of a simulated GPU ends in `(simulated)`.
+    pub name: String,
+    /// Whether a simulator answers for it.
+    pub simulated: bool,
+    /// The kernel driver's name.
+    pub kernel_driver: &'static str,
+    /// Its PCI device id.
+    pub pci_id: u16,
+    /// Its PCI revision, which gives the stepping.
+    pub revision: u8,
+    /// Its design.
+    pub platform: Platform,
+    /// Its execution units.
+    pub topology: Topology,
+    /// The ticks of its timestamp in one second.
+    pub timestamp_frequency: u64,
+    /// The bits of its timestamp, which wraps around after them.
+    pub timestamp_bits: u32,
+    /// The size of an address space in bytes.
+    pub address_space_size: u64,
+    /// The bytes of system memory that buffers are taken from.
+    pub system_memory: u64,
+    /// The size of its L3 cache in bytes.
+    pub l3_size: u64,
+    /// Its highest clock rate in MHz, where sysfs tells it.
+    pub max_frequency_mhz: Option<u32>,
+}
