@@ -1,10 +1,12 @@
 //! A decoded instruction, the same for every family and for compacted and full encodings.
 
-use crate::{Destination, Opcode, Source};
+use crate::{Destination, Family, Opcode, Source};
 
 /// One machine instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
+    /// The GPUs that it is for.
+    pub family: Family,
     /// The operation.
     pub opcode: Opcode,
     /// The length in bytes: 8 if compacted, else 16.
@@ -39,6 +41,38 @@ pub struct Instruction {
     pub detail: Detail,
     /// The dependencies that the compiler declared.
     pub scoreboard: Scoreboard,
+}
+
+impl Instruction {
+    /// An uncompacted instruction of one channel, with no operands and no options.
+    pub fn new(family: Family, opcode: Opcode) -> Self {
+        Instruction {
+            family,
+            opcode,
+            length: 16,
+            exec_size: 1,
+            channel_offset: 0,
+            no_mask: false,
+            predicate: None,
+            condition: None,
+            flag: Flag::default(),
+            saturate: false,
+            accumulator_write: false,
+            end_of_thread: false,
+            atomic: false,
+            breakpoint: false,
+            destination: None,
+            sources: [None; 3],
+            detail: Detail::None,
+            scoreboard: Scoreboard::default(),
+        }
+    }
+
+    /// Whether the operands have macro accumulators in place of offsets.
+    pub fn has_macro_operands(&self) -> bool {
+        self.opcode == Opcode::Madm
+            || matches!(self.detail, Detail::Math(MathFunction::InvM | MathFunction::RsqrtM))
+    }
 }
 
 /// The fields of one kind of operation.

@@ -14,6 +14,13 @@ pub struct Destination {
     pub macro_accumulator: Option<u8>,
 }
 
+impl Destination {
+    /// One element after the other.
+    pub fn plain(location: Location, ty: Type) -> Self {
+        Destination { location, stride: 1, ty, macro_accumulator: None }
+    }
+}
+
 /// What an instruction reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -50,6 +57,26 @@ pub struct RegisterSource {
     pub macro_accumulator: Option<u8>,
 }
 
+impl RegisterSource {
+    /// A source without modifiers.
+    pub fn plain(location: Location, region: Region, ty: Type) -> Self {
+        RegisterSource {
+            location,
+            region,
+            ty,
+            absolute: false,
+            negate: false,
+            macro_accumulator: None,
+        }
+    }
+}
+
+impl From<RegisterSource> for Source {
+    fn from(source: RegisterSource) -> Self {
+        Source::Register(source)
+    }
+}
+
 /// A place in the registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
@@ -67,6 +94,11 @@ pub enum Location {
         /// What is added to it, in bytes.
         offset: i16,
     },
+}
+
+impl Location {
+    /// The start of the null register.
+    pub const NULL: Location = Location::Direct { register: Register::Null, offset: 0 };
 }
 
 /// A general or architecture register.

@@ -1,0 +1,71 @@
+//! Register operands, each with only those parts that its kind of instruction spells out.
+
+use crate::{Destination, Detail, Instruction, Location, Region, Register, Source, Type};
+
+pub(super) fn destination(instruction: &Instruction, operand: &Destination) -> String {
+    let saturate = if instruction.saturate { "(sat)" } else { "" };
+    let region = format!("<{}>", operand.stride);
+    let Destination { location, ty, macro_accumulator, .. } = *operand;
+    saturate.to_owned() + &register(instruction, location, &region, ty, macro_accumulator)
+}
+
+pub(super) fn source(instruction: &Instruction, index: usize, operand: &Source) -> String {
+    let operand = match operand {
+        Source::Immediate(immediate) => return immediate.to_string(),
+        Source::Register(operand) => operand,
+    };
+    let modifier = match (operand.negate, operand.absolute) {
+        (true, false) if instruction.opcode.is_logic() => "~",
+        (true, false) => "-",
+        (true, true) => "-(abs)",
+        (false, true) => "(abs)",
+        (false, false) => "",
+    };
+    let Region { vertical, width, horizontal } = operand.region;
+    let region = match (vertical, instruction.sources[2].is_some()) {
+        (None, _) => format!("<{width},{horizontal}>"),
+        (Some(vertical), false) => format!("<{vertical};{width},{horizontal}>"),
+        (Some(vertical), true) if index == 2 => format!("<{vertical}>"),
+        (Some(vertical), true) => format!("<{vertical};{horizontal}>"),
+    };
+    modifier.to_owned()
+        + &register(instruction, operand.location, &region, operand.ty, operand.macro_accumulator)
+}
+
+fn register(
+    instruction: &Instruction,
+    location: Location,
+    region: &str,
+    ty: Type,
+    macro_accumulator: Option<u8>,
+) -> String {
+    let place = place(location, ty);
+    let whole = || place.strip_suffix(".0").unwrap_or(&place);
+    match instruction.detail {
+        Detail::Send(_) | Detail::Sync(_) => whole().to_owned(),
+        Detail::Branch(_) => place,
+        Detail::Systolic { .. } => format!("{place}:{ty}"),
+        _ if instruction.has_macro_operands() => match macro_accumulator {
+            Some(number) => format!("{}.mme{number}:{ty}", whole()),
+            None => format!("{}.nomme:{ty}", whole()),
+        },
+        _ => format!("{place}{region}:{ty}"),
+    }
+}
+
+fn place(location: Location, ty: Type) -> String {
+    use Register::*;
+    let (register, offset) = match location {
+        Location::Indirect { address, offset: 0 } => return format!("r[a0.{address}]"),
+        Location::Indirect { address, offset } => return format!("r[a0.{address},{offset}]"),
+        Location::Direct { register, offset } => (register, u32::from(offset)),
+    };
+    let element = match register {
+        ChannelEnable | InstructionPointer | MessageControl(_) | FlowControl(_) => offset,
+        _ => offset * 8 / ty.bits(),
+    };
+    match (register, element) {
+        (Null | ChannelEnable | InstructionPointer, 0) => register.to_string(),
+        _ => format!("{register}.{element}"),
+    }
+}

@@ -1,0 +1,128 @@
+//! The operands of instructions with one or two sources.
+
+use super::Decoder;
+use super::fields::{self, IMMEDIATE, IMMEDIATE_HIGH, RegisterFields, SourceFields};
+use super::operations::Form;
+use crate::bits::Field;
+use crate::{
+    DecodeError, Destination, Immediate, Location, Region, Register, RegisterSource, Source, Type,
+};
+
+/// Byte immediates do not exist, and their codes stand for the packed vectors.
+pub(super) fn immediate_type(code: u32) -> Option<Type> {
+    match code {
+        0 => Some(Type::UV),
+        4 => Some(Type::V),
+        8 => Some(Type::VF),
+        _ => common_type(code),
+    }
+}
+
+pub(super) fn common_type(code: u32) -> Option<Type> {
+    use Type::*;
+    match code {
+        0..=7 => Some([UB, UW, UD, UQ, B, W, D, Q][code as usize]),
+        9..=11 => Some([HF, F, DF][code as usize - 9]),
+        _ => None,
+    }
+}
+
+/// Strides are encoded as 0, 1, 2, 4, 8 and so on.
+pub(super) fn stride(code: u32) -> u8 {
+    (1u32 << code >> 1) as u8
+}
+
+impl Decoder {
+    pub(super) fn register(&self, fields: &RegisterFields) -> Result<Register, DecodeError> {
+        if self.word.is_set(fields.is_general) {
+            return Ok(Register::General(self.word.byte(fields.number)));
+        }
+        self.word.lookup(fields.number, "architecture register", self.encoding.register)
+    }
+
+    pub(super) fn direct(&self, fields: &RegisterFields) -> Result<Location, DecodeError> {
+        let offset = self.word.byte(fields.offset);
+        Ok(Location::Direct { register: self.register(fields)?, offset })
+    }
+
+    /// A direct operand, whose offset field holds a macro accumulator if the operation has them.
+    pub(super) fn direct_or_macro(
+        &self,
+        fields: &RegisterFields,
+    ) -> Result<(Location, Option<u8>), DecodeError> {
+        if !self.instruction.has_macro_operands() {
+            return Ok((self.direct(fields)?, None));
+        }
+        let accumulator = self.word.lookup(fields.macro_accumulator, "macro accumulator", |n| {
+            (n <= 8).then_some((n < 8).then_some(n as u8))
+        })?;
+        Ok((Location::Direct { register: self.register(fields)?, offset: 0 }, accumulator))
+    }
+
+    fn location(
+        &self,
+        fields: &RegisterFields,
+        is_indirect: Field,
+    ) -> Result<(Location, Option<u8>), DecodeError> {
+        if !self.word.is_set(is_indirect) {
+            return self.direct_or_macro(fields);
+        }
+        if self.operation.form == Form::Math {
+            return Err(DecodeError::Reserved { field: "addressing mode of math", value: 1 });
+        }
+        let offset = self.word.signed(fields.address_offset) as i16;
+        Ok((Location::Indirect { address: self.word.byte(fields.address), offset }, None))
+    }
+
+    pub(super) fn destination(&self) -> Result<Destination, DecodeError> {
+        let (location, macro_accumulator) =
+            self.location(&fields::DESTINATION, fields::DESTINATION_INDIRECT)?;
+        let stride =
+            self.word.lookup(fields::DESTINATION.stride, "destination stride", |code| {
+                (code != 0).then(|| stride(code))
+            })?;
+        let ty = self.word.lookup(fields::DESTINATION_TYPE, "type", self.encoding.register_type)?;
+        Ok(Destination { location, stride, ty, macro_accumulator })
+    }
+
+    pub(super) fn source(&self, fields: &SourceFields) -> Result<Source, DecodeError> {
+        let word = self.word;
+        if word.is_set(fields.is_immediate) {
+            return self.immediate(fields).map(Source::Immediate);
+        }
+        let (location, macro_accumulator) = self.location(&fields.register, fields.is_indirect)?;
+        let region = Region {
+            vertical: word.lookup(fields.vertical, "vertical stride", |code| match code {
+                0..=6 => Some(Some(stride(code))),
+                15 if word.is_set(fields.is_indirect) => Some(None),
+                _ => None,
+            })?,
+            width: word.lookup(fields.width, "width", |code| (code <= 4).then(|| 1 << code))?,
+            horizontal: stride(word.get(fields.register.stride)),
+        };
+        Ok(Source::Register(RegisterSource {
+            location,
+            region,
+            ty: word.lookup(fields.ty, "type", self.encoding.register_type)?,
+            absolute: self.modifier(fields.absolute),
+            negate: self.modifier(fields.negate),
+            macro_accumulator,
+        }))
+    }
+
+    /// An operation that has no source modifiers ignores their bits.
+    pub(super) fn modifier(&self, field: Field) -> bool {
+        self.operation.source_modifiers && self.word.is_set(field)
+    }
+
+    fn immediate(&self, fields: &SourceFields) -> Result<Immediate, DecodeError> {
+        let ty = self.word.lookup(fields.ty, "immediate type", immediate_type)?;
+        let low = u64::from(self.word.get(IMMEDIATE));
+        let bits = match ty.bits() {
+            16 => low & 0xffff,
+            32 => low,
+            _ => u64::from(self.word.get(IMMEDIATE_HIGH)) << 32 | low,
+        };
+        Ok(Immediate { ty, bits })
+    }
+}

@@ -1,0 +1,79 @@
+//! Messages to shared functions.
+
+use super::Decoder;
+use super::fields::{DESTINATION, FUNCTION, RegisterFields, SOURCE_REGISTERS};
+use crate::bits::{Field, Word, bit, bits};
+use crate::{
+    DecodeError, Descriptor, Destination, Detail, Location, Region, Register, RegisterSource,
+    SendMessage, Type,
+};
+
+const SERIALIZE: Field = bit(33);
+const END_OF_THREAD: Field = bit(34);
+const DESCRIPTOR_IN_ADDRESS: Field = bit(48);
+const DESCRIPTOR: [Field; 5] =
+    [bits(91, 81), bits(121, 113), bits(55, 51), bits(71, 67), bits(123, 122)];
+const EXTENDED_IN_ADDRESS: Field = bit(49);
+const EXTENDED_ADDRESS: Field = bits(42, 40);
+const EXTENDED_BINDLESS_OFFSET: Field = bit(39);
+const SOURCE1_LENGTH: Field = bits(103, 99);
+/// From the extended descriptor's bit 11.
+const EXTENDED: [Field; 4] = [bits(47, 35), bits(65, 64), bits(97, 96), bits(127, 124)];
+
+/// Within a descriptor.
+const RESPONSE_LENGTH: Field = bits(24, 20);
+const SOURCE0_LENGTH: Field = bits(28, 25);
+
+impl Decoder {
+    pub(super) fn send(&mut self) -> Result<(), DecodeError> {
+        self.instruction.end_of_thread = self.word.is_set(END_OF_THREAD);
+        self.instruction.detail = Detail::Send(self.message()?);
+        self.instruction.destination =
+            Some(Destination::plain(self.payload(&DESTINATION)?, Type::UD));
+        for (index, fields) in SOURCE_REGISTERS[..2].iter().enumerate() {
+            let source = RegisterSource::plain(self.payload(fields)?, Region::PACKED, Type::UD);
+            self.instruction.sources[index] = Some(source.into());
+        }
+        Ok(())
+    }
+
+    fn payload(&self, fields: &RegisterFields) -> Result<Location, DecodeError> {
+        match self.register(fields)? {
+            register @ (Register::General(_) | Register::Null) => {
+                Ok(Location::Direct { register, offset: 0 })
+            }
+            _ => Err(DecodeError::Reserved {
+                field: "payload register",
+                value: self.word.get(fields.number),
+            }),
+        }
+    }
+
+    fn message(&self) -> Result<SendMessage, DecodeError> {
+        let word = self.word;
+        let descriptor = (!word.is_set(DESCRIPTOR_IN_ADDRESS)).then(|| word.gather(&DESCRIPTOR));
+        let length = |field| descriptor.map(|bits| Word(bits.into()).byte(field));
+
+        let separate_length = self.instruction.family.has_separate_payload_length();
+        let in_address = word.is_set(EXTENDED_IN_ADDRESS);
+        let extended_bindless_offset =
+            in_address && separate_length && word.is_set(EXTENDED_BINDLESS_OFFSET);
+        let extended_descriptor = if in_address {
+            Descriptor::Address(word.byte(EXTENDED_ADDRESS) * 4)
+        } else {
+            let length = if separate_length { 0 } else { word.get(SOURCE1_LENGTH) };
+            Descriptor::Immediate(word.gather(&EXTENDED) << 11 | length << 6)
+        };
+        Ok(SendMessage {
+            function: word.lookup(FUNCTION, "shared function", self.encoding.shared_function)?,
+            descriptor: descriptor.map_or(Descriptor::Address(0), Descriptor::Immediate),
+            extended_descriptor,
+            response_length: length(RESPONSE_LENGTH),
+            source0_length: length(SOURCE0_LENGTH),
+            source1_length: (!in_address || extended_bindless_offset)
+                .then(|| word.byte(SOURCE1_LENGTH)),
+            extended_bindless_offset,
+            serialize: word.is_set(SERIALIZE),
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! Seeded random instructions, in both directions.
+
+use fastrand::Rng;
+use sim_isa::{Detail, Family, Instruction, Opcode, decode, instructions};
+
+use crate::oracle::{FAMILIES, assemble, assert_none, disassemble, words};
+
+const COMPACTED: u128 = 1 << 29;
+const PER_OPCODE: usize = 150;
+/// Fields whose meaningless values `iga64` prints without complaint, such as a stride of zero.
+const UNCHECKED: [&str; 7] = [
+    "destination stride",
+    "immediate type",
+    "kind of branch target",
+    "payload register",
+    "scoreboard",
+    "sync function",
+    "type of tokens",
+];
+
+/// Random bits of varying density, since most reserved values have many ones.
+fn random_word(rng: &mut Rng, opcode: u128, compacted: bool) -> u128 {
+    let bits = (0..rng.u8(1..4)).fold(u128::MAX, |bits, _| bits & rng.u128(..));
+    bits & !0x7f & !COMPACTED | opcode | if compacted { COMPACTED } else { 0 }
+}
+
+/// Words that we decode, evenly spread over the opcodes and both lengths.
+fn accepted(family: Family, seed: u64) -> Vec<(u128, Instruction)> {
+    let mut rng = Rng::with_seed(seed);
+    let mut all = Vec::new();
+    for (opcode, compacted) in (1..128).flat_map(|opcode| [(opcode, false), (opcode, true)]) {
+        let candidates = (0..PER_OPCODE * 100).map(|_| random_word(&mut rng, opcode, compacted));
+        let valid = candidates.filter_map(|w| Some((w, decode(family, &w.to_le_bytes()).ok()?)));
+        all.extend(valid.take(PER_OPCODE));
+    }
+    all
+}
+
+fn concatenate(words: impl Iterator<Item = u128>) -> Vec<u8> {
+    let length = |word| if word & COMPACTED != 0 { 8 } else { 16 };
+    words.flat_map(|word| word.to_le_bytes().into_iter().take(length(word))).collect()
+}
+
+#[test]
+fn what_we_decode_iga_prints_alike() {
+    for family in FAMILIES {
+        let code = concatenate(accepted(family, 1).into_iter().map(|(word, _)| word));
+        let theirs = disassemble(family, &code, &["-n"]);
+        assert!(theirs.len() > 90 * PER_OPCODE);
+        let mismatches = instructions(family, &code).filter_map(|(offset, ours)| {
+            let (ours, theirs) = (ours.unwrap(), &theirs[&offset]);
+            let text = words(&ours.to_string());
+            let report = || format!("  {family:?} {text}\n  {theirs:?}");
+            (theirs.as_ref() != Ok(&text)).then(|| (ours.opcode.mnemonic(), report()))
+        });
+        assert_none(mismatches.collect());
+    }
+}
+
+#[test]
+fn what_we_refuse_iga_refuses() {
+    for family in FAMILIES {
+        let mut rng = Rng::with_seed(2);
+        let near_misses: Vec<u128> = (accepted(family, 2).into_iter())
+            .map(|(word, _)| word ^ 1 << rng.u8(..128))
+            .filter(|word| decode(family, &word.to_le_bytes()).is_err())
+            .collect();
+        assert!(near_misses.len() > 500);
+        let code = concatenate(near_misses.into_iter());
+        let theirs = disassemble(family, &code, &["-n"]);
+        let mismatches = instructions(family, &code).filter_map(|(offset, ours)| {
+            let Err(error @ sim_isa::DecodeError::Reserved { field, .. }) = ours else { panic!() };
+            let text = theirs[&offset].as_ref().ok().filter(|_| !UNCHECKED.contains(&field))?;
+            Some((field, format!("  {family:?} {error}: {text}")))
+        });
+        assert_none(mismatches.collect());
+    }
+}
+
+#[test]
+fn what_we_print_iga_assembles_to_the_same() {
+    for family in FAMILIES {
+        let has_target = |i: &Instruction| matches!(i.detail, Detail::Branch(b) if b.jip.is_some());
+        let mut originals: Vec<_> = accepted(family, 3).into_iter().map(|(_, i)| i).collect();
+        originals.retain(|original| !has_target(original));
+        let generated = originals.len();
+        // The assembler also enforces rules beyond the encoding, such as the size of the registers.
+        let code = loop {
+            let lines: Vec<_> = originals.iter().map(Instruction::to_string).collect();
+            match assemble(family, &lines) {
+                Ok(code) => break code,
+                Err(refused) => refused.iter().rev().for_each(|&line| _ = originals.remove(line)),
+            }
+        };
+        assert!(originals.len() > generated / 2, "{} of {generated}", originals.len());
+        assert!(originals.iter().any(|original| original.opcode == Opcode::Send));
+        assert_eq!(instructions(family, &code).count(), originals.len());
+        let pairs = originals.iter().zip(instructions(family, &code));
+        let mismatches = pairs.filter_map(|(original, (_, again))| {
+            let (before, after) = (original.to_string(), again.map(|again| again.to_string()));
+            let report = || {
+                format!("  {family:?} {}\n  {:?}", words(&before), after.as_ref().map(|a| words(a)))
+            };
+            (after.as_ref() != Ok(&before)).then(|| (original.opcode.mnemonic(), report()))
+        });
+        assert_none(mismatches.collect());
+    }
+}
+
+#[test]
+fn any_bytes_decode_and_print_or_fail() {
+    let mut rng = Rng::with_seed(4);
+    for family in FAMILIES {
+        for _ in 0..20_000 {
+            let bytes: Vec<u8> = (0..rng.usize(..40)).map(|_| rng.u8(..) & rng.u8(..)).collect();
+            for (offset, instruction) in instructions(family, &bytes) {
+                let Ok(instruction) = instruction else { continue };
+                assert!(offset + usize::from(instruction.length) <= bytes.len());
+                assert!(instruction.at(offset).to_string().contains(instruction.opcode.mnemonic()));
+            }
+        }
+    }
+}
