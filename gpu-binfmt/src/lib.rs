@@ -1,1 +1,31 @@
 //! Read and write Intel GPU binaries: zebin, patchtokens and fat archives.
+
+#![forbid(unsafe_code)]
+
+mod container;
+mod elf;
+mod error;
+pub mod limits;
+mod model;
+mod patchtokens;
+pub mod printf;
+mod relocate;
+mod span;
+mod target;
+mod zebin;
+
+pub use container::{Container, OwnedProgram, Selection, Source, programs, select};
+pub use error::{Error, Result};
+pub use model::Unknown;
+pub use model::arg::{
+    Access, Arg, ArgInfo, ArgKind, BufferArg, BufferKind, ImageArg, ImageField, ImageType,
+    LocalArg, Piece, SamplerArg, SamplerField, SamplerType, ValueArg,
+};
+pub use model::kernel::{AddressMode, InlineSampler, Kernel, KernelFlags, Scheduling};
+pub use model::payload::{
+    ImplicitBuffer, ImplicitValue, LocalIds, Payload, Pointer, Slot, Surface,
+};
+pub use model::program::{Code, Format, Function, Program};
+pub use model::symbol::{Data, Relocation, RelocationKind, Section, Segment, Symbol, SymbolKind};
+pub use relocate::Addresses;
+pub use target::{Family, IpVersion, Target};

@@ -1,0 +1,53 @@
+//! The format-neutral description of a program.
+
+use std::borrow::Cow;
+
+/// Declares an enum whose variants each have a name, the one that `.ze_info` uses where it has one.
+macro_rules! named_enum {
+    ($(#[$doc:meta])* $type:ident { $($(#[$variant_doc:meta])* $variant:ident = $name:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $type {
+            $($(#[$variant_doc])* $variant,)*
+        }
+
+        impl $type {
+            /// Every variant, in the order of declaration.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The variant's name in `.ze_info` and in listings.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            /// The variant with this [`name`](Self::name).
+            pub fn from_name(name: &str) -> Option<Self> {
+                match name {
+                    $($name => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+pub(crate) mod arg;
+pub(crate) mod kernel;
+pub(crate) mod payload;
+pub(crate) mod program;
+pub(crate) mod symbol;
+
+/// A key, token or note that this crate does not interpret.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unknown<'a> {
+    /// What it is, such as `execution_env.quantum_size` or `token 77`.
+    pub name: String,
+    /// Where it is in the input.
+    pub offset: usize,
+    /// Its text or bytes.
+    pub data: Cow<'a, [u8]>,
+}

@@ -1,0 +1,353 @@
+//! One device binary.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt;
+
+use super::Unknown;
+use super::kernel::{Kernel, KernelFlags};
+use super::payload::ImplicitBuffer;
+use super::symbol::{Data, Relocation, Section, Segment, Symbol, SymbolKind};
+use crate::error::{At, Error, Result};
+use crate::relocate::IMPLICIT_ARGS_SYMBOL;
+use crate::target::Target;
+use crate::{limits, patchtokens, zebin};
+
+/// The kernel that the compiler adds to hold a program's functions.
+pub(crate) const FUNCTIONS_KERNEL: &str = "Intel_Symbol_Table_Void_Program";
+
+/// The format of a device binary.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// ELF with YAML metadata.
+    Zebin,
+    /// The older format of binary tokens.
+    Patchtokens,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Zebin => "zebin",
+            Self::Patchtokens => "patchtokens",
+        })
+    }
+}
+
+/// The machine code of a kernel, or of the functions that kernels call.
+#[derive(Debug, Clone)]
+pub struct Code<'a> {
+    /// The kernel's name; empty for a plain `.text` section.
+    pub name: Cow<'a, str>,
+    /// The instructions and their padding, before relocation.
+    pub bytes: &'a [u8],
+    /// How many of those bytes are instructions.
+    pub unpadded_size: usize,
+    pub(crate) metadata: Metadata<'a>,
+}
+
+/// A kernel's description, still encoded.
+#[derive(Debug, Clone)]
+pub(crate) enum Metadata<'a> {
+    None,
+    Zebin(zebin::KernelSource<'a>),
+    Patchtokens(patchtokens::KernelSource<'a>),
+}
+
+/// What a function asks of the kernels that call it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Function<'a> {
+    /// The name of its symbol.
+    pub name: Cow<'a, str>,
+    /// The SIMD width of its callers.
+    pub simd_size: u32,
+    /// The registers that it was compiled for.
+    pub grf_count: u32,
+    /// The barriers that it uses.
+    pub barrier_count: u32,
+    /// What it does or needs.
+    pub flags: KernelFlags,
+}
+
+/// A program for one GPU, borrowed from its bytes. It is covariant in `'a`; see also [`OwnedProgram`](crate::OwnedProgram).
+///
+/// Parsing checks the container and finds the kernels. Each kernel's description is decoded when
+/// [`kernel`](Self::kernel) asks for it, so a large program opens quickly.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Program<'a> {
+    /// The file or archive member that it was read from.
+    pub bytes: &'a [u8],
+    /// The name of that archive member.
+    pub member: Option<&'a str>,
+    /// The format that it was read from.
+    pub format: Format,
+    /// The version of that format: `1.20` for zebin, `1081` for patchtokens. Early zebins have none.
+    pub version: Option<Cow<'a, str>>,
+    /// The GPU that it is for.
+    pub target: Target,
+    /// Bytes in a pointer: 4 or 8.
+    pub pointer_size: u8,
+    /// The layout of [`ImplicitBuffer::ImplicitArgs`] that its code expects.
+    pub implicit_args_version: u32,
+    /// Program-scope constants.
+    pub constants: Data<'a>,
+    /// Program-scope variables.
+    pub globals: Data<'a>,
+    /// Printf strings, each ended by a zero byte.
+    pub strings: &'a [u8],
+    /// The functions that the metadata describes.
+    pub functions: Vec<Function<'a>>,
+    /// Pairs of a variable's symbol and the name by which the host asks for it.
+    pub host_names: Vec<(Cow<'a, str>, Cow<'a, str>)>,
+    /// The SPIR-V that it was compiled from.
+    pub spirv: Option<&'a [u8]>,
+    /// The options that it was compiled with.
+    pub build_options: Option<Cow<'a, str>>,
+    /// The specialization constants that it was compiled with, as ids and values.
+    pub spec_constants: Vec<(u32, u64)>,
+    /// Keys, tokens and notes outside any kernel that this crate does not interpret.
+    pub unknown: Vec<Unknown<'a>>,
+    pub(crate) code: Vec<Code<'a>>,
+    pub(crate) sections: Vec<Section<'a>>,
+    pub(crate) symbols: Vec<Symbol<'a>>,
+    /// Sorted by segment.
+    pub(crate) relocations: Vec<Relocation>,
+    pub(crate) kernel_count: usize,
+    pub(crate) code_by_name: HashMap<Cow<'a, str>, usize>,
+    pub(crate) zebin: zebin::Extras<'a>,
+}
+
+impl<'a> Program<'a> {
+    /// How many kernels the source has. The compiler's own are not counted.
+    pub fn kernel_count(&self) -> usize {
+        self.kernel_count
+    }
+
+    /// The names of the kernels, in the order of their indices.
+    pub fn kernel_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.code[..self.kernel_count].iter().map(|code| &*code.name)
+    }
+
+    /// The index of the kernel with this name.
+    pub fn find_kernel(&self, name: &str) -> Option<usize> {
+        self.code_by_name.get(name).copied().filter(|&index| index < self.kernel_count)
+    }
+
+    /// Decodes and checks the kernel at this index of [`code`](Self::code).
+    pub fn kernel(&self, index: usize) -> Result<Kernel<'a>> {
+        let mut kernel = self.declared_kernel(index)?;
+        if kernel.flags.contains(KernelFlags::STACK_CALLS) {
+            self.add_needs_of_functions(index, &mut kernel);
+        }
+        Ok(kernel)
+    }
+
+    /// Decodes the kernels, in the order of their indices.
+    pub fn kernels(&self) -> impl ExactSizeIterator<Item = Result<Kernel<'a>>> {
+        (0..self.kernel_count).map(|index| self.kernel(index))
+    }
+
+    /// Finds the damage that parsing leaves for later: decodes every kernel and helper, and compares the
+    /// checksums of patchtokens.
+    pub fn validate(&self) -> Result<()> {
+        for (index, code) in self.code.iter().enumerate() {
+            match &code.metadata {
+                Metadata::None => continue,
+                Metadata::Zebin(_) => {}
+                Metadata::Patchtokens(source) => source.verify_checksum()?,
+            }
+            self.declared_kernel(index)?;
+        }
+        Ok(())
+    }
+
+    /// All machine code: the kernels, then the compiler's helpers and code that has no metadata.
+    pub fn code(&self) -> &[Code<'a>] {
+        &self.code
+    }
+
+    /// The code that holds functions, which must be loaded with any kernel that calls one.
+    pub fn helper_segments(&self) -> impl ExactSizeIterator<Item = Segment> + use<> {
+        (self.kernel_count..self.code.len()).map(Segment::Code)
+    }
+
+    /// The sections that the model has no other place for.
+    pub fn sections(&self) -> &[Section<'a>] {
+        &self.sections
+    }
+
+    /// All symbols. A defined one lies within its segment.
+    pub fn symbols(&self) -> &[Symbol<'a>] {
+        &self.symbols
+    }
+
+    /// The variable or function that the program exports under this name, or under this host name.
+    pub fn exported(&self, name: &str) -> Option<&Symbol<'a>> {
+        let name =
+            self.host_names.iter().find(|names| names.1 == name).map_or(name, |names| &names.0);
+        self.symbols.iter().find(|symbol| {
+            symbol.exported
+                && symbol.segment.is_some()
+                && symbol.kind != SymbolKind::Other
+                && symbol.name == name
+        })
+    }
+
+    /// All relocations, grouped by segment.
+    pub fn relocations(&self) -> &[Relocation] {
+        &self.relocations
+    }
+
+    /// The relocations that patch one segment.
+    pub fn relocations_in(&self, segment: Segment) -> &[Relocation] {
+        let rest = &self.relocations
+            [self.relocations.partition_point(|relocation| relocation.segment < segment)..];
+        &rest[..rest.partition_point(|relocation| relocation.segment == segment)]
+    }
+
+    /// The contents of a segment, before relocation.
+    pub fn segment(&self, segment: Segment) -> Option<Data<'a>> {
+        let bytes = match segment {
+            Segment::Constants => return Some(self.constants),
+            Segment::Globals => return Some(self.globals),
+            Segment::Strings => self.strings,
+            Segment::Code(index) => self.code.get(index)?.bytes,
+            Segment::Section(index) => self.sections.get(index)?.bytes,
+        };
+        Some(Data { bytes, zeroed: 0 })
+    }
+
+    /// The name that a segment's section has in a zebin, such as `.text.axpy`.
+    pub fn segment_name(&self, segment: Segment) -> String {
+        match segment {
+            Segment::Constants => zebin::CONSTANTS.into(),
+            Segment::Globals => zebin::GLOBALS.into(),
+            Segment::Strings => zebin::STRINGS.into(),
+            Segment::Code(index) => {
+                zebin::text_section(self.code.get(index).map_or("?", |code| &code.name))
+            }
+            Segment::Section(index) => {
+                self.sections.get(index).map_or("?", |section| section.name).into()
+            }
+        }
+    }
+}
+
+/// What the readers of both formats share.
+impl<'a> Program<'a> {
+    pub(crate) fn new(format: Format, target: Target, pointer_size: u8) -> Self {
+        Self {
+            bytes: &[],
+            member: None,
+            format,
+            version: None,
+            target,
+            pointer_size,
+            implicit_args_version: 0,
+            constants: Data::default(),
+            globals: Data::default(),
+            strings: &[],
+            functions: Vec::new(),
+            host_names: Vec::new(),
+            spirv: None,
+            build_options: None,
+            spec_constants: Vec::new(),
+            unknown: Vec::new(),
+            code: Vec::new(),
+            sections: Vec::new(),
+            symbols: Vec::new(),
+            relocations: Vec::new(),
+            kernel_count: 0,
+            code_by_name: HashMap::new(),
+            zebin: zebin::Extras::default(),
+        }
+    }
+
+    /// Takes all of the program's code, and puts the source's kernels first.
+    pub(crate) fn set_code(&mut self, mut code: Vec<Code<'a>>, offset: usize) -> Result<()> {
+        At("kernel count", offset).at_most(code.len(), limits::KERNELS)?;
+        let is_helper = |code: &Code<'_>| {
+            matches!(code.metadata, Metadata::None) || code.name == FUNCTIONS_KERNEL
+        };
+        code.sort_by_key(is_helper);
+        self.kernel_count = code.partition_point(|code| !is_helper(code));
+        self.code_by_name.reserve(code.len());
+        for (index, code) in code.iter().enumerate() {
+            if self.code_by_name.insert(code.name.clone(), index).is_some() {
+                return Err(At("kernel list", offset)
+                    .malformed(format!("two kernels are named `{}`", code.name)));
+            }
+        }
+        self.code = code;
+        Ok(())
+    }
+
+    pub(crate) fn add_symbol(&mut self, symbol: Symbol<'a>, offset: usize) -> Result<usize> {
+        let size = symbol
+            .segment
+            .and_then(|segment| self.segment(segment))
+            .map_or(u64::MAX, |data| data.size());
+        if symbol.offset.saturating_add(symbol.size) > size {
+            return Err(At("symbol", offset)
+                .malformed(format!("`{}` ends outside its segment", symbol.name)));
+        }
+        self.symbols.push(symbol);
+        Ok(self.symbols.len() - 1)
+    }
+
+    /// The caller sorts the relocations when it has added them all.
+    pub(crate) fn add_relocation(&mut self, relocation: Relocation, offset: usize) -> Result<()> {
+        let size = self.segment(relocation.segment).map_or(0, |data| data.bytes.len());
+        if relocation.offset.saturating_add(relocation.kind.width() as u64) > size as u64 {
+            let (place, segment) = (relocation.offset, self.segment_name(relocation.segment));
+            return Err(
+                At("relocation", offset).malformed(format!("{place:#x} is outside {segment}"))
+            );
+        }
+        self.relocations.push(relocation);
+        Ok(())
+    }
+
+    /// A kernel as its own metadata describes it.
+    pub(crate) fn declared_kernel(&self, index: usize) -> Result<Kernel<'a>> {
+        let missing = || Error::NotFound(format!("kernel at index {index}"));
+        let code = self.code.get(index).ok_or_else(missing)?;
+        let mut kernel =
+            Kernel { name: code.name.clone(), code: code.bytes.into(), ..Kernel::default() };
+        match &code.metadata {
+            Metadata::None => return Err(missing()),
+            Metadata::Zebin(source) => source.decode(&mut kernel, self.target.grf_size())?,
+            Metadata::Patchtokens(source) => source.decode(&mut kernel, self.target.grf_size())?,
+        }
+        Ok(kernel)
+    }
+
+    /// A call through a pointer can reach any function, so a kernel that calls gets what any of them needs.
+    fn add_needs_of_functions(&self, index: usize, kernel: &mut Kernel<'a>) {
+        let inherited = KernelFlags::PRINTF
+            | KernelFlags::ASSERTS
+            | KernelFlags::SYNC_BUFFER
+            | KernelFlags::DPAS
+            | KernelFlags::RAY_TRACING;
+        for function in &self.functions {
+            kernel.barrier_count = kernel.barrier_count.max(function.barrier_count);
+            kernel.flags |= function.flags & inherited;
+        }
+        let mut symbols = self
+            .relocations_in(Segment::Code(index))
+            .iter()
+            .filter_map(|relocation| relocation.symbol);
+        let has_prefix = symbols.any(|symbol| self.symbols[symbol].name == IMPLICIT_ARGS_SYMBOL);
+        kernel.flags.set(KernelFlags::IMPLICIT_ARGS_PREFIX, has_prefix);
+        // Older compilers do not say which functions print.
+        let has_strings = !self.strings.is_empty() || !kernel.printf_strings.is_empty();
+        if has_strings
+            && (has_prefix || kernel.payload.buffer(ImplicitBuffer::ImplicitArgs).is_some())
+        {
+            kernel.flags |= KernelFlags::PRINTF;
+        }
+    }
+}
