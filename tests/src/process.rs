@@ -1,0 +1,77 @@
+//! Build artifacts and child processes.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
+
+const RERUN: &str = "FERRULE_TEST_RERUN";
+const INTEL_ICD: &str = "/etc/OpenCL/vendors/intel.icd";
+/// A child that hangs fails its test after this many seconds.
+const TIME_LIMIT: &str = "600";
+
+fn test_binary() -> PathBuf {
+    env::current_exe().expect("the test binary has a path")
+}
+
+pub(crate) fn build_dir() -> PathBuf {
+    test_binary().ancestors().nth(2).expect("tests are built into PROFILE/deps").into()
+}
+
+/// A library or program of the workspace, such as `libocl_icd.so` or `ferrule`.
+pub fn artifact(name: &str) -> PathBuf {
+    let path = build_dir().join(name);
+    assert!(path.exists(), "{} is missing: run `cargo build --workspace` first", path.display());
+    path
+}
+
+/// The full name of the running test.
+pub fn test_name() -> String {
+    std::thread::current().name().expect("a test's thread has its name").into()
+}
+
+/// Whether this process was started by [`rerun`].
+pub fn is_rerun() -> bool {
+    env::var_os(RERUN).is_some()
+}
+
+fn limited(program: PathBuf) -> Command {
+    let mut command = Command::new("/usr/bin/timeout");
+    command.args(["--kill-after=5", TIME_LIMIT]).arg(program).stdin(Stdio::null()).env(RERUN, "1");
+    command.env("XDG_CACHE_HOME", build_dir().join("test-cache"));
+    command
+}
+
+/// A command that runs the current test alone in a new process, where [`is_rerun`] holds. It serves
+/// tests that need their own environment, read the standard output or end the process.
+pub fn rerun() -> Command {
+    let mut command = limited(test_binary());
+    command.env("OCL_ICD_VENDORS", artifact("libocl_icd.so")).args([
+        "--exact",
+        "--nocapture",
+        &test_name(),
+    ]);
+    command
+}
+
+/// Like [`rerun`], with Intel's driver on the simulator in place of ours.
+pub fn rerun_on_intel_driver() -> Command {
+    let mut command = limited(artifact("ferrule"));
+    command.env("OCL_ICD_VENDORS", INTEL_ICD).args(["sim", "--device", "tgl", "--"]);
+    command.arg(test_binary()).args(["--exact", "--nocapture", &test_name()]);
+    command
+}
+
+/// Runs a command to its end.
+pub fn finish(command: &mut Command) -> Output {
+    command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"))
+}
+
+/// Runs a command that must succeed, and returns its standard output.
+pub fn succeed(command: &mut Command) -> String {
+    let output = finish(command);
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success(), "{command:?}: {}\n{stdout}\n{stderr}", output.status);
+    assert!(!stdout.contains("running 0 tests"), "{command:?} found no test");
+    stdout.into_owned()
+}

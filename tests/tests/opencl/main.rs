@@ -1,0 +1,3 @@
+//! End-to-end tests, a module for each feature.
+
+mod kernels;
