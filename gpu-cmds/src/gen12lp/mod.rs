@@ -1,16 +1,20 @@
 //! Gen12LP: Tiger Lake, Rocket Lake, Alder Lake, Raptor Lake and DG1.
 
+mod listing;
 mod media;
 mod mi;
 mod pipeline;
 pub mod registers;
 mod sampler;
+mod state;
 mod surface;
 
+pub use listing::list_batch;
 pub use media::*;
 pub use mi::*;
 pub use pipeline::*;
 pub use sampler::*;
+pub use state::State;
 pub use surface::*;
 
 use crate::declare::{command_set, enumerations};

@@ -1,0 +1,108 @@
+//! `ferrule run` and `ferrule sim`: start a program with an environment that gives it a GPU.
+
+use std::convert::Infallible;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
+use std::path::{self, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+const DRIVER: &str = "libocl_icd.so";
+const SIMULATOR: &str = "libgpu_shim.so";
+/// Where the libraries are, from this program: in a build folder, and once installed.
+const LIBRARY_FOLDERS: [&str; 2] = ["", "../lib/ferrule"];
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// The devices to offer, such as `hw` or `sim:tgl`, with commas between them
+    /// [default: the hardware, or `sim:tgl` where there is none]
+    #[arg(long, alias = "device", value_name = "LIST")]
+    devices: Option<String>,
+    #[command(flatten)]
+    program: Program,
+}
+
+#[derive(Args)]
+pub(crate) struct Sim {
+    /// The GPU to simulate
+    #[arg(long, default_value = "tgl", value_parser = ["tgl"], ignore_case = true)]
+    device: String,
+    #[command(flatten)]
+    program: Program,
+}
+
+#[derive(Args)]
+struct Program {
+    /// Write each submission's decoded commands to a file in this folder
+    #[arg(long, value_name = "DIR")]
+    dump: Option<PathBuf>,
+    /// The program, and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub(crate) fn run(self) -> Result<()> {
+        let driver = find_library(DRIVER)?;
+        let mut command = self.program.command("FERRULE_DUMP")?;
+        // The ocl-icd loader takes a library in the first, and Khronos's loader in the second.
+        command.env("OCL_ICD_VENDORS", &driver).env("OCL_ICD_FILENAMES", &driver);
+        if let Some(devices) = self.devices {
+            command.env("FERRULE_DEVICES", devices);
+        }
+        match become_program(command)? {}
+    }
+}
+
+impl Sim {
+    pub(crate) fn run(self) -> Result<()> {
+        let mut simulator = find_library(SIMULATOR)?;
+        let mut command = self.program.command("FERRULE_SIM_DUMP")?;
+        let text = simulator.to_string_lossy().into_owned();
+        ensure!(!text.contains([':', ';']), "cannot preload {text}: its path has a `:` or a `;`");
+        // A space ends an entry of LD_PRELOAD, but not one of the search path.
+        if text.contains(' ') {
+            simulator.pop();
+            prepend(&mut command, "LD_LIBRARY_PATH", simulator.as_os_str());
+            simulator = SIMULATOR.into();
+        }
+        prepend(&mut command, "LD_PRELOAD", simulator.as_os_str());
+        command.env("FERRULE_SIM_DEVICE", self.device);
+        match become_program(command)? {}
+    }
+}
+
+impl Program {
+    fn command(&self, dump_variable: &str) -> Result<Command> {
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]);
+        if let Some(folder) = &self.dump {
+            std::fs::create_dir_all(folder)
+                .with_context(|| format!("cannot create {}", folder.display()))?;
+            command.env(dump_variable, path::absolute(folder)?);
+        }
+        Ok(command)
+    }
+}
+
+fn find_library(name: &str) -> Result<PathBuf> {
+    let mut folder = env::current_exe().context("cannot find this program's own folder")?;
+    folder.pop();
+    let found =
+        LIBRARY_FOLDERS.iter().find_map(|to| folder.join(to).join(name).canonicalize().ok());
+    found.with_context(|| format!("{name} is not in {}; `cargo build` makes it", folder.display()))
+}
+
+fn prepend(command: &mut Command, variable: &str, entry: &OsStr) {
+    let rest = env::var_os(variable).filter(|rest| !rest.is_empty());
+    let entries: Vec<&OsStr> = [entry].into_iter().chain(rest.as_deref()).collect();
+    command.env(variable, entries.join(OsStr::new(":")));
+}
+
+/// The program takes over this process, so its signals and its exit status are its own.
+fn become_program(mut command: Command) -> Result<Infallible> {
+    Err(command.exec()).with_context(|| format!("cannot run {}", command.get_program().display()))
+}

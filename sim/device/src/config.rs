@@ -1,0 +1,93 @@
+//! What GPU is simulated, and how.
+
+use std::env;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// A GPU that can be simulated.
+#[derive(Debug)]
+pub struct Model {
+    /// The name that users choose it by.
+    pub name: &'static str,
+    pub(crate) pci_id: u16,
+    pub(crate) revision: u8,
+    /// The subslices of the real part.
+    pub(crate) subslices: u32,
+    pub(crate) eus_per_subslice: u16,
+}
+
+impl Model {
+    /// All of them. The first is the default.
+    pub const ALL: &[Self] =
+        &[Self { name: "tgl", pci_id: 0x9a49, revision: 1, subslices: 6, eus_per_subslice: 16 }];
+}
+
+/// A setting that cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    /// No model has this name.
+    #[error(
+        "there is no simulated device {0:?}; there is: {known}",
+        known = Model::ALL.iter().map(|model| model.name).collect::<Vec<_>>().join(", ")
+    )]
+    Device(String),
+    /// An environment variable has a bad value.
+    #[error("{name} is {value:?}, and must be a whole number from {} to {}", range.start(), range.end())]
+    Variable {
+        /// The variable.
+        name: &'static str,
+        /// Its value.
+        value: String,
+        /// What it may be.
+        range: RangeInclusive<u32>,
+    },
+}
+
+/// The settings of one simulated GPU.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The GPU.
+    pub model: &'static Model,
+    /// The subslices that it reports. Applications size their work by them.
+    pub subslices: u32,
+    /// The host threads that run work-groups.
+    pub threads: u32,
+    /// How long the GPU may go without finishing a work-group or a batch before it counts as hung.
+    pub time_limit: Option<Duration>,
+    /// The folder that gets a listing of each submission.
+    pub dump: Option<PathBuf>,
+}
+
+impl Config {
+    /// The variable that names the model of a preloaded simulator.
+    pub const DEVICE_VARIABLE: &str = "FERRULE_SIM_DEVICE";
+    /// The variable for [`Self::dump`].
+    pub const DUMP_VARIABLE: &str = "FERRULE_SIM_DUMP";
+
+    /// The named model, with the settings in this process's environment.
+    pub fn from_environment(device: &str) -> Result<Self, ConfigError> {
+        let model = Model::ALL.iter().find(|model| model.name.eq_ignore_ascii_case(device));
+        let model = model.ok_or_else(|| ConfigError::Device(device.into()))?;
+        let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+        let threads = number("FERRULE_SIM_THREADS", 1..=1024)?.unwrap_or_else(cores);
+        let seconds = number("FERRULE_SIM_TIME_LIMIT", 0..=u32::MAX)?.unwrap_or(30);
+        Ok(Self {
+            model,
+            subslices: number("FERRULE_SIM_SUBSLICES", 1..=32)?
+                .unwrap_or(threads.min(model.subslices)),
+            threads,
+            time_limit: (seconds > 0).then(|| Duration::from_secs(seconds.into())),
+            dump: env::var_os(Self::DUMP_VARIABLE).filter(|path| !path.is_empty()).map(Into::into),
+        })
+    }
+}
+
+fn number(name: &'static str, range: RangeInclusive<u32>) -> Result<Option<u32>, ConfigError> {
+    let value = env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
+    match value.trim().parse() {
+        Ok(number) if range.contains(&number) => Ok(Some(number)),
+        _ if value.is_empty() => Ok(None),
+        _ => Err(ConfigError::Variable { name, value, range }),
+    }
+}

@@ -1,0 +1,164 @@
+//! What the driver tells about itself and the GPU.
+
+use gpu_kmd::uapi::drm::{self, GetCap, Version};
+use gpu_kmd::uapi::i915::{
+    self, ClassInstance, EngineInfo, GetParam, MemoryRegionInfo, Query, QueryItem, RegRead,
+    TopologyInfo,
+};
+use rustix::io::{Errno, Result};
+
+use super::{File, User, require};
+use crate::{clock, memory};
+
+/// The classes of the engines, of which there is one each.
+pub(super) const ENGINE_CLASSES: [u16; 2] = [i915::ENGINE_CLASS_RENDER, i915::ENGINE_CLASS_COPY];
+/// It is enabled, and has priorities and preemption.
+const SCHEDULER_CAPABILITIES: u32 = 0b111;
+
+/// The reply that lists engines or memory regions.
+#[repr(C)]
+struct List<T, const N: usize> {
+    count: u32,
+    reserved: [u32; 3],
+    items: [T; N],
+}
+
+impl File {
+    pub(super) fn version(&self, user: User, version: &mut Version) -> Result<()> {
+        (version.version_major, version.version_minor, version.version_patchlevel) = (1, 6, 0);
+        let copy = |text: &str, address: usize, length: &mut usize| {
+            let room = std::mem::replace(length, text.len());
+            user.write_part(address as u64, text, if address == 0 { 0 } else { room })
+        };
+        copy("i915", version.name, &mut version.name_len)?;
+        copy("20201103", version.date, &mut version.date_len)?;
+        copy("Intel Graphics (simulated)", version.desc, &mut version.desc_len)
+    }
+
+    pub(super) fn get_cap(&self, _: User, cap: &mut GetCap) -> Result<()> {
+        let known = matches!(cap.capability, drm::CAP_SYNCOBJ | drm::CAP_SYNCOBJ_TIMELINE);
+        cap.value = known.into();
+        require(known, Errno::INVAL)
+    }
+
+    pub(super) fn subslice_mask(&self) -> u32 {
+        u32::MAX >> (32 - self.config.subslices)
+    }
+
+    pub(super) fn get_param(&self, user: User, get: &mut GetParam) -> Result<()> {
+        let (model, subslices) = (self.config.model, self.config.subslices);
+        let value: u32 = match get.param {
+            i915::PARAM_CHIPSET_ID => model.pci_id.into(),
+            i915::PARAM_REVISION => model.revision.into(),
+            i915::PARAM_SUBSLICE_TOTAL => subslices,
+            i915::PARAM_EU_TOTAL => subslices * u32::from(model.eus_per_subslice),
+            i915::PARAM_SUBSLICE_MASK => self.subslice_mask(),
+            i915::PARAM_CS_TIMESTAMP_FREQUENCY => clock::FREQUENCY,
+            i915::PARAM_HAS_SCHEDULER => SCHEDULER_CAPABILITIES,
+            i915::PARAM_HAS_CONTEXT_ISOLATION => {
+                ENGINE_CLASSES.iter().map(|class| 1 << class).sum()
+            }
+            i915::PARAM_MMAP_GTT_VERSION => 4,
+            i915::PARAM_HAS_ALIASING_PPGTT => 2,
+            i915::PARAM_HAS_POOLED_EU => 0,
+            i915::PARAM_SLICE_MASK
+            | i915::PARAM_HAS_GEM
+            | i915::PARAM_HAS_LLC
+            | i915::PARAM_HAS_EXECBUF2
+            | i915::PARAM_HAS_WAIT_TIMEOUT
+            | i915::PARAM_HAS_EXEC_NO_RELOC
+            | i915::PARAM_HAS_EXEC_HANDLE_LUT
+            | i915::PARAM_HAS_EXEC_SOFTPIN
+            | i915::PARAM_HAS_EXEC_ASYNC
+            | i915::PARAM_HAS_EXEC_BATCH_FIRST
+            | i915::PARAM_HAS_EXEC_FENCE_ARRAY
+            | i915::PARAM_HAS_EXEC_TIMELINE_FENCES
+            | i915::PARAM_HAS_USERPTR_PROBE => 1,
+            _ => return Err(Errno::INVAL),
+        };
+        user.write(get.value as u64, &value)
+    }
+
+    pub(super) fn read_register(&self, _: User, read: &mut RegRead) -> Result<()> {
+        require(read.offset & !i915::REG_READ_8B_WA == i915::TIMESTAMP_REGISTER, Errno::INVAL)?;
+        read.val = clock::ticks();
+        Ok(())
+    }
+
+    /// An item's own error goes in its length.
+    pub(super) fn query(&self, user: User, query: &mut Query) -> Result<()> {
+        require(query.flags == 0, Errno::INVAL)?;
+        for index in 0..u64::from(query.num_items) {
+            let address = query.items_ptr.wrapping_add(index * size_of::<QueryItem>() as u64);
+            let mut item: QueryItem = user.read(address)?;
+            require(item.query_id != 0, Errno::INVAL)?;
+            item.length = self.answer(user, &item).unwrap_or_else(|errno| -errno.raw_os_error());
+            user.write(address, &item)?;
+        }
+        Ok(())
+    }
+
+    fn answer(&self, user: User, item: &QueryItem) -> Result<i32> {
+        require(item.flags == 0, Errno::INVAL)?;
+        match item.query_id {
+            i915::QUERY_TOPOLOGY_INFO => {
+                let (info, masks) = self.topology();
+                reply(user, item, &info, &masks)
+            }
+            i915::QUERY_ENGINE_INFO => {
+                let engine = |class| ClassInstance { class, instance: 0 };
+                let info = |class| EngineInfo { engine: engine(class), ..EngineInfo::default() };
+                reply_list(user, item, ENGINE_CLASSES.map(info))
+            }
+            i915::QUERY_MEMORY_REGIONS => {
+                let size = memory::total();
+                let system = MemoryRegionInfo {
+                    probed_size: size,
+                    unallocated_size: size,
+                    probed_cpu_visible_size: size,
+                    unallocated_cpu_visible_size: size,
+                    ..MemoryRegionInfo::default()
+                };
+                reply_list(user, item, [system])
+            }
+            i915::QUERY_HWCONFIG_BLOB => Err(Errno::NODEV),
+            _ => Err(Errno::INVAL),
+        }
+    }
+
+    /// One slice, whose subslices are all whole.
+    fn topology(&self) -> (TopologyInfo, Vec<u8>) {
+        let (subslices, eus) = (self.config.subslices as u16, self.config.model.eus_per_subslice);
+        let (subslice_stride, eu_stride) = (subslices.div_ceil(8), eus / 8);
+        let info = TopologyInfo {
+            flags: 0,
+            max_slices: 1,
+            max_subslices: subslices,
+            max_eus_per_subslice: eus,
+            subslice_offset: 1,
+            subslice_stride,
+            eu_offset: 1 + subslice_stride,
+            eu_stride,
+        };
+        let mut masks = vec![1];
+        masks.extend(&self.subslice_mask().to_le_bytes()[..subslice_stride.into()]);
+        masks.resize(masks.len() + usize::from(subslices * eu_stride), 0xff);
+        (info, masks)
+    }
+}
+
+/// Gives the reply's length, and the reply too unless the item's length is zero.
+fn reply<T>(user: User, item: &QueryItem, header: &T, rest: &[u8]) -> Result<i32> {
+    let length = (size_of::<T>() + rest.len()) as i32;
+    if item.length != 0 {
+        require(item.length >= length, Errno::INVAL)?;
+        user.write(item.data_ptr, header)?;
+        user.write(item.data_ptr + size_of::<T>() as u64, rest)?;
+    }
+    Ok(length)
+}
+
+fn reply_list<T, const N: usize>(user: User, item: &QueryItem, items: [T; N]) -> Result<i32> {
+    require(item.length == 0 || user.read::<[u32; 4]>(item.data_ptr)? == [0; 4], Errno::INVAL)?;
+    reply(user, item, &List { count: N as u32, reserved: [0; 3], items }, &[])
+}

@@ -1,0 +1,242 @@
+//! Spreads a walker's work-groups over the host's cores.
+
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::thread::{JoinHandle, Thread};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use sim_eu::{Dispatch, Engine, Launch, ThreadFault, Worker};
+use sim_memory::Fault;
+
+use crate::scheduler::Request;
+use crate::thread::{park_until, spawn};
+
+/// Long enough that taking a chunk costs nothing, and short enough to even out the end.
+const CHUNK_TIME: Duration = Duration::from_micros(200);
+
+/// A box of work-group ids, numbered with X fastest.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Grid {
+    start: [u32; 3],
+    end: [u32; 3],
+    count: u64,
+}
+
+impl Grid {
+    pub(crate) fn new(start: [u32; 3], end: [u32; 3]) -> Option<Self> {
+        let side = |axis: usize| u64::from(end[axis].saturating_sub(start[axis]));
+        Some(Self { start, end, count: (side(0) * side(1)).checked_mul(side(2))? })
+    }
+
+    fn groups(&self, numbers: Range<u64>) -> impl Iterator<Item = [u32; 3]> {
+        let Self { start, end, .. } = *self;
+        let (width, height) = (u64::from(end[0] - start[0]), u64::from(end[1] - start[1]));
+        let row = numbers.start / width;
+        let mut x = start[0] + (numbers.start % width) as u32;
+        let (mut y, mut z) = (start[1] + (row % height) as u32, start[2] + (row / height) as u32);
+        numbers.map(move |_| {
+            let group = [x, y, z];
+            x += 1;
+            if x == end[0] {
+                (x, y) = (start[0], y + 1);
+                if y == end[1] {
+                    (y, z) = (start[1], z + 1);
+                }
+            }
+            group
+        })
+    }
+}
+
+/// One walker's work.
+pub(crate) struct Walk {
+    pub(crate) dispatch: Dispatch,
+    pub(crate) grid: Grid,
+    /// How many groups fit on the GPU at once, and so have scratch space.
+    pub(crate) slots: u32,
+}
+
+/// Why a walker did not finish.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum WalkError {
+    #[error(transparent)]
+    Command(#[from] Fault),
+    #[error(transparent)]
+    Thread(#[from] ThreadFault),
+}
+
+struct Inputs {
+    engine: Arc<Engine>,
+    dispatch: Dispatch,
+    request: Arc<Request>,
+}
+
+self_cell::self_cell!(
+    struct OwnedLaunch {
+        owner: Inputs,
+        #[not_covariant]
+        dependent: Launch,
+    }
+);
+
+struct Job {
+    launch: OwnedLaunch,
+    grid: Grid,
+    workers: u32,
+    /// The number of the first group that nobody has taken.
+    next: AtomicU64,
+    /// The helpers that may have taken groups. One that comes late is not waited for.
+    helping: AtomicU32,
+    error: OnceLock<WalkError>,
+    leader: Thread,
+}
+
+impl Job {
+    fn take(&self, wanted: u64) -> Option<Range<u64>> {
+        let end = |next: u64| {
+            let share = (self.grid.count - next) / u64::from(2 * self.workers - 1);
+            next + wanted.min(share).max(1)
+        };
+        let take = |next| (next < self.grid.count).then(|| end(next));
+        let first = self.next.fetch_update(Ordering::SeqCst, Ordering::SeqCst, take).ok()?;
+        Some(first..end(first))
+    }
+
+    /// Runs chunks of neighbouring groups, each sized by how long the last one took.
+    fn run_chunks(&self, worker: &mut Worker, progress: &AtomicU64) -> Result<(), WalkError> {
+        let (mut wanted, mut began) = (1, Instant::now());
+        while let Some(chunk) = self.take(wanted) {
+            let taken = chunk.end - chunk.start;
+            self.launch.with_dependent(|inputs, launch| -> Result<(), WalkError> {
+                if inputs.request.context.is_stopped() {
+                    return Err(Fault::Cancelled.into());
+                }
+                Ok(launch.run_groups(worker, self.grid.groups(chunk))?)
+            })?;
+            progress.fetch_add(1, Ordering::Relaxed);
+            let now = Instant::now();
+            let growth = CHUNK_TIME.div_duration_f64(now - began).min(8.0);
+            (wanted, began) = ((taken as f64 * growth) as u64, now);
+        }
+        Ok(())
+    }
+
+    fn work(&self, worker: &mut Worker, progress: &AtomicU64) {
+        let result = panic::catch_unwind(AssertUnwindSafe(|| self.run_chunks(worker, progress)));
+        if let Err(error) = result.unwrap_or_else(|_| Err(simulator_bug().into())) {
+            // The first error is the cause. The others are the cancellation that follows it.
+            let _ = self.error.set(error);
+            self.next.store(self.grid.count, Ordering::SeqCst);
+            self.launch.borrow_owner().request.context.stop();
+        }
+    }
+}
+
+/// What a panic in the simulator is reported as.
+pub(crate) fn simulator_bug() -> Fault {
+    Fault::Unsupported("something that made the simulator panic".into())
+}
+
+#[derive(Default)]
+struct Board {
+    job: Mutex<Option<Arc<Job>>>,
+    posted: AtomicU64,
+    closed: AtomicBool,
+}
+
+/// The execution units: the thread that calls [`Pool::run`], and helpers that start on demand.
+pub(crate) struct Pool {
+    engine: Arc<Engine>,
+    worker: Worker,
+    threads: u32,
+    helpers: Vec<JoinHandle<()>>,
+    board: Arc<Board>,
+    progress: Arc<AtomicU64>,
+}
+
+impl Pool {
+    /// A pool that counts up `progress` as groups finish.
+    pub(crate) fn new(threads: u32, progress: Arc<AtomicU64>) -> Self {
+        let (engine, board) = (Arc::default(), Arc::default());
+        Self { engine, worker: Worker::new(0), threads, helpers: Vec::new(), board, progress }
+    }
+
+    pub(crate) fn run(&mut self, walk: Walk, request: &Arc<Request>) -> Result<(), WalkError> {
+        let Walk { dispatch, grid, slots } = walk;
+        if grid.count == 0 {
+            return Ok(());
+        }
+        let inputs = Inputs { engine: self.engine.clone(), dispatch, request: request.clone() };
+        let launch = OwnedLaunch::try_new(inputs, |Inputs { engine, dispatch, request }| {
+            engine.launch(dispatch, &request.memory, &request.context.stopped)
+        })?;
+        let workers = grid.count.min(self.threads.min(slots).into()) as u32;
+        let job = Arc::new(Job {
+            launch,
+            grid,
+            workers,
+            next: AtomicU64::new(0),
+            helping: AtomicU32::new(0),
+            error: OnceLock::new(),
+            leader: std::thread::current(),
+        });
+        if workers > 1 {
+            self.post(&job);
+        }
+        job.work(&mut self.worker, &self.progress);
+        park_until(|| job.helping.load(Ordering::SeqCst) == 0);
+        self.board.job.lock().take();
+        job.error.get().cloned().map_or(Ok(()), Err)
+    }
+
+    fn post(&mut self, job: &Arc<Job>) {
+        *self.board.job.lock() = Some(job.clone());
+        self.board.posted.fetch_add(1, Ordering::Release);
+        for slot in self.helpers.len() as u32 + 1..job.workers {
+            let (board, progress) = (self.board.clone(), self.progress.clone());
+            match spawn("gpu-worker", move || help(&board, slot, &progress)) {
+                Ok(helper) => self.helpers.push(helper),
+                Err(error) => {
+                    tracing::warn!(%error, "running on {slot} threads");
+                    self.threads = slot;
+                    break;
+                }
+            }
+        }
+        for helper in self.helpers.iter().take(job.workers as usize - 1) {
+            helper.thread().unpark();
+        }
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.board.closed.store(true, Ordering::Release);
+        self.board.posted.fetch_add(1, Ordering::Release);
+        for helper in self.helpers.drain(..) {
+            helper.thread().unpark();
+            let _ = helper.join();
+        }
+    }
+}
+
+fn help(board: &Board, slot: u32, progress: &AtomicU64) {
+    let mut worker = Worker::new(slot);
+    let mut seen = 0;
+    loop {
+        park_until(|| board.posted.load(Ordering::Acquire) != seen);
+        seen = board.posted.load(Ordering::Acquire);
+        if board.closed.load(Ordering::Acquire) {
+            return;
+        }
+        let Some(job) = board.job.lock().clone().filter(|job| slot < job.workers) else { continue };
+        job.helping.fetch_add(1, Ordering::SeqCst);
+        job.work(&mut worker, progress);
+        if job.helping.fetch_sub(1, Ordering::SeqCst) == 1 {
+            job.leader.unpark();
+        }
+    }
+}

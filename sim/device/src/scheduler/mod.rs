@@ -1,0 +1,139 @@
+//! Runs submitted batches, apart from the threads that submit them.
+
+mod engine;
+mod request;
+mod watchdog;
+
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::thread::JoinHandle;
+use std::time::Instant;
+use std::{fmt, io};
+
+use parking_lot::{Condvar, Mutex};
+use rustix::io::{Errno, Result};
+
+pub(crate) use self::request::{Context, Fence, Request, Resident, Timeline};
+use crate::Config;
+use crate::thread::spawn;
+
+/// Says what a real kernel would put in its log.
+pub(crate) fn report(message: fmt::Arguments<'_>) {
+    let _ = io::stderr().write_all(format!("ferrule simulator: {message}\n").as_bytes());
+}
+
+#[derive(Default)]
+struct Shared {
+    inbox: Mutex<Vec<Request>>,
+    /// There is something in the inbox, or a context was stopped.
+    doorbell: AtomicBool,
+    closed: AtomicBool,
+    /// The context whose commands run now.
+    running: Mutex<Option<Arc<Context>>>,
+    /// Counts up whenever work finishes.
+    progress: Arc<AtomicU64>,
+    waiting: Mutex<()>,
+    changed: Condvar,
+}
+
+impl Shared {
+    fn wake_waiters(&self) {
+        let _waiting = self.waiting.lock();
+        self.changed.notify_all();
+    }
+}
+
+pub(crate) struct Scheduler {
+    config: Config,
+    shared: Arc<Shared>,
+    engine: Mutex<Option<JoinHandle<()>>>,
+    watchdog: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Scheduler {
+    pub(crate) fn new(config: Config) -> Self {
+        Self {
+            config,
+            shared: Arc::default(),
+            engine: Mutex::default(),
+            watchdog: Mutex::default(),
+        }
+    }
+
+    /// Starts the threads that are not running yet.
+    pub(crate) fn start(&self) -> Result<()> {
+        let mut watchdog = self.watchdog.lock();
+        if let (None, Some(limit)) = (&*watchdog, self.config.time_limit) {
+            let shared = self.shared.clone();
+            let thread = spawn("gpu-watchdog", move || watchdog::run(&shared, limit));
+            *watchdog = Some(thread.map_err(|_| Errno::NOMEM)?);
+        }
+        let mut engine = self.engine.lock();
+        if engine.is_none() {
+            let (shared, config) = (self.shared.clone(), self.config.clone());
+            let thread = spawn("gpu-engine", move || engine::run(&shared, &config));
+            *engine = Some(thread.map_err(|_| Errno::NOMEM)?);
+        }
+        Ok(())
+    }
+
+    /// Queues a request. Those of one timeline must come in the order of their fences.
+    pub(crate) fn submit(&self, request: Request) {
+        self.shared.inbox.lock().push(request);
+        self.ring();
+    }
+
+    /// Skips what is left of a context's work.
+    pub(crate) fn cancel(&self, context: &Context) {
+        context.stop();
+        self.ring();
+    }
+
+    fn ring(&self) {
+        self.shared.doorbell.store(true, Ordering::SeqCst);
+        if let Some(engine) = &*self.engine.lock() {
+            engine.thread().unpark();
+        }
+    }
+
+    /// Has the sleepers in [`Self::wait_until`] look again.
+    pub(crate) fn wake_waiters(&self) {
+        self.shared.wake_waiters();
+    }
+
+    /// Sleeps until `done` has an answer, asking it again whenever a fence signals.
+    pub(crate) fn wait_until<T>(
+        &self,
+        deadline: Option<Instant>,
+        mut done: impl FnMut() -> Option<T>,
+    ) -> Result<T> {
+        let mut waiting = self.shared.waiting.lock();
+        loop {
+            if let Some(answer) = done() {
+                return Ok(answer);
+            }
+            match deadline {
+                Some(deadline) if deadline <= Instant::now() => return Err(Errno::TIME),
+                Some(deadline) => _ = self.shared.changed.wait_until(&mut waiting, deadline),
+                None => self.shared.changed.wait(&mut waiting),
+            }
+        }
+    }
+}
+
+impl Drop for Scheduler {
+    fn drop(&mut self) {
+        self.shared.closed.store(true, Ordering::SeqCst);
+        if let Some(context) = &*self.shared.running.lock() {
+            context.stop();
+        }
+        self.ring();
+        for thread in
+            [self.engine.get_mut().take(), self.watchdog.get_mut().take()].into_iter().flatten()
+        {
+            thread.thread().unpark();
+            let _ = thread.join();
+        }
+    }
+}

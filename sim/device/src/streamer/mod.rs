@@ -1,0 +1,322 @@
+//! The command streamer: fetches a batch's commands and carries them out.
+
+mod memory;
+mod registers;
+mod walker;
+
+use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use gpu_cmds::gen12lp::{Command, MiBatchBufferStart, MiSemaphoreWait, Pipeline, PostSync, State};
+use gpu_cmds::{CommandSet, Decoder};
+use sim_memory::{AddressSpace, Fault};
+use zerocopy::IntoBytes;
+
+use self::memory::Word;
+use self::registers::Registers;
+use self::walker::Media;
+use crate::clock;
+use crate::pool::{Pool, WalkError, simulator_bug};
+use crate::scheduler::Request;
+
+/// How long a batch runs before other contexts get a turn.
+const TIME_SLICE: Duration = Duration::from_millis(5);
+const COMMANDS_PER_CLOCK_READ: u32 = 16;
+
+/// Why a batch gave up the GPU.
+pub(crate) enum Pause {
+    End,
+    TimeSlice,
+    /// It waits for memory to change, and `advanced` if it ran other commands first.
+    Semaphore {
+        advanced: bool,
+    },
+}
+
+/// A batch that cannot go on.
+pub(crate) struct Halt {
+    error: WalkError,
+    /// The command, for people to read.
+    pub(crate) place: String,
+}
+
+impl Halt {
+    pub(crate) fn is_cancellation(&self) -> bool {
+        match &self.error {
+            WalkError::Command(fault) => *fault == Fault::Cancelled,
+            WalkError::Thread(thread) => thread.fault == Fault::Cancelled,
+        }
+    }
+}
+
+impl fmt::Display for Halt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, in {}", self.error, self.place)
+    }
+}
+
+enum Flow {
+    Next,
+    Jump(u64),
+    Blocked,
+    End,
+}
+
+/// One context's state on one engine.
+#[derive(Default)]
+pub(crate) struct Streamer {
+    /// The next command of a batch that has begun.
+    head: Option<u64>,
+    /// Where a second-level batch returns to.
+    caller: Option<u64>,
+    state: State,
+    registers: Registers,
+    media: Media,
+}
+
+impl Streamer {
+    pub(crate) fn state(&self) -> State {
+        self.state
+    }
+
+    pub(crate) fn is_in_batch(&self) -> bool {
+        self.head.is_some()
+    }
+
+    /// Forgets the batch that has begun, and returns whether there was one.
+    pub(crate) fn abandon(&mut self) -> bool {
+        self.head.take().is_some()
+    }
+
+    /// Begins `request`, or goes on with it.
+    pub(crate) fn run(&mut self, request: &Arc<Request>, pool: &mut Pool) -> Result<Pause, Halt> {
+        let mut address = self.head.take().unwrap_or(request.start);
+        let mut dwords = Vec::new();
+        let run = || self.run_slice(&mut address, &mut dwords, request, pool);
+        match panic::catch_unwind(AssertUnwindSafe(run))
+            .unwrap_or_else(|_| Err(simulator_bug().into()))
+        {
+            Ok(Pause::End) => Ok(Pause::End),
+            Ok(pause) => {
+                self.head = Some(address);
+                Ok(pause)
+            }
+            Err(error) => Err(Halt { error, place: describe(address, &dwords) }),
+        }
+    }
+
+    fn run_slice(
+        &mut self,
+        address: &mut u64,
+        dwords: &mut Vec<u32>,
+        request: &Arc<Request>,
+        pool: &mut Pool,
+    ) -> Result<Pause, WalkError> {
+        let (began, mut advanced) = (Instant::now(), false);
+        while !advanced || began.elapsed() < TIME_SLICE {
+            for _ in 0..COMMANDS_PER_CLOCK_READ {
+                fetch(&request.memory, *address, dwords)?;
+                if request.context.is_stopped() {
+                    return Err(Fault::Cancelled.into());
+                }
+                let next = address.wrapping_add(size_of_val(&dwords[..]) as u64);
+                *address = match self.execute(dwords, next, request, pool)? {
+                    Flow::Next => next,
+                    Flow::Jump(target) => target,
+                    Flow::Blocked => return Ok(Pause::Semaphore { advanced }),
+                    Flow::End => return Ok(Pause::End),
+                };
+                advanced = true;
+            }
+        }
+        Ok(Pause::TimeSlice)
+    }
+
+    fn execute(
+        &mut self,
+        dwords: &[u32],
+        next: u64,
+        request: &Arc<Request>,
+        pool: &mut Pool,
+    ) -> Result<Flow, WalkError> {
+        let memory = &*request.memory;
+        let command = Command::decode(dwords).ok_or_else(|| unsupported("this command"))?;
+        check_length(&command, dwords.len())?;
+        self.check_pipeline(&command)?;
+        self.state.apply(&command);
+        match command {
+            Command::MiBatchBufferEnd(_) => {
+                return Ok(self.caller.take().map_or(Flow::End, Flow::Jump));
+            }
+            Command::MiBatchBufferStart(start) => return Ok(self.start_batch(&start, next)?),
+            Command::MiSemaphoreWait(wait) => return Ok(self.wait(&wait, memory)?),
+            Command::MediaInterfaceDescriptorLoad(load) => {
+                self.media.load_descriptors(&load, &self.state, memory)?;
+            }
+            Command::MediaCurbeLoad(load) => self.media.load_curbe(&load, &self.state, memory)?,
+            Command::GpgpuWalker(walker) if walker.predicated && !self.registers.predicate() => {}
+            Command::GpgpuWalker(walker) => {
+                pool.run(self.media.walk(&walker, &self.state, &self.registers, memory)?, request)?;
+            }
+            _ => self.move_data(&command, dwords, memory)?,
+        }
+        Ok(Flow::Next)
+    }
+
+    /// The commands that neither branch nor start threads.
+    fn move_data(
+        &mut self,
+        command: &Command,
+        dwords: &[u32],
+        memory: &AddressSpace,
+    ) -> Result<(), Fault> {
+        let registers = &mut self.registers;
+        match *command {
+            Command::MiStoreDword(store) => {
+                Word::dword(memory, store.address, store.global_gtt)?.store(store.value.into());
+            }
+            Command::MiStoreQword(store) => {
+                Word::qword(memory, store.address, store.global_gtt)?.store(store.value);
+            }
+            Command::MiCopyMemMem(copy) => {
+                let value = Word::dword(memory, copy.source, copy.global_gtt_source)?.load();
+                Word::dword(memory, copy.destination, copy.global_gtt_destination)?.store(value);
+            }
+            Command::MiLoadRegisterImm(load) => registers.load_immediates(&load, &dwords[1..])?,
+            Command::MiLoadRegisterMem(load) => {
+                let value = Word::dword(memory, load.address, load.global_gtt)?.load();
+                registers.write(load.register, load.engine_relative, value as u32)?;
+            }
+            Command::MiLoadRegisterReg(load) => {
+                let value = registers.read(load.source, load.engine_relative_source)?;
+                registers.write(load.destination, load.engine_relative_destination, value)?;
+            }
+            Command::MiStoreRegisterMem(store) if store.predicated && !registers.predicate() => {}
+            Command::MiStoreRegisterMem(store) => {
+                let value = registers.read(store.register, store.engine_relative)?;
+                Word::dword(memory, store.address, store.global_gtt)?.store(value.into());
+            }
+            Command::MiMath(_) => registers.compute(&dwords[1..])?,
+            Command::MiAtomic(atomic) => memory::atomic(&atomic, registers, memory)?,
+            Command::PipeControl(flush) if flush.post_sync_to_register => {
+                return Err(unsupported("a post-sync write to a register"));
+            }
+            Command::PipeControl(flush) => {
+                let global = flush.global_gtt || flush.store_data_index;
+                post_sync(flush.post_sync, flush.immediate, || {
+                    Word::qword(memory, flush.address, global)
+                })?;
+            }
+            Command::MiFlushDw(flush) => {
+                let global = flush.global_gtt || flush.store_data_index;
+                post_sync(flush.post_sync, flush.immediate, || {
+                    Word::qword(memory, flush.address, global)
+                })?;
+            }
+            Command::BindingTablePoolAlloc(pool) if !pool.enable => {}
+            // These set state, or steer caches and preemption, which have no visible effect here.
+            Command::PipelineSelect(_)
+            | Command::StateBaseAddress(_)
+            | Command::MediaVfeState(_)
+            | Command::MediaStateFlush(_)
+            | Command::StateComputeMode(_)
+            | Command::StateSip(_)
+            | Command::GpgpuCsrBaseAddress(_)
+            | Command::MiNoop(_)
+            | Command::MiUserInterrupt(_)
+            | Command::MiArbCheck(_)
+            | Command::MiArbOnOff(_) => {}
+            _ => return Err(unsupported("this command")),
+        }
+        Ok(())
+    }
+
+    fn check_pipeline(&self, command: &Command) -> Result<(), Fault> {
+        let is_media = matches!(
+            command,
+            Command::MediaVfeState(_)
+                | Command::MediaCurbeLoad(_)
+                | Command::MediaInterfaceDescriptorLoad(_)
+                | Command::GpgpuWalker(_)
+        );
+        require(
+            !is_media || self.state.pipeline == Pipeline::GPGPU,
+            "the GPGPU pipeline is not selected",
+        )
+    }
+
+    fn start_batch(&mut self, start: &MiBatchBufferStart, next: u64) -> Result<Flow, Fault> {
+        memory::refuse_global(!start.ppgtt)?;
+        if start.predicated && !self.registers.predicate() {
+            return Ok(Flow::Next);
+        }
+        // A second-level batch cannot call another: it goes on there, and returns to its own caller.
+        self.caller = self.caller.or(start.second_level.then_some(next));
+        Ok(Flow::Jump(start.address))
+    }
+
+    fn wait(&mut self, wait: &MiSemaphoreWait, memory: &AddressSpace) -> Result<Flow, Fault> {
+        if !wait.polling {
+            return Err(unsupported("a semaphore that waits for a signal"));
+        }
+        let value = if wait.poll_register {
+            self.registers.read(wait.address as u32, false)?
+        } else {
+            Word::dword(memory, wait.address, wait.global_gtt)?.load() as u32
+        };
+        Ok(if memory::compare(wait.comparison, value, wait.value)? {
+            Flow::Next
+        } else {
+            Flow::Blocked
+        })
+    }
+}
+
+fn fetch(memory: &AddressSpace, address: u64, dwords: &mut Vec<u32>) -> Result<(), Fault> {
+    dwords.clear();
+    let [header] = memory.read_dwords(address)?;
+    dwords.resize(Command::length(header), 0);
+    memory.read(address, dwords.as_mut_bytes())
+}
+
+fn check_length(command: &Command, length: usize) -> Result<(), Fault> {
+    let valid = match command {
+        Command::MiMath(_) => true,
+        Command::MiLoadRegisterImm(_) => length % 2 == 1,
+        Command::MiSemaphoreWait(_) => matches!(length, 4 | 5),
+        Command::MiAtomic(atomic) if !atomic.inline_data => length == 3,
+        _ => length == command.layout().length,
+    };
+    require(valid, "the command has the wrong length")
+}
+
+fn post_sync<'a>(
+    operation: PostSync,
+    immediate: u64,
+    target: impl FnOnce() -> Result<Word<'a>, Fault>,
+) -> Result<(), Fault> {
+    match operation {
+        PostSync::NONE => {}
+        PostSync::WRITE_IMMEDIATE => target()?.store(immediate),
+        PostSync::WRITE_TIMESTAMP => target()?.store(clock::ticks()),
+        _ => return Err(unsupported("this post-sync operation")),
+    }
+    Ok(())
+}
+
+fn describe(address: u64, dwords: &[u32]) -> String {
+    match Decoder::<Command>::new(dwords).next() {
+        Some(Ok(command)) => format!("the command at {address:#x}: {command}"),
+        _ => format!("the fetch of a command at {address:#x}"),
+    }
+}
+
+fn unsupported(what: impl Into<String>) -> Fault {
+    Fault::Unsupported(what.into())
+}
+
+fn require(condition: bool, otherwise: &str) -> Result<(), Fault> {
+    if condition { Ok(()) } else { Err(Fault::Invalid(otherwise.into())) }
+}

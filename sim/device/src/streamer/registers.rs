@@ -1,0 +1,146 @@
+//! The registers that a user's batch may touch, and the ALU that works on them.
+
+use gpu_cmds::gen12lp::registers::{
+    CONTEXT_TIMESTAMP, DISPATCH_DIMENSIONS, GPR_COUNT, PREDICATE_RESULT, PREEMPTION_CONTROL,
+    SEMAPHORE_WAIT_POLL, TIMESTAMP, TIMESTAMP_HIGH, gpr,
+};
+use gpu_cmds::gen12lp::{AluInstruction, AluOpcode, AluOperand, MiLoadRegisterImm};
+use sim_memory::Fault;
+use zerocopy::transmute_mut;
+
+use super::unsupported;
+use crate::clock;
+
+const RENDER_ENGINE_BASE: u32 = 0x2000;
+const REGISTER_OFFSET: u32 = 0x7f_fffc;
+
+/// The registers that only hold what was written.
+const PLAIN: [u32; 6] = [
+    DISPATCH_DIMENSIONS[0],
+    DISPATCH_DIMENSIONS[1],
+    DISPATCH_DIMENSIONS[2],
+    PREDICATE_RESULT,
+    PREEMPTION_CONTROL,
+    SEMAPHORE_WAIT_POLL,
+];
+
+#[derive(Default)]
+pub(super) struct Registers {
+    pub(super) gprs: [u64; GPR_COUNT as usize],
+    plain: [u32; PLAIN.len()],
+    alu: Alu,
+}
+
+#[derive(Default)]
+struct Alu {
+    a: u64,
+    b: u64,
+    accumulator: u64,
+    carry: bool,
+}
+
+fn absolute(offset: u32, engine_relative: bool) -> u32 {
+    (offset & REGISTER_OFFSET) + if engine_relative { RENDER_ENGINE_BASE } else { 0 }
+}
+
+impl Registers {
+    pub(super) fn read(&mut self, offset: u32, engine_relative: bool) -> Result<u32, Fault> {
+        match absolute(offset, engine_relative) {
+            TIMESTAMP | CONTEXT_TIMESTAMP => Ok(clock::ticks() as u32),
+            TIMESTAMP_HIGH => Ok((clock::ticks() >> 32) as u32),
+            offset => self.cell(offset).copied(),
+        }
+    }
+
+    pub(super) fn write(
+        &mut self,
+        offset: u32,
+        engine_relative: bool,
+        value: u32,
+    ) -> Result<(), Fault> {
+        self.cell(absolute(offset, engine_relative)).map(|cell| *cell = value)
+    }
+
+    fn cell(&mut self, offset: u32) -> Result<&mut u32, Fault> {
+        let halves: &mut [u32; 2 * GPR_COUNT as usize] = transmute_mut!(&mut self.gprs);
+        let half = halves.get_mut(offset.wrapping_sub(gpr(0)) as usize / 4);
+        let plain = || PLAIN.iter().position(|&known| known == offset);
+        half.or_else(|| self.plain.get_mut(plain()?))
+            .ok_or_else(|| unsupported(format!("the register {offset:#x}")))
+    }
+
+    pub(super) fn dispatch_dimensions(&self) -> [u32; 3] {
+        let [x, y, z, ..] = self.plain;
+        [x, y, z]
+    }
+
+    pub(super) fn predicate(&self) -> bool {
+        let [_, _, _, result, ..] = self.plain;
+        result & 1 != 0
+    }
+
+    pub(super) fn load_immediates(
+        &mut self,
+        load: &MiLoadRegisterImm,
+        pairs: &[u32],
+    ) -> Result<(), Fault> {
+        if load.byte_write_disables != 0 {
+            return Err(unsupported("writing part of a register"));
+        }
+        let (pairs, _) = pairs.as_chunks();
+        pairs
+            .iter()
+            .try_for_each(|&[offset, value]| self.write(offset, load.engine_relative, value))
+    }
+
+    /// Runs the instructions of an `MI_MATH`.
+    pub(super) fn compute(&mut self, program: &[u32]) -> Result<(), Fault> {
+        program.iter().map(|&dword| AluInstruction::decode(&[dword])).try_for_each(|instruction| {
+            self.step(instruction).ok_or_else(|| Fault::Invalid(instruction.to_string()))
+        })
+    }
+
+    fn step(&mut self, instruction: AluInstruction) -> Option<()> {
+        let AluInstruction { opcode, operand_1: target, operand_2: source } = instruction;
+        let Alu { a, b, .. } = self.alu;
+        (self.alu.accumulator, self.alu.carry) = match opcode {
+            AluOpcode::NOOP => return Some(()),
+            AluOpcode::LOAD => return self.load(target, self.operand(source)?),
+            AluOpcode::LOAD_INVERTED => return self.load(target, !self.operand(source)?),
+            AluOpcode::LOAD_ZEROS => return self.load(target, 0),
+            AluOpcode::LOAD_ONES => return self.load(target, u64::MAX),
+            AluOpcode::STORE => return self.store(target, self.operand(source)?),
+            AluOpcode::STORE_INVERTED => return self.store(target, !self.operand(source)?),
+            AluOpcode::ADD => a.overflowing_add(b),
+            AluOpcode::SUBTRACT => a.overflowing_sub(b),
+            AluOpcode::AND => (a & b, false),
+            AluOpcode::OR => (a | b, false),
+            AluOpcode::XOR => (a ^ b, false),
+            _ => return None,
+        };
+        Some(())
+    }
+
+    /// A flag reads as all ones or all zeros.
+    fn operand(&self, operand: AluOperand) -> Option<u64> {
+        match operand {
+            AluOperand::ACCUMULATOR => Some(self.alu.accumulator),
+            AluOperand::ZERO_FLAG => Some(u64::from(self.alu.accumulator == 0).wrapping_neg()),
+            AluOperand::CARRY_FLAG => Some(u64::from(self.alu.carry).wrapping_neg()),
+            AluOperand(index) => self.gprs.get(index as usize).copied(),
+        }
+    }
+
+    fn load(&mut self, target: AluOperand, value: u64) -> Option<()> {
+        match target {
+            AluOperand::SOURCE_A => self.alu.a = value,
+            AluOperand::SOURCE_B => self.alu.b = value,
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn store(&mut self, target: AluOperand, value: u64) -> Option<()> {
+        self.gprs.get_mut(target.0 as usize).map(|register| *register = value)
+    }
+}

@@ -1,0 +1,192 @@
+//! The media pipeline's front end: turns a walker and the state in force into threads.
+
+use gpu_cmds::gen12lp::{
+    GpgpuWalker, InterfaceDescriptor, MediaCurbeLoad, MediaInterfaceDescriptorLoad, State,
+};
+use sim_eu::Dispatch;
+use sim_memory::{ADDRESS_MASK, AddressSpace, Fault};
+use zerocopy::IntoBytes;
+
+use super::registers::Registers;
+use super::{require, unsupported};
+use crate::memory::PAGE_SIZE;
+use crate::pool::{Grid, Walk};
+
+const REGISTER_SIZE: u32 = 32;
+const REGISTER_COUNT: u32 = 128;
+const DESCRIPTOR_SIZE: u32 = 4 * InterfaceDescriptor::LENGTH as u32;
+/// 2 MiB.
+const MAX_SCRATCH_LOG2_KIB: u32 = 11;
+
+/// What the front end has loaded. Later changes to that memory do not reach it.
+#[derive(Default)]
+pub(super) struct Media {
+    descriptors: Vec<[u32; InterfaceDescriptor::LENGTH]>,
+    curbe: Vec<u8>,
+}
+
+/// A heap whose bound the hardware checks.
+struct Heap {
+    name: &'static str,
+    base: u64,
+    pages: u32,
+}
+
+impl Heap {
+    fn dynamic_state(State { heaps, .. }: &State) -> Self {
+        Self {
+            name: "dynamic state",
+            base: heaps.dynamic_state_base,
+            pages: heaps.dynamic_state_pages,
+        }
+    }
+
+    fn indirect_objects(State { heaps, .. }: &State) -> Self {
+        let (base, pages) = (heaps.indirect_object_base, heaps.indirect_object_pages);
+        Self { name: "indirect object", base, pages }
+    }
+
+    fn instructions(State { heaps, .. }: &State) -> Self {
+        Self { name: "instruction", base: heaps.instruction_base, pages: heaps.instruction_pages }
+    }
+
+    fn address(&self, offset: u64, size: usize) -> Result<u64, Fault> {
+        if offset + size as u64 > u64::from(self.pages) * PAGE_SIZE {
+            return Err(Fault::Invalid(format!(
+                "offset {offset:#x} is beyond the {} heap",
+                self.name
+            )));
+        }
+        Ok(self.base.wrapping_add(offset))
+    }
+
+    fn read(&self, memory: &AddressSpace, offset: u32, bytes: &mut [u8]) -> Result<(), Fault> {
+        require(offset.is_multiple_of(64), "the data is not aligned to 64 bytes")?;
+        memory.read(self.address(offset.into(), bytes.len())?, bytes)
+    }
+}
+
+impl Media {
+    pub(super) fn load_descriptors(
+        &mut self,
+        load: &MediaInterfaceDescriptorLoad,
+        state: &State,
+        memory: &AddressSpace,
+    ) -> Result<(), Fault> {
+        require(load.length.is_multiple_of(DESCRIPTOR_SIZE), "the table ends within a descriptor")?;
+        self.descriptors.resize((load.length / DESCRIPTOR_SIZE) as usize, Default::default());
+        Heap::dynamic_state(state).read(memory, load.offset, self.descriptors.as_mut_bytes())
+    }
+
+    pub(super) fn load_curbe(
+        &mut self,
+        load: &MediaCurbeLoad,
+        state: &State,
+        memory: &AddressSpace,
+    ) -> Result<(), Fault> {
+        self.curbe.resize(load.length as usize, 0);
+        Heap::dynamic_state(state).read(memory, load.offset, &mut self.curbe)
+    }
+
+    pub(super) fn walk(
+        &self,
+        walker: &GpgpuWalker,
+        state: &State,
+        registers: &Registers,
+        memory: &AddressSpace,
+    ) -> Result<Walk, Fault> {
+        let front_end = state.front_end.ok_or_else(|| invalid("no MEDIA_VFE_STATE came first"))?;
+        let descriptor = self.descriptors.get(walker.descriptor_index as usize);
+        let descriptor =
+            descriptor.ok_or_else(|| invalid("the interface descriptor is not loaded"))?;
+        let descriptor = InterfaceDescriptor::decode(descriptor);
+        let simd_size = walker.simd_size.lanes().ok_or_else(|| invalid("the SIMD size"))?;
+        check_group(walker, &descriptor, simd_size)?;
+        let slots = (front_end.max_threads_minus_1 + 1) / descriptor.threads_per_group;
+        require(slots > 0, "a group has more threads than MEDIA_VFE_STATE allows")?;
+        require(front_end.scratch_size_log2_kib <= MAX_SCRATCH_LOG2_KIB, "the scratch size")?;
+        Heap::instructions(state).address(descriptor.kernel_offset, 1)?;
+
+        let (cross_thread_data, per_thread_data) =
+            self.payload(walker, &descriptor, state, memory)?;
+        let heaps = &state.heaps;
+        let dispatch = Dispatch {
+            instruction_base: heaps.instruction_base & ADDRESS_MASK,
+            kernel_offset: descriptor.kernel_offset as u32,
+            general_state_base: heaps.general_state_base & ADDRESS_MASK,
+            surface_state_base: heaps.surface_state_base & ADDRESS_MASK,
+            bindless_surface_state_base: heaps.bindless_surface_state_base & ADDRESS_MASK,
+            dynamic_state_base: heaps.dynamic_state_base & ADDRESS_MASK,
+            binding_table_offset: descriptor.binding_table_offset,
+            sampler_state_offset: descriptor.sampler_state_offset,
+            scratch_offset: front_end.scratch_offset,
+            scratch_size_log2_kib: front_end.scratch_size_log2_kib,
+            slm_size: descriptor.slm_size.bytes().ok_or_else(|| invalid("the SLM size"))?,
+            retain_denormals: descriptor.retain_denormals,
+            rounding_mode: descriptor.rounding_mode.0,
+            simd_size,
+            threads_per_group: descriptor.threads_per_group,
+            right_execution_mask: walker.right_execution_mask,
+            cross_thread_data,
+            per_thread_data,
+        };
+        let end = if walker.indirect_parameters {
+            registers.dispatch_dimensions()
+        } else {
+            [walker.end_x, walker.end_y, walker.end_z]
+        };
+        let grid = Grid::new([walker.start_x, walker.start_y, walker.start_z], end);
+        Ok(Walk { dispatch, slots, grid: grid.ok_or_else(|| unsupported("2^64 groups or more"))? })
+    }
+
+    /// The cross-thread data, and that of each thread.
+    fn payload(
+        &self,
+        walker: &GpgpuWalker,
+        descriptor: &InterfaceDescriptor,
+        state: &State,
+        memory: &AddressSpace,
+    ) -> Result<(Vec<u8>, Vec<u8>), Fault> {
+        let (shared, own) = (descriptor.cross_thread_registers, descriptor.per_thread_registers);
+        require(shared + own < REGISTER_COUNT, "the payload is larger than the register file")?;
+        let size = (shared + own * descriptor.threads_per_group) * REGISTER_SIZE;
+        let mut data = vec![0; size as usize];
+        if walker.indirect_data_length > 0 {
+            require(
+                walker.indirect_data_length >= size,
+                "the indirect data is shorter than the payload",
+            )?;
+            Heap::indirect_objects(state).read(memory, walker.indirect_data_offset, &mut data)?;
+        } else {
+            let start = (descriptor.constant_read_offset * REGISTER_SIZE) as usize;
+            let loaded = self.curbe.get(start..start + data.len());
+            data.copy_from_slice(loaded.ok_or_else(|| invalid("the payload is not loaded"))?);
+        }
+        let per_thread = data.split_off((shared * REGISTER_SIZE) as usize);
+        Ok((data, per_thread))
+    }
+}
+
+fn check_group(
+    walker: &GpgpuWalker,
+    descriptor: &InterfaceDescriptor,
+    lanes: u32,
+) -> Result<(), Fault> {
+    if walker.thread_height_minus_1 != 0 || walker.thread_depth_minus_1 != 0 {
+        return Err(unsupported("a group of more than one row of threads"));
+    }
+    if walker.bottom_execution_mask.trailing_ones() < lanes {
+        return Err(unsupported("a bottom execution mask that disables lanes"));
+    }
+    if descriptor.alternate_float_mode || descriptor.single_program_flow {
+        return Err(unsupported("the alternate float mode, or single program flow"));
+    }
+    require(
+        descriptor.threads_per_group == walker.thread_width_minus_1 + 1,
+        "the walker and its interface descriptor differ in their threads per group",
+    )
+}
+
+fn invalid(what: &str) -> Fault {
+    Fault::Invalid(what.into())
+}
