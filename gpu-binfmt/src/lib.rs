@@ -6,6 +6,8 @@ mod container;
 mod elf;
 mod error;
 pub mod limits;
+#[cfg(feature = "lines")]
+mod lines;
 mod model;
 mod patchtokens;
 pub mod printf;
@@ -16,6 +18,8 @@ mod zebin;
 
 pub use container::{Container, OwnedProgram, Selection, Source, programs, select};
 pub use error::{Error, Result};
+#[cfg(feature = "lines")]
+pub use lines::{LineTable, Location};
 pub use model::Unknown;
 pub use model::arg::{
     Access, Arg, ArgInfo, ArgKind, BufferArg, BufferKind, ImageArg, ImageField, ImageType,
@@ -29,3 +33,4 @@ pub use model::program::{Code, Format, Function, Program};
 pub use model::symbol::{Data, Relocation, RelocationKind, Section, Segment, Symbol, SymbolKind};
 pub use relocate::Addresses;
 pub use target::{Family, IpVersion, Target};
+pub use zebin::ZebinWriter;

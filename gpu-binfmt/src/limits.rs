@@ -27,5 +27,7 @@ pub const NESTING: usize = 16;
 pub const NAME_EXPANSION: usize = 16;
 /// Members of a fat archive.
 pub const ARCHIVE_MEMBERS: usize = 4096;
-/// Rows of a line table, and files that it names.
+/// Rows of a line table.
 pub const LINE_ROWS: usize = 1 << 22;
+/// Bytes of all the paths that a line table names.
+pub const SOURCE_PATHS_SIZE: usize = 16 << 20;

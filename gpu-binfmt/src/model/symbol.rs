@@ -33,6 +33,7 @@ impl Data<'_> {
 
 /// An ELF section that has no other place in the model, such as DWARF.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Section<'a> {
     /// The name.
     pub name: &'a str,
@@ -40,6 +41,8 @@ pub struct Section<'a> {
     pub section_type: u32,
     /// The contents, before relocation.
     pub bytes: &'a [u8],
+    /// Where they are in the input.
+    pub offset: usize,
 }
 
 /// A named place in a segment, or a name that the program wants an address for.

@@ -60,6 +60,7 @@ pub(crate) fn unwrap<'a>(elf: &Elf<'a>) -> Result<Contents<'a>> {
             name: section.name,
             section_type: section.kind,
             bytes: section.data.bytes,
+            offset: section.data.offset,
         })
         .collect();
     Ok(Contents::Program(Box::new(program)))
@@ -208,14 +209,9 @@ impl<'a> Linker<'a> {
         if let Some(&index) = self.by_name.get(name) {
             return Ok(index);
         }
-        let symbol = Symbol {
-            name,
-            kind: SymbolKind::Other,
-            exported: segment.is_none(),
-            segment,
-            offset: 0,
-            size: 0,
-        };
+        let kind = if segment.is_some() { SymbolKind::Variable } else { SymbolKind::Other };
+        let symbol =
+            Symbol { name, kind, exported: segment.is_none(), segment, offset: 0, size: 0 };
         let index = self.program.add_symbol(symbol, at)?;
         self.by_name.insert(name, index);
         Ok(index)

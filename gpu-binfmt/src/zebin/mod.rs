@@ -4,6 +4,7 @@ mod kernel;
 mod notes;
 mod outline;
 mod payload;
+mod write;
 mod yaml;
 
 use std::collections::HashMap;
@@ -14,6 +15,7 @@ use object::elf::{
 };
 
 pub(crate) use self::kernel::{KernelSource, complete_order};
+pub use self::write::ZebinWriter;
 use self::yaml::Text;
 use crate::elf::{self, Elf};
 use crate::error::{At, Result};
@@ -22,6 +24,7 @@ use crate::model::Unknown;
 use crate::model::program::{Code, Format, Metadata, Program};
 use crate::model::symbol::{Relocation, RelocationKind, Section, Segment, Symbol, SymbolKind};
 use crate::span::Span;
+use crate::target::Target;
 
 pub(crate) const CONSTANTS: &str = ".data.const";
 pub(crate) const GLOBALS: &str = ".data.global";
@@ -40,7 +43,8 @@ const SPILL_SIZE_VERSION: (u32, u32) = (1, 39);
 /// What only the writer needs of a zebin.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Extras<'a> {
-    notes: Option<&'a [u8]>,
+    /// The section of notes, and the target that it names.
+    notes: Option<(&'a [u8], Target)>,
     abi_version: Option<u8>,
     unknown_keys: Vec<Text<'a>>,
 }
@@ -68,7 +72,8 @@ pub(crate) fn read<'a>(elf: &Elf<'a>) -> Result<Program<'a>> {
     program.zebin.abi_version = Some(elf.abi_version);
     if let Some(section) = elf.sections.iter().find(|section| section.name == notes::SECTION) {
         notes::read(section.data, &mut program)?;
-        program.zebin.notes = Some(section.data.bytes);
+        let is_whole_story = notes::header_target(elf) == Target::default();
+        program.zebin.notes = is_whole_story.then(|| (section.data.bytes, program.target.clone()));
     }
     let ze_info = elf.section_of_type(SHT_ZE_INFO).map(|section| section.data).unwrap_or_default();
     let kernels = read_ze_info(ze_info, &mut program)?;
@@ -237,7 +242,12 @@ fn read_sections<'a>(elf: &Elf<'a>, program: &mut Program<'a>) -> Result<Vec<Pla
             _ if gtpin_owner(section).is_some_and(|name| describes_kernel(program, name)) => {}
             (name, _) => {
                 *place = Some((Segment::Section(program.sections.len()), 0));
-                program.sections.push(Section { name, section_type: section.kind, bytes });
+                program.sections.push(Section {
+                    name,
+                    section_type: section.kind,
+                    bytes,
+                    offset: section.data.offset,
+                });
             }
         }
     }

@@ -63,6 +63,13 @@ pub(super) fn blocks(section: Span<'_>) -> Result<Vec<Block<'_>>> {
     let with_mark = section.c_str(".ze_info")?;
     let text = with_mark.trim_start_matches('\u{feff}');
     let base = section.offset + with_mark.len() - text.len();
+    if let Some(place) = memchr::memchr_iter(b'\r', text.as_bytes())
+        .find(|&place| !text[place..].starts_with("\r\n"))
+    {
+        return Err(
+            At(".ze_info", base + place).malformed("a line ends in a carriage return alone")
+        );
+    }
     // A piece first runs to the end of the text, and is cut when the next one starts.
     let from = |start: usize| Text { text: &text[start..], offset: base + start };
     let cut =

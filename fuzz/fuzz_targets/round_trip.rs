@@ -1,0 +1,29 @@
+//! Any valid kernels, written as a zebin, are read back equal; writing that again changes nothing.
+
+#![no_main]
+
+use arbitrary::Unstructured;
+use gpu_binfmt::{Program, Target, ZebinWriter};
+
+fn round_trip(input: &mut Unstructured<'_>) -> arbitrary::Result<()> {
+    let target =
+        Target::named(input.choose(&["skl", "tgllp", "dg2", "12.55.8", "pvc", "20.1.0"])?).unwrap();
+    let grf_size = target.family().unwrap().grf_size();
+    let kernels = (0..input.int_in_range(0..=3)?)
+        .map(|number| ferrule_fuzz::generate::kernel(input, number, grf_size));
+    let kernels = kernels.collect::<Result<Vec<_>, _>>()?;
+    let mut writer = ZebinWriter::new(target.clone());
+    for kernel in &kernels {
+        writer.set_kernel(kernel.clone());
+    }
+    let bytes = writer.write().unwrap();
+    let program = Program::parse(&bytes).unwrap();
+    assert!(program.target.runs_on(&target));
+    assert_eq!(program.kernels().collect::<Result<Vec<_>, _>>().unwrap(), kernels);
+    assert!(ZebinWriter::from(program).write().unwrap() == bytes);
+    Ok(())
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let _ = round_trip(&mut Unstructured::new(input));
+});
