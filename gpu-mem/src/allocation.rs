@@ -1,0 +1,117 @@
+//! A piece of memory that the CPU and the GPUs can reach.
+
+use std::fmt;
+use std::sync::Arc;
+
+use gpu_kmd::{Binding, GpuAddress};
+
+use crate::block::Block;
+use crate::pool::{Home, Pools};
+use crate::{DeviceId, Result};
+
+/// Memory that the CPU and the GPUs can reach. Dropping it frees it.
+///
+/// The GPU changes it behind the back of the CPU, so it is accessed by copying or by raw pointer.
+/// Like the GPU's, accesses from several threads need ordering to give defined contents.
+pub struct Allocation {
+    host: *mut u8,
+    size: usize,
+    address: GpuAddress,
+    pub(crate) block: Arc<Block>,
+    home: Option<(Arc<Pools>, Home)>,
+}
+
+// SAFETY: `host` points into `block`, which belongs to no thread.
+unsafe impl Send for Allocation {}
+// SAFETY: as above; no reference to the bytes is ever made.
+unsafe impl Sync for Allocation {}
+
+impl Allocation {
+    pub(crate) fn new(
+        block: Arc<Block>,
+        offset: usize,
+        size: usize,
+        home: Option<(Arc<Pools>, Home)>,
+    ) -> Self {
+        Self {
+            host: block.host.wrapping_add(offset),
+            size,
+            address: block.address + offset as u64,
+            block,
+            home,
+        }
+    }
+
+    /// Its first byte, for the GPUs.
+    #[inline]
+    pub fn address(&self) -> GpuAddress {
+        self.address
+    }
+
+    /// Its first byte, for the CPU.
+    #[inline]
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.host
+    }
+
+    /// The size that was asked for.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The buffer that holds it on `device`, perhaps with other allocations. The first call binds it.
+    #[inline]
+    pub fn binding(&self, device: DeviceId) -> Result<Binding> {
+        self.block.binding(device)
+    }
+
+    /// Copies `bytes` to `offset`.
+    ///
+    /// # Panics
+    /// If they do not fit.
+    #[inline]
+    pub fn write(&self, offset: usize, bytes: &[u8]) {
+        // SAFETY: `at` checks the range.
+        unsafe { self.at(offset, bytes.len()).copy_from(bytes.as_ptr(), bytes.len()) }
+    }
+
+    /// Fills `bytes` from `offset`.
+    ///
+    /// # Panics
+    /// If that reads past the end.
+    #[inline]
+    pub fn read(&self, offset: usize, bytes: &mut [u8]) {
+        // SAFETY: `at` checks the range.
+        unsafe { self.at(offset, bytes.len()).copy_to(bytes.as_mut_ptr(), bytes.len()) }
+    }
+
+    /// Sets every byte to `value`.
+    pub fn fill(&self, value: u8) {
+        // SAFETY: the range is the allocation.
+        unsafe { self.host.write_bytes(value, self.size) }
+    }
+
+    #[inline]
+    fn at(&self, offset: usize, length: usize) -> *mut u8 {
+        assert!(
+            offset <= self.size && length <= self.size - offset,
+            "an access leaves its allocation"
+        );
+        self.host.wrapping_add(offset)
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if let Some((pools, home)) = self.home.take() {
+            pools.give_back(&self.block, home);
+        }
+    }
+}
+
+impl fmt::Debug for Allocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes at {:?}", self.size, self.address)
+    }
+}
