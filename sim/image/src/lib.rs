@@ -1,6 +1,15 @@
 //! The simulated sampler and the typed and media messages.
 
+mod format;
+mod media;
+mod registers;
+mod sampler;
+mod surface;
+mod typed;
+
 use sim_memory::{AddressSpace, Fault};
+
+const DATA_PORT_MESSAGE_TYPE: (u32, u32) = (18, 14);
 
 /// The shared function that a message goes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,8 +45,16 @@ pub struct Message<'a> {
 /// disabled lanes.
 pub fn execute(
     message: &Message<'_>,
-    _memory: &AddressSpace,
-    _response: &mut [u8],
+    memory: &AddressSpace,
+    response: &mut [u8],
 ) -> Result<(), Fault> {
-    Err(Fault::Unsupported(format!("{:?} message {:#010x}", message.unit, message.descriptor)))
+    match (message.unit, registers::field(message.descriptor, DATA_PORT_MESSAGE_TYPE)) {
+        (Unit::Sampler, _) => sampler::execute(message, memory, response),
+        (Unit::DataPort1, 0x4) => media::read(message, memory, response),
+        (Unit::DataPort1, 0x5) => typed::read(message, memory, response),
+        (Unit::DataPort1, 0x6) => typed::atomic(message, memory, response),
+        (Unit::DataPort1, 0xa) => media::write(message, memory),
+        (Unit::DataPort1, 0xd) => typed::write(message, memory),
+        (Unit::DataPort1, _) => Err(message.unsupported()),
+    }
 }
