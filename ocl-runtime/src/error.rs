@@ -98,3 +98,23 @@ impl Error {
 pub(crate) fn require(rule: bool, error: Error) -> Result<()> {
     if rule { Ok(()) } else { Err(error) }
 }
+
+impl From<gpu_kmd::Error> for Error {
+    fn from(error: gpu_kmd::Error) -> Self {
+        tracing::error!(%error, "the kernel driver refused");
+        match error {
+            gpu_kmd::Error::OutOfMemory(_) => Self::MemObjectAllocationFailure,
+            _ => Self::OutOfResources,
+        }
+    }
+}
+
+impl From<gpu_mem::Error> for Error {
+    fn from(error: gpu_mem::Error) -> Self {
+        if let gpu_mem::Error::Kernel(error) = error {
+            return error.into();
+        }
+        tracing::error!(%error, "an allocation failed");
+        Self::MemObjectAllocationFailure
+    }
+}

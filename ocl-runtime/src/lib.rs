@@ -1,5 +1,34 @@
 //! OpenCL on Intel GPUs as a safe Rust API.
 
+mod compiler;
+mod context;
+mod device;
+mod dispatch;
 mod error;
+mod event;
+mod extensions;
+mod flags;
+mod helpers;
+mod host_ptr;
+mod kernel;
+mod memory;
+mod platform;
+mod printf;
+mod program;
+mod queue;
+mod record;
+mod transfer;
 
+pub use context::{Context, ContextOptions, Notify, PrintfSink};
+pub use device::{Device, Limits};
 pub use error::{Error, Result};
+pub use event::{Event, Profile};
+pub use flags::{MapFlags, MemFlags, QueueProperties};
+pub use host_ptr::HostPtr;
+pub use kernel::{Arg, ArgKind, Kernel, NdRange, WorkGroupInfo};
+pub use memory::{Mem, MemKind, SharedAllocation, UsmKind};
+pub use platform::Platform;
+pub(crate) use program::KernelCode;
+pub use program::*;
+pub use queue::{Enqueue, Queue};
+pub use transfer::{Command, Place, Rect};

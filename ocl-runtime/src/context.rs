@@ -1,0 +1,119 @@
+//! Contexts: the devices that share a set of objects.
+
+use std::io::Write;
+use std::sync::{Arc, Weak};
+
+use gpu_mem::Memory;
+use parking_lot::Mutex;
+
+use crate::error::{Error, Result, require};
+use crate::helpers::{self, Destructors};
+use crate::memory::SharedAllocations;
+use crate::{Device, Queue};
+
+/// Is told of errors that happen after the call which caused them has returned.
+pub type Notify = Box<dyn Fn(&str) + Send + Sync>;
+/// Is given what one launch printed, and whether that is all of it.
+pub type PrintfSink = Box<dyn Fn(&[u8], bool) + Send + Sync>;
+
+/// How a context is created.
+#[derive(Default)]
+pub struct ContextOptions {
+    /// Where errors go, besides the log.
+    pub notify: Option<Notify>,
+    /// Where kernels print to, in place of standard output.
+    pub printf_sink: Option<PrintfSink>,
+    /// The most text that a launch may print, in bytes.
+    pub printf_buffer_size: Option<usize>,
+}
+
+/// A set of devices, and the objects that they share.
+pub struct Context {
+    devices: Vec<&'static Device>,
+    max_alloc_size: usize,
+    options: ContextOptions,
+    queues: Mutex<Vec<Weak<Queue>>>,
+    pub(crate) shared: SharedAllocations,
+    destructors: Destructors,
+}
+
+impl Context {
+    /// A context of `devices`, in which repeats are ignored.
+    pub fn new(devices: &[&'static Device], options: ContextOptions) -> Result<Arc<Self>> {
+        let max_alloc_size =
+            devices.iter().map(|device| device.limits().max_alloc_size as usize).max();
+        let is_first = |&(index, device): &(usize, &&Device)| !devices[..index].contains(device);
+        Ok(Arc::new(Self {
+            max_alloc_size: max_alloc_size.ok_or(Error::InvalidValue)?,
+            devices: devices
+                .iter()
+                .enumerate()
+                .filter(is_first)
+                .map(|(_, device)| *device)
+                .collect(),
+            options,
+            queues: Mutex::default(),
+            shared: SharedAllocations::default(),
+            destructors: Destructors::default(),
+        }))
+    }
+
+    /// Its devices.
+    pub fn devices(&self) -> &[&'static Device] {
+        &self.devices
+    }
+
+    /// Runs `callback` when the context and all its objects have gone.
+    pub fn on_destroy(&self, callback: Box<dyn FnOnce() + Send>) {
+        self.destructors.push(callback);
+    }
+
+    pub(crate) fn memory(&self) -> &Memory {
+        self.devices[0].memory()
+    }
+
+    pub(crate) fn max_alloc_size(&self) -> usize {
+        self.max_alloc_size
+    }
+
+    pub(crate) fn check_is(self: &Arc<Self>, other: &Arc<Self>) -> Result<()> {
+        require(Arc::ptr_eq(self, other), Error::InvalidContext)
+    }
+
+    pub(crate) fn add_queue(&self, queue: &Arc<Queue>) {
+        let mut queues = self.queues.lock();
+        queues.retain(|queue| queue.strong_count() > 0);
+        queues.push(Arc::downgrade(queue));
+    }
+
+    /// Has every queue get on with its commands, and tells whether any had some.
+    pub(crate) fn hasten_queues(&self) -> bool {
+        let queues: Vec<_> = self.queues.lock().iter().filter_map(Weak::upgrade).collect();
+        queues.iter().filter(|queue| queue.hasten()).count() > 0
+    }
+
+    /// Tells the user and the application of a failure that no call can return.
+    pub(crate) fn report(self: &Arc<Self>, message: String) {
+        tracing::error!("{message}");
+        if self.options.notify.is_some() {
+            let context = self.clone();
+            helpers::call_back(Box::new(move || {
+                context.options.notify.iter().for_each(|notify| notify(&message))
+            }));
+        }
+    }
+
+    /// Delivers what a launch printed.
+    pub(crate) fn print(&self, text: &[u8], complete: bool) {
+        let kept = &text[..text.len().min(self.options.printf_buffer_size.unwrap_or(usize::MAX))];
+        match &self.options.printf_sink {
+            Some(sink) => sink(kept, complete && kept.len() == text.len()),
+            None => {
+                let mut stdout = std::io::stdout().lock();
+                if let Err(error) = stdout.write_all(kept).and_then(|()| stdout.flush()) {
+                    tracing::warn!(%error, "a kernel's output is lost");
+                }
+            }
+        }
+    }
+}

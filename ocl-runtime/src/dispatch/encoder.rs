@@ -1,0 +1,281 @@
+//! Writes launches into segments, with the state and the barriers that they need.
+
+use std::sync::Arc;
+
+use gpu_binfmt::ImplicitBuffer;
+use gpu_mem::{Allocation, GpuAddress, Heap};
+use zerocopy::{Immutable, IntoBytes};
+
+use super::segment::Room;
+use super::{Family, Launch, Scratch, Segment, Signal, local_ids};
+use crate::error::{Error, Result};
+use crate::{Context, Device, KernelCode};
+
+/// The compiler builds this size into the code that appends records.
+pub(crate) const PRINTF_BUFFER_SIZE: usize = 4 << 20;
+const MIN_SCRATCH: u32 = 1024;
+/// Enough for a few barriers or calls.
+const SMALL: Room = Room { surfaces: 0, commands_and_data: 256 };
+
+/// Where a launch leaves its printf records, behind the offset of their end.
+#[derive(Clone)]
+pub(crate) struct PrintfBuffer(Arc<Allocation>);
+
+impl PrintfBuffer {
+    const HEADER: u32 = 4;
+
+    /// Prints what a launch of `code`, which has ended, left here.
+    pub(crate) fn drain(&self, code: &KernelCode, context: &Context) {
+        let mut end = [0; Self::HEADER as usize];
+        self.0.read(0, &mut end);
+        let end = u32::from_le_bytes(end) as usize;
+        if end <= Self::HEADER as usize {
+            return;
+        }
+        let mut records = vec![0; end.min(PRINTF_BUFFER_SIZE)];
+        self.0.read(0, &mut records);
+        context.print(&code.format_printf(&records), end <= PRINTF_BUFFER_SIZE);
+        records.fill(0);
+        self.0.write(0, &records);
+        self.0.write(0, &Self::HEADER.to_le_bytes());
+    }
+}
+
+/// What functions that are called through the stack read their launch's sizes from.
+#[derive(Immutable, IntoBytes)]
+#[repr(C)]
+struct ImplicitArgs {
+    size: u8,
+    version: u8,
+    dimensions: u8,
+    simd_size: u8,
+    local_size: [u32; 3],
+    global_size: [u64; 3],
+    printf_buffer: u64,
+    global_offset: [u64; 3],
+    local_id_table: u64,
+    group_count: [u32; 3],
+    reserved: u32,
+}
+
+/// A sequence of commands under construction. Its launches run one after another, so they share
+/// scratch space, private memory and a printf buffer.
+pub(crate) struct Encoder {
+    device: &'static Device,
+    family: &'static dyn Family,
+    segment: Segment,
+    scratch: Option<Scratch>,
+    private: Option<Arc<Allocation>>,
+    printf: Option<PrintfBuffer>,
+    /// Whether the pipeline's state is that of this segment and scratch space.
+    is_set_up: bool,
+    /// Whether a walker may still be running.
+    is_running: bool,
+    /// Whether a walker has run since the read-only caches were invalidated.
+    has_written: bool,
+}
+
+impl Encoder {
+    pub(crate) fn new(device: &'static Device) -> Result<Self> {
+        Ok(Self {
+            device,
+            family: device.family(),
+            segment: Segment::new(device)?,
+            scratch: None,
+            private: None,
+            printf: None,
+            is_set_up: false,
+            is_running: false,
+            has_written: false,
+        })
+    }
+
+    pub(crate) fn segment(&self) -> &Segment {
+        &self.segment
+    }
+
+    /// Whether the segment has room for `launch`, or without one for a few other commands.
+    #[inline]
+    pub(crate) fn has_room(&self, launch: Option<&Launch>) -> bool {
+        self.segment.has(launch.map_or(SMALL, Launch::room))
+    }
+
+    /// Goes on in `segment`, and returns the memory of the old one.
+    pub(crate) fn continue_in(&mut self, segment: Segment) -> Arc<Allocation> {
+        self.is_set_up = false;
+        std::mem::replace(&mut self.segment, segment).allocation().clone()
+    }
+
+    /// Whether its launches would disturb each other if they ran on two queues at once.
+    pub(crate) fn lends_memory(&self) -> bool {
+        self.scratch.is_some() || self.private.is_some() || self.printf.is_some()
+    }
+
+    pub(crate) fn printf_buffer(&self) -> Option<&PrintfBuffer> {
+        self.printf.as_ref()
+    }
+
+    /// Gives `launch` the scratch space, private memory and printf buffer that it needs.
+    #[inline]
+    pub(crate) fn lend_memory(&mut self, launch: &mut Launch) -> Result<()> {
+        if launch.entry.borrows_memory { self.lend(launch) } else { Ok(()) }
+    }
+
+    fn lend(&mut self, launch: &mut Launch) -> Result<()> {
+        let entry = launch.entry.clone();
+        let (kernel, device) = (entry.kernel(), self.device);
+        if kernel.scratch_size[0] > 0 {
+            let per_thread = kernel.scratch_size[0].next_power_of_two().max(MIN_SCRATCH);
+            if self.scratch.as_ref().is_none_or(|scratch| scratch.per_thread < per_thread) {
+                let size = per_thread as usize * device.info().topology.scratch_slots() as usize;
+                self.scratch = Some(Scratch { allocation: allocate(device, size)?, per_thread });
+                self.is_set_up = false;
+            }
+            launch.uses.extend(self.scratch.iter().map(|scratch| scratch.allocation.clone() as _));
+        }
+        if let Some(pointer) = kernel.payload.buffer(ImplicitBuffer::Private) {
+            let private =
+                match self.private.take().filter(|private| private.size() >= launch.private_size())
+                {
+                    Some(private) => private,
+                    None => allocate(device, launch.private_size())?,
+                };
+            launch.point_at(pointer, &private);
+            launch.uses.push(self.private.insert(private).clone());
+        }
+        if entry.prints() {
+            let PrintfBuffer(buffer) = match &mut self.printf {
+                Some(buffer) => buffer,
+                empty => {
+                    let buffer = allocate(device, PRINTF_BUFFER_SIZE)?;
+                    buffer.write(0, &PrintfBuffer::HEADER.to_le_bytes());
+                    empty.insert(PrintfBuffer(buffer))
+                }
+            };
+            if let Some(pointer) = kernel.payload.buffer(ImplicitBuffer::Printf) {
+                launch.point_at(pointer, buffer);
+            }
+            launch.uses.push(buffer.clone());
+        }
+        Ok(())
+    }
+
+    /// Starts a batch, which follows whatever the host has done to memory.
+    #[inline]
+    pub(crate) fn begin(&mut self) {
+        self.family.invalidate_state(&mut self.segment);
+        self.has_written = false;
+    }
+
+    pub(crate) fn needs_set_up(&self) -> bool {
+        !self.is_set_up
+    }
+
+    pub(crate) fn set_up(&mut self) {
+        self.settle();
+        self.family.set_up(&mut self.segment, self.scratch.as_ref());
+        self.is_set_up = true;
+    }
+
+    /// Runs `launch` after all earlier commands.
+    #[inline]
+    pub(crate) fn launch(&mut self, launch: &mut Launch) {
+        if !self.is_set_up {
+            self.set_up();
+        }
+        self.settle();
+        if self.has_written {
+            self.family.invalidate_data(&mut self.segment);
+        }
+        let tables = self.family.tables(&mut self.segment, launch);
+        let grid = launch.grid;
+        let mut edge_ids = Vec::new();
+        for region in grid.regions() {
+            let is_whole = region.local == grid.local;
+            if !is_whole {
+                local_ids::generate(
+                    &mut edge_ids,
+                    launch.entry.kernel(),
+                    launch.entry.per_thread_size,
+                    region.local,
+                );
+                launch.write_values(region.local);
+            }
+            if launch.entry.borrows_memory {
+                self.pass_implicit_args(launch, region.local);
+            }
+            let ids: &[u8] = if is_whole { &launch.local_ids } else { &edge_ids };
+            self.family.walk(&mut self.segment, launch, &region, ids, tables);
+        }
+        if !edge_ids.is_empty() {
+            launch.write_values(grid.local);
+        }
+        (self.is_running, self.has_written) = (true, true);
+    }
+
+    fn pass_implicit_args(&mut self, launch: &mut Launch, local_size: [u32; 3]) {
+        let Some(&pointer) = launch.entry.kernel().payload.buffer(ImplicitBuffer::ImplicitArgs)
+        else {
+            return;
+        };
+        let printf = self.printf.as_ref().filter(|_| launch.entry.prints());
+        let grid = &launch.grid;
+        let args = ImplicitArgs {
+            size: size_of::<ImplicitArgs>() as u8,
+            version: 0,
+            dimensions: grid.dimensions as u8,
+            simd_size: launch.entry.rules.simd as u8,
+            local_size,
+            global_size: grid.global.map(u64::from),
+            printf_buffer: printf.map_or(0, |buffer| buffer.0.address().canonical()),
+            global_offset: grid.offset.map(u64::from),
+            local_id_table: 0,
+            group_count: grid.groups(),
+            reserved: 0,
+        };
+        let offset = self.segment.push_data(args.as_bytes());
+        launch.write(pointer.address, (self.segment.address() + offset as u64).canonical());
+    }
+
+    /// Runs recorded commands, which set the pipeline up for themselves and end with a barrier.
+    #[inline]
+    pub(crate) fn call(&mut self, address: GpuAddress) {
+        self.settle();
+        self.family.call(&mut self.segment, address);
+        (self.is_set_up, self.has_written) = (false, true);
+    }
+
+    /// Waits for all earlier commands, and then gives `signal`.
+    #[inline]
+    pub(crate) fn barrier(&mut self, signal: Signal) {
+        self.family.barrier(&mut self.segment, signal);
+        self.is_running = false;
+    }
+
+    #[inline]
+    fn settle(&mut self) {
+        if self.is_running {
+            self.barrier(Signal::Nothing);
+        }
+    }
+
+    /// Ends a batch or a recording, once its walkers have ended.
+    #[inline]
+    pub(crate) fn end(&mut self) {
+        self.settle();
+        self.family.end(&mut self.segment);
+    }
+
+    /// Has the next launch assume that other commands, which may have written anything, ran before it.
+    pub(crate) fn assume_writes(&mut self) {
+        self.has_written = true;
+    }
+}
+
+fn allocate(device: &Device, size: usize) -> Result<Arc<Allocation>> {
+    if size as u64 > device.limits().max_alloc_size {
+        tracing::error!(size, "a kernel needs more private memory than the device has");
+        return Err(Error::OutOfResources);
+    }
+    Ok(Arc::new(device.memory().allocate(size, Heap::Data).map_err(|_| Error::OutOfResources)?))
+}

@@ -1,0 +1,276 @@
+//! The commands of Gen12LP, on the render engine's GPGPU pipeline.
+
+use gpu_cmds::gen12lp::{
+    ForceNonCoherent, GpgpuWalker, InterfaceDescriptor, MediaInterfaceDescriptorLoad,
+    MediaStateFlush, MediaVfeState, MiBatchBufferEnd, MiBatchBufferStart, MiLoadRegisterImm,
+    MiNoop, Mocs, PipeControl, Pipeline, PipelineSelect, PostSync, SimdSize, SlmSize,
+    StateBaseAddress, StateComputeMode, SurfaceState, registers,
+};
+use gpu_kmd::{DeviceInfo, PAGE_SIZE, Platform};
+use gpu_mem::{GpuAddress, Heap};
+use zerocopy::IntoBytes;
+
+use super::{Family, Launch, Scratch, Segment, Signal, Surface, Tables, Traits};
+use crate::kernel::Region;
+
+const REGISTER: usize = 32;
+const SURFACE_STATE: usize = 4 * SurfaceState::LENGTH;
+const PAGES_IN_4_GIB: u32 = 0xf_ffff;
+/// A scratch pointer of zero means none, so the space starts this far above its base.
+const SCRATCH_OFFSET: u64 = PAGE_SIZE;
+const MAX_BINDING_TABLE_PREFETCH: u32 = 31;
+
+pub(super) struct Gen12Lp {
+    traits: Traits,
+    max_threads: u32,
+    /// Tiger Lake A0 needs a stall before each post-sync write and each change of pipeline.
+    needs_extra_stalls: bool,
+}
+
+impl Gen12Lp {
+    pub(super) fn new(info: &DeviceInfo) -> Self {
+        let topology = info.topology;
+        // A group runs on one subslice, and the walker counts its threads in six bits.
+        let subslice_threads = topology.eus / topology.subslices.max(1) * topology.threads_per_eu;
+        let traits = Traits {
+            simd_sizes: &[8, 16, 32],
+            register_size: REGISTER,
+            max_group_threads: 1 << subslice_threads.clamp(1, 64).ilog2(),
+            slm_size: 64 << 10,
+            max_cross_thread_size: 255 * REGISTER as u32,
+            max_scratch_size: 2 << 20,
+            max_surface_size: (4 << 30) - (8 << 10),
+            usual_clock_mhz: 1300,
+        };
+        let needs_extra_stalls = info.platform == Platform::TigerLake && info.revision == 0;
+        Self {
+            traits,
+            max_threads: topology.eus.max(1) * topology.threads_per_eu.next_power_of_two(),
+            needs_extra_stalls,
+        }
+    }
+
+    fn select(&self, segment: &mut Segment, pipeline: Pipeline) {
+        if self.needs_extra_stalls {
+            segment.command(PipeControl { render_target_cache_flush: true, ..stall() }.encode());
+        }
+        segment.command(PipelineSelect::select(pipeline).encode());
+    }
+
+    fn front_end(&self, scratch: Option<&Scratch>) -> MediaVfeState {
+        let size = scratch.map_or(0, |scratch| (scratch.per_thread / 1024).ilog2());
+        MediaVfeState {
+            scratch_size_log2_kib: size,
+            stack_size: size,
+            scratch_offset: scratch.map_or(0, |_| SCRATCH_OFFSET),
+            max_threads_minus_1: self.max_threads - 1,
+            urb_entries: 1,
+            urb_entry_allocation_size: 1024,
+            ..MediaVfeState::default()
+        }
+    }
+}
+
+fn stall() -> PipeControl {
+    PipeControl { command_streamer_stall: true, ..PipeControl::default() }
+}
+
+fn flush() -> PipeControl {
+    PipeControl { hdc_pipeline_flush: true, dc_flush: true, ..stall() }
+}
+
+fn invalidate_data() -> PipeControl {
+    PipeControl { texture_cache_invalidate: true, constant_cache_invalidate: true, ..stall() }
+}
+
+fn bases(segment: GpuAddress, scratch: Option<&Scratch>) -> StateBaseAddress {
+    let segment_pages = (Segment::SIZE as u64 / PAGE_SIZE) as u32;
+    StateBaseAddress {
+        modify_general_state_base: true,
+        general_state_mocs: Mocs::CACHED,
+        general_state_base: scratch
+            .map_or(0, |scratch| scratch.allocation.address().get() - SCRATCH_OFFSET),
+        modify_general_state_pages: true,
+        general_state_pages: PAGES_IN_4_GIB,
+        stateless_mocs: Mocs::CACHED,
+        modify_surface_state_base: true,
+        surface_state_mocs: Mocs::CACHED,
+        surface_state_base: segment.get(),
+        modify_dynamic_state_base: true,
+        dynamic_state_mocs: Mocs::CACHED,
+        dynamic_state_base: segment.get(),
+        modify_dynamic_state_pages: true,
+        dynamic_state_pages: segment_pages,
+        modify_indirect_object_base: true,
+        indirect_object_mocs: Mocs::CACHED,
+        indirect_object_base: segment.get(),
+        modify_indirect_object_pages: true,
+        indirect_object_pages: segment_pages,
+        modify_instruction_base: true,
+        instruction_mocs: Mocs::CACHED,
+        instruction_base: Heap::Code.base().get(),
+        modify_instruction_pages: true,
+        instruction_pages: PAGES_IN_4_GIB,
+        ..StateBaseAddress::default()
+    }
+}
+
+#[inline]
+fn surface_state(surface: &Surface) -> [u32; SurfaceState::LENGTH] {
+    match *surface {
+        Surface::Null => SurfaceState::raw_buffer(0, 0, Mocs::CACHED).encode(),
+        Surface::Buffer { address, size } => {
+            SurfaceState::raw_buffer(address.canonical(), size as u64, Mocs::CACHED).encode()
+        }
+    }
+}
+
+impl Family for Gen12Lp {
+    fn traits(&self) -> &Traits {
+        &self.traits
+    }
+
+    fn set_up(&self, segment: &mut Segment, scratch: Option<&Scratch>) {
+        segment.command(PipeControl { texture_cache_invalidate: true, ..flush() }.encode());
+        // Wa_1607854226: non-pipelined state takes effect only while the 3D pipeline is selected.
+        self.select(segment, Pipeline::RENDER);
+        let mode = StateComputeMode {
+            force_non_coherent: ForceNonCoherent::GPU,
+            mask: 0x18,
+            ..Default::default()
+        };
+        segment.command(mode.encode());
+        segment.command(bases(segment.address(), scratch).encode());
+        self.select(segment, Pipeline::GPGPU);
+        // State that was cached under the old bases is stale, and the front end must be idle to change.
+        self.invalidate_state(segment);
+        segment.command(self.front_end(scratch).encode());
+        // Preempting inside a thread would take a system routine to save it.
+        let preemption = MiLoadRegisterImm {
+            register: registers::PREEMPTION_CONTROL,
+            value: registers::PREEMPT_BETWEEN_GROUPS,
+            remap: true,
+            ..MiLoadRegisterImm::default()
+        };
+        segment.command(preemption.encode());
+    }
+
+    fn invalidate_state(&self, segment: &mut Segment) {
+        let all = PipeControl {
+            state_cache_invalidate: true,
+            instruction_cache_invalidate: true,
+            ..invalidate_data()
+        };
+        segment.command(all.encode());
+    }
+
+    fn barrier(&self, segment: &mut Segment, signal: Signal) {
+        let (post_sync, address, immediate) = match signal {
+            Signal::Nothing => return segment.command(flush().encode()),
+            Signal::Value(address, value) => (PostSync::WRITE_IMMEDIATE, address.get(), value),
+            Signal::Timestamp(address) => (PostSync::WRITE_TIMESTAMP, address.get(), 0),
+        };
+        if self.needs_extra_stalls {
+            segment.command(stall().encode());
+        }
+        segment.command(PipeControl { post_sync, address, immediate, ..flush() }.encode());
+    }
+
+    fn invalidate_data(&self, segment: &mut Segment) {
+        segment.command(invalidate_data().encode());
+    }
+
+    fn tables(&self, segment: &mut Segment, launch: &Launch) -> Tables {
+        let count = launch.surfaces.len();
+        let states = segment.take_surfaces(count * (SURFACE_STATE + 4));
+        let table = states + count * SURFACE_STATE;
+        for (index, surface) in launch.surfaces.iter().enumerate() {
+            let state = states + index * SURFACE_STATE;
+            segment.write(state, surface_state(surface).as_bytes());
+            segment.write(table + 4 * index, &(state as u32).to_le_bytes());
+        }
+        Tables { surfaces: if count == 0 { 0 } else { table as u32 }, samplers: 0 }
+    }
+
+    fn walk(
+        &self,
+        segment: &mut Segment,
+        launch: &Launch,
+        region: &Region,
+        local_ids: &[u8],
+        tables: Tables,
+    ) {
+        let (entry, kernel) = (&launch.entry, launch.entry.kernel());
+        // SIMD widths are powers of two.
+        let last_item = region.items() - 1;
+        let threads = (last_item >> kernel.simd_size.trailing_zeros()) + 1;
+        let last_lane = last_item & (kernel.simd_size - 1);
+
+        let length = (launch.payload.len() + local_ids.len()).next_multiple_of(64);
+        let data = segment.take_data(length);
+        segment.write(data, &launch.payload);
+        segment.write(data + launch.payload.len(), local_ids);
+
+        let descriptor = InterfaceDescriptor {
+            kernel_offset: entry.code.entry().get() - Heap::Code.base().get(),
+            retain_denormals: true,
+            sampler_state_offset: tables.samplers,
+            binding_table_offset: tables.surfaces,
+            binding_table_prefetch: kernel.binding_table_size.min(MAX_BINDING_TABLE_PREFETCH),
+            per_thread_registers: (entry.per_thread_size / REGISTER) as u32,
+            cross_thread_registers: (launch.payload.len() / REGISTER) as u32,
+            threads_per_group: threads,
+            slm_size: SlmSize::holding(launch.slm_size).unwrap_or(SlmSize::KIB_64),
+            barrier_enable: kernel.barrier_count > 0,
+            ..InterfaceDescriptor::default()
+        };
+        let descriptor = descriptor.encode();
+        let offset = segment.push_data(descriptor.as_bytes()) as u32;
+
+        let ([start_x, start_y, start_z], [end_x, end_y, end_z]) =
+            (region.first_group, region.end_group);
+        let walker = GpgpuWalker {
+            indirect_data_length: length as u32,
+            indirect_data_offset: data as u32,
+            thread_width_minus_1: threads - 1,
+            simd_size: SimdSize::from_lanes(kernel.simd_size).unwrap_or(SimdSize::SIMD32),
+            start_x,
+            start_y,
+            start_z,
+            end_x,
+            end_y,
+            end_z,
+            right_execution_mask: if last_lane == kernel.simd_size - 1 {
+                u32::MAX
+            } else {
+                u32::MAX >> (31 - last_lane)
+            },
+            bottom_execution_mask: u32::MAX,
+            ..GpgpuWalker::default()
+        };
+        segment.command(MediaStateFlush::default().encode());
+        segment.command(
+            MediaInterfaceDescriptorLoad { length: size_of_val(&descriptor) as u32, offset }
+                .encode(),
+        );
+        segment.command(walker.encode());
+        segment.command(MediaStateFlush::default().encode());
+    }
+
+    fn call(&self, segment: &mut Segment, address: GpuAddress) {
+        let call = MiBatchBufferStart {
+            ppgtt: true,
+            second_level: true,
+            address: address.get(),
+            ..Default::default()
+        };
+        segment.command(call.encode());
+    }
+
+    fn end(&self, segment: &mut Segment) {
+        segment.command(MiBatchBufferEnd::default().encode());
+        if segment.next_command().get() % 8 != 0 {
+            segment.command(MiNoop::default().encode());
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! A block of memory that holds commands and the state that they point to.
+
+use std::sync::Arc;
+
+use gpu_mem::{Allocation, GpuAddress, Heap};
+use zerocopy::IntoBytes;
+
+use crate::Device;
+use crate::error::Result;
+
+/// Surface states and binding tables come first, because pointers to the tables have 16 bits.
+const SURFACES_END: usize = 64 << 10;
+/// Pieces of state start on cache lines, so the host never changes a line that the GPU has read.
+const ALIGNMENT: usize = 64;
+/// What is always left between commands and data: enough to end a batch, and for command prefetch.
+const MARGIN: usize = 2048;
+
+/// Commands grow upwards from the end of the surface area, and data downwards from the segment's end.
+/// What has been written is never changed, so batches may run while more is added.
+pub(crate) struct Segment {
+    allocation: Arc<Allocation>,
+    surfaces: usize,
+    commands: usize,
+    data: usize,
+}
+
+/// The bytes that something takes of a segment's two areas.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Room {
+    pub(crate) surfaces: usize,
+    pub(crate) commands_and_data: usize,
+}
+
+impl Segment {
+    pub(crate) const SIZE: usize = 256 << 10;
+
+    pub(crate) fn new(device: &Device) -> Result<Self> {
+        let allocation = Arc::new(device.memory().allocate(Self::SIZE, Heap::Data)?);
+        allocation.binding(device.id())?;
+        Ok(Self { allocation, surfaces: 0, commands: SURFACES_END, data: Self::SIZE })
+    }
+
+    pub(crate) fn allocation(&self) -> &Arc<Allocation> {
+        &self.allocation
+    }
+
+    pub(crate) fn address(&self) -> GpuAddress {
+        self.allocation.address()
+    }
+
+    /// Where the next command goes.
+    pub(crate) fn next_command(&self) -> GpuAddress {
+        self.address() + self.commands as u64
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, room: Room) -> bool {
+        self.surfaces + room.surfaces <= SURFACES_END
+            && self.commands + room.commands_and_data + MARGIN <= self.data
+    }
+
+    #[inline]
+    pub(crate) fn command<const N: usize>(&mut self, dwords: [u32; N]) {
+        self.allocation.write(self.commands, dwords.as_bytes());
+        self.commands += 4 * N;
+    }
+
+    /// Takes `size` bytes of the surface area, and returns their offset.
+    #[inline]
+    pub(crate) fn take_surfaces(&mut self, size: usize) -> usize {
+        let offset = self.surfaces;
+        self.surfaces += size.next_multiple_of(ALIGNMENT);
+        offset
+    }
+
+    /// Takes `size` bytes of the data area, and returns their offset.
+    #[inline]
+    pub(crate) fn take_data(&mut self, size: usize) -> usize {
+        self.data -= size.next_multiple_of(ALIGNMENT);
+        self.data
+    }
+
+    #[inline]
+    pub(crate) fn write(&mut self, offset: usize, bytes: &[u8]) {
+        self.allocation.write(offset, bytes);
+    }
+
+    /// Adds `bytes` to the data area, and returns their offset.
+    #[inline]
+    pub(crate) fn push_data(&mut self, bytes: &[u8]) -> usize {
+        let offset = self.take_data(bytes.len());
+        self.write(offset, bytes);
+        offset
+    }
+}

@@ -1,0 +1,109 @@
+//! OpenCL's bit fields, with the values of the C API.
+
+use crate::error::{Error, Result, require};
+
+bitflags::bitflags! {
+    /// `cl_mem_flags` and `cl_svm_mem_flags`.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct MemFlags: u64 {
+        /// Kernels read and write the object.
+        const READ_WRITE = 1 << 0;
+        /// Kernels only write it.
+        const WRITE_ONLY = 1 << 1;
+        /// Kernels only read it.
+        const READ_ONLY = 1 << 2;
+        /// The application's memory is its storage.
+        const USE_HOST_PTR = 1 << 3;
+        /// Its storage is accessible to the host.
+        const ALLOC_HOST_PTR = 1 << 4;
+        /// It starts as a copy of the application's memory.
+        const COPY_HOST_PTR = 1 << 5;
+        /// The host only writes it.
+        const HOST_WRITE_ONLY = 1 << 7;
+        /// The host only reads it.
+        const HOST_READ_ONLY = 1 << 8;
+        /// The host neither reads nor writes it.
+        const HOST_NO_ACCESS = 1 << 9;
+        /// Fine-grained shared virtual memory.
+        const SVM_FINE_GRAIN_BUFFER = 1 << 10;
+        /// Shared virtual memory with atomics across host and device.
+        const SVM_ATOMICS = 1 << 11;
+        /// In format queries: one kernel both reads and writes the image.
+        const KERNEL_READ_AND_WRITE = 1 << 12;
+    }
+
+    /// `cl_map_flags`.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct MapFlags: u64 {
+        /// The host reads the region.
+        const READ = 1 << 0;
+        /// The host writes the region.
+        const WRITE = 1 << 1;
+        /// The host overwrites the region, so its contents need not be fetched.
+        const WRITE_INVALIDATE_REGION = 1 << 2;
+    }
+
+    /// `cl_command_queue_properties` of a host queue.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct QueueProperties: u64 {
+        /// Only events and barriers order the commands.
+        const OUT_OF_ORDER = 1 << 0;
+        /// Events record their times.
+        const PROFILING = 1 << 1;
+    }
+}
+
+impl MemFlags {
+    pub(crate) const KERNEL_ACCESS: Self =
+        Self::READ_WRITE.union(Self::WRITE_ONLY).union(Self::READ_ONLY);
+    pub(crate) const HOST_ACCESS: Self =
+        Self::HOST_WRITE_ONLY.union(Self::HOST_READ_ONLY).union(Self::HOST_NO_ACCESS);
+    pub(crate) const HOST_POINTER: Self =
+        Self::USE_HOST_PTR.union(Self::ALLOC_HOST_PTR).union(Self::COPY_HOST_PTR);
+
+    /// Checks that these are flags of a memory object, and that none contradicts another.
+    pub(crate) fn validate(self) -> Result<()> {
+        let at_most_one = |group: Self| (self & group).bits().count_ones() <= 1;
+        let valid = (Self::KERNEL_ACCESS | Self::HOST_ACCESS | Self::HOST_POINTER).contains(self)
+            && at_most_one(Self::KERNEL_ACCESS)
+            && at_most_one(Self::HOST_ACCESS)
+            && at_most_one(Self::USE_HOST_PTR | Self::ALLOC_HOST_PTR)
+            && at_most_one(Self::USE_HOST_PTR | Self::COPY_HOST_PTR);
+        require(valid, Error::InvalidValue)
+    }
+
+    /// The flags of an object made from one with `parent`'s: it may narrow access, and inherits the rest.
+    pub(crate) fn inherit(self, parent: Self) -> Result<Self> {
+        self.validate()?;
+        require(!self.intersects(Self::HOST_POINTER), Error::InvalidValue)?;
+        let narrow = |group: Self, widest: Self, narrowest: Self| {
+            let (own, inherited) = (self & group, parent & group);
+            let allowed = own == inherited || widest.contains(inherited) || narrowest.contains(own);
+            require(allowed, Error::InvalidValue)
+                .map(|()| if own.is_empty() { inherited } else { own })
+        };
+        Ok(narrow(Self::KERNEL_ACCESS, Self::READ_WRITE, Self::empty())?
+            | narrow(Self::HOST_ACCESS, Self::empty(), Self::HOST_NO_ACCESS)?
+            | parent & Self::HOST_POINTER)
+    }
+
+    /// Checks that the host may access an object with these flags as it is about to.
+    pub(crate) fn allow_host(self, access: MapFlags) -> Result<()> {
+        let no_reads = self.intersects(Self::HOST_WRITE_ONLY | Self::HOST_NO_ACCESS);
+        let no_writes = self.intersects(Self::HOST_READ_ONLY | Self::HOST_NO_ACCESS);
+        let refused = no_reads && access.contains(MapFlags::READ) || no_writes && access.writes();
+        require(!refused, Error::InvalidOperation)
+    }
+}
+
+impl MapFlags {
+    /// Checks that no flag contradicts another.
+    pub fn validate(self) -> Result<()> {
+        let invalidates = self.contains(Self::WRITE_INVALIDATE_REGION);
+        require(!invalidates || self == Self::WRITE_INVALIDATE_REGION, Error::InvalidValue)
+    }
+
+    pub(crate) fn writes(self) -> bool {
+        self.intersects(Self::WRITE | Self::WRITE_INVALIDATE_REGION)
+    }
+}

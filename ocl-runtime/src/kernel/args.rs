@@ -1,0 +1,292 @@
+//! A kernel's arguments: checking them when they are set, and binding them at a launch.
+
+use std::sync::{Arc, Weak};
+
+use gpu_binfmt::{ArgKind as Declared, BufferKind, Pointer, Slot, ValueArg};
+use gpu_mem::GpuAddress;
+use smallvec::SmallVec;
+
+use crate::dispatch::{Entry, Held, Launch, Surface};
+use crate::error::{Error, Result, require};
+use crate::{Context, Mem, MemKind, SharedAllocation, UsmKind};
+
+/// What a kernel's parameter takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ArgKind {
+    /// [`Arg::Value`].
+    Value,
+    /// [`Arg::Local`].
+    Local,
+    /// A buffer in [`Arg::Mem`], or [`Arg::Pointer`].
+    Buffer,
+    /// A pipe in [`Arg::Mem`].
+    Pipe,
+    /// An image in [`Arg::Mem`].
+    Image,
+    /// A sampler.
+    Sampler,
+    /// A device queue.
+    DeviceQueue,
+}
+
+impl ArgKind {
+    pub(super) fn of(declared: &Declared) -> Self {
+        match declared {
+            Declared::Buffer(buffer) if buffer.kind == BufferKind::Pipe => Self::Pipe,
+            Declared::Buffer(buffer) if buffer.kind == BufferKind::DeviceQueue => Self::DeviceQueue,
+            Declared::Buffer(_) => Self::Buffer,
+            Declared::Local(_) => Self::Local,
+            Declared::Image(_) => Self::Image,
+            Declared::Sampler(_) => Self::Sampler,
+            _ => Self::Value,
+        }
+    }
+}
+
+/// The value of an argument.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Arg<'a> {
+    /// The bytes of a scalar, vector or structure.
+    Value(&'a [u8]),
+    /// This many bytes of local memory.
+    Local(usize),
+    /// A memory object, or a null pointer. The kernel does not keep the object alive.
+    Mem(Option<&'a Arc<Mem>>),
+    /// An address in an SVM or USM allocation, or 0.
+    Pointer(usize),
+}
+
+#[derive(Clone, Default)]
+enum Value {
+    #[default]
+    Unset,
+    Bytes(SmallVec<[u8; 16]>),
+    Local(usize),
+    Null,
+    Mem(Weak<Mem>),
+    Pointer(Weak<SharedAllocation>, usize),
+}
+
+/// What a kernel will be launched with.
+#[derive(Clone)]
+pub(crate) struct Arguments {
+    values: Vec<Value>,
+    /// Allocations that the kernel reaches through pointers in memory.
+    indirect: Vec<Weak<SharedAllocation>>,
+    /// The kinds of allocation that it may reach all of.
+    indirect_kinds: SmallVec<[UsmKind; 3]>,
+}
+
+/// Whether a launch can go ahead with the code that it has.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Binding {
+    Done,
+    /// A buffer is too large, or too oddly aligned, for a surface state.
+    NeedsStatelessCode,
+}
+
+impl Arguments {
+    pub(crate) fn new(count: usize) -> Self {
+        Self {
+            values: vec![Value::Unset; count],
+            indirect: Vec::new(),
+            indirect_kinds: SmallVec::new(),
+        }
+    }
+
+    /// Sets the argument at `index`, which was declared as `declared`.
+    #[inline]
+    pub(crate) fn set(
+        &mut self,
+        context: &Arc<Context>,
+        index: usize,
+        declared: &Declared,
+        arg: Arg<'_>,
+    ) -> Result<()> {
+        self.values[index] = match (ArgKind::of(declared), arg) {
+            (ArgKind::Value, Arg::Value(bytes)) => {
+                let fits =
+                    !matches!(declared, Declared::Value(value) if !size_fits(value, bytes.len()));
+                require(fits, Error::InvalidArgSize)?;
+                Value::Bytes(SmallVec::from_slice(bytes))
+            }
+            (ArgKind::Local, Arg::Local(0)) => return Err(Error::InvalidArgSize),
+            (ArgKind::Local, Arg::Local(size)) => Value::Local(size),
+            (ArgKind::Buffer, Arg::Mem(None) | Arg::Pointer(0)) => Value::Null,
+            (kind @ (ArgKind::Buffer | ArgKind::Pipe | ArgKind::Image), Arg::Mem(mem)) => {
+                let suits =
+                    |mem: &&Arc<Mem>| kind == kind_for(mem) && Arc::ptr_eq(mem.context(), context);
+                Value::Mem(Arc::downgrade(mem.filter(suits).ok_or(Error::InvalidMemObject)?))
+            }
+            (ArgKind::Buffer, Arg::Pointer(address)) => {
+                let shared = context.shared.around(address).ok_or(Error::InvalidArgValue)?;
+                Value::Pointer(Arc::downgrade(&shared), address - shared.base().address())
+            }
+            // A binary without declarations says nothing of an argument that its kernel never reads.
+            _ if *declared == Declared::Unused => Value::Null,
+            (ArgKind::DeviceQueue, _) => return Err(Error::InvalidDeviceQueue),
+            _ => return Err(Error::InvalidArgValue),
+        };
+        Ok(())
+    }
+
+    pub(crate) fn set_indirect_pointers(
+        &mut self,
+        context: &Context,
+        addresses: &[usize],
+    ) -> Result<()> {
+        let find = |&address: &usize| {
+            context.shared.around(address).as_ref().map(Arc::downgrade).ok_or(Error::InvalidValue)
+        };
+        self.indirect =
+            addresses.iter().filter(|&&address| address != 0).map(find).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    pub(crate) fn set_indirect_access(&mut self, kind: UsmKind, allowed: bool) {
+        self.indirect_kinds.retain(|known| *known != kind);
+        self.indirect_kinds.extend(allowed.then_some(kind));
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        !self.values.iter().any(|value| matches!(value, Value::Unset))
+    }
+
+    /// The objects that the arguments name, for an owner that must keep them alive.
+    pub(crate) fn objects(&self) -> Vec<Held> {
+        let object = |value: &Value| match value {
+            Value::Mem(mem) => mem.upgrade().map(|mem| mem as Held),
+            Value::Pointer(shared, _) => shared.upgrade().map(|shared| shared as Held),
+            _ => None,
+        };
+        self.values.iter().filter_map(object).collect()
+    }
+
+    /// Writes the arguments into `launch`, a launch of `entry`, and makes it hold what they point to.
+    #[inline]
+    pub(crate) fn bind(
+        &self,
+        context: &Context,
+        entry: &Entry,
+        launch: &mut Launch,
+    ) -> Result<Binding> {
+        let kernel = entry.kernel();
+        let mut addressable = true;
+        for (declared, value) in kernel.args.iter().zip(&self.values) {
+            match (&declared.kind, value) {
+                (_, Value::Unset) => return Err(Error::InvalidKernelArgs),
+                (Declared::Value(declared), Value::Bytes(bytes)) => {
+                    copy_pieces(declared, bytes, &mut launch.payload)
+                }
+                (Declared::Buffer(buffer), Value::Mem(mem)) => {
+                    let mem = mem.upgrade().ok_or_else(released)?;
+                    addressable &=
+                        point(entry, launch, &buffer.pointer, mem.address(), mem.size(), 0);
+                    launch.uses.push(mem);
+                }
+                (Declared::Buffer(buffer), Value::Pointer(shared, offset)) => {
+                    let shared = shared.upgrade().ok_or_else(released)?;
+                    addressable &= point(
+                        entry,
+                        launch,
+                        &buffer.pointer,
+                        shared.allocation().address(),
+                        shared.size(),
+                        *offset,
+                    );
+                    launch.uses.push(shared);
+                }
+                (Declared::Buffer(buffer), Value::Null) => {
+                    launch.point(&buffer.pointer, GpuAddress::new(0), 0, 0);
+                    launch.set_surface(buffer.pointer.surface, Surface::Null);
+                }
+                _ => {}
+            }
+        }
+        let slm_size = self.local_memory(kernel, |slot, offset| launch.write(slot, offset));
+        launch.set_slm_size(slm_size)?;
+        if !self.indirect.is_empty() || !self.indirect_kinds.is_empty() {
+            self.hold_indirect(context, &mut launch.uses);
+        }
+        Ok(if addressable { Binding::Done } else { Binding::NeedsStatelessCode })
+    }
+
+    /// Lays the `local` arguments out, tells `place` where each is, and returns what a group needs in all.
+    #[inline]
+    pub(crate) fn local_memory(
+        &self,
+        kernel: &gpu_binfmt::Kernel<'_>,
+        mut place: impl FnMut(Option<Slot>, u64),
+    ) -> u64 {
+        let start = u64::from(kernel.local_args_offset);
+        let mut end = start;
+        for (declared, value) in kernel.args.iter().zip(&self.values) {
+            if let (Declared::Local(local), &Value::Local(size)) = (&declared.kind, value) {
+                let offset = end.next_multiple_of(local.alignment.max(1).into());
+                place(local.slot, offset);
+                end = offset + size.min(u32::MAX as usize) as u64;
+            }
+        }
+        u64::from(kernel.slm_size) + end - start
+    }
+
+    fn hold_indirect(&self, context: &Context, uses: &mut Vec<Held>) {
+        uses.extend(self.indirect.iter().filter_map(Weak::upgrade).map(|shared| shared as Held));
+        if !self.indirect_kinds.is_empty() {
+            context.shared.for_each(|shared| {
+                if shared.usm_kind().is_some_and(|kind| self.indirect_kinds.contains(&kind)) {
+                    uses.push(shared.clone());
+                }
+            });
+        }
+    }
+}
+
+fn kind_for(mem: &Mem) -> ArgKind {
+    match mem.kind() {
+        MemKind::Buffer => ArgKind::Buffer,
+        MemKind::Pipe { .. } => ArgKind::Pipe,
+    }
+}
+
+fn size_fits(declared: &ValueArg, size: usize) -> bool {
+    match declared.size {
+        Some(declared) => size == declared as usize,
+        None => {
+            size > 0 && declared.pieces.iter().all(|piece| (piece.source_offset as usize) < size)
+        }
+    }
+}
+
+#[inline]
+fn copy_pieces(declared: &ValueArg, bytes: &[u8], payload: &mut [u8]) {
+    for piece in &declared.pieces {
+        let source = bytes.get(piece.source_offset as usize..).unwrap_or_default();
+        let slot = &mut payload[piece.slot.range()];
+        let length = slot.len().min(source.len());
+        slot[..length].copy_from_slice(&source[..length]);
+    }
+}
+
+/// Aims `pointer`, and tells whether the code of `entry` can reach the whole buffer through it.
+#[inline]
+fn point(
+    entry: &Entry,
+    launch: &mut Launch,
+    pointer: &Pointer,
+    base: GpuAddress,
+    size: usize,
+    offset: usize,
+) -> bool {
+    launch.point(pointer, base, size, offset);
+    let aligned = pointer.buffer_offset.is_some() || (base.get() as usize + offset) % 4 == 0;
+    entry.is_stateless || pointer.surface.is_none() || aligned && size <= entry.max_surface_size
+}
+
+#[cold]
+fn released() -> Error {
+    tracing::error!("a kernel's argument is memory that has been released");
+    Error::InvalidKernelArgs
+}

@@ -1,0 +1,287 @@
+//! Kernel objects.
+
+mod args;
+mod range;
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use crate::dispatch::{Entry, Launch};
+use crate::error::{Error, Result, require};
+use crate::{Context, Device, KernelCode, Program, UsmKind};
+
+pub use args::{Arg, ArgKind};
+pub(crate) use args::{Arguments, Binding};
+pub use range::NdRange;
+pub(crate) use range::{Grid, GroupRules, Region};
+
+/// A kernel of a program, with the arguments that have been set.
+pub struct Kernel {
+    program: Arc<Program>,
+    /// One for each device that the program was built for.
+    builds: Vec<Build>,
+    state: Mutex<State>,
+}
+
+#[derive(Clone)]
+struct Build {
+    device: &'static Device,
+    code: Arc<KernelCode>,
+    entry: OnceLock<Result<Arc<Entry>>>,
+    stateless_entry: OnceLock<Result<Arc<Entry>>>,
+}
+
+struct State {
+    arguments: Arguments,
+    /// The latest launch, which the next one starts from.
+    launch: Option<Launch>,
+}
+
+/// How a kernel runs on a device.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct WorkGroupInfo {
+    /// The most work-items in a group.
+    pub max_size: usize,
+    /// The group size that the source requires, or zeros.
+    pub required_size: [usize; 3],
+    /// The bytes of local memory that a group uses with the arguments as they are.
+    pub local_mem_size: u64,
+    /// The bytes of private memory that a work-item uses outside registers.
+    pub private_mem_size: u64,
+    /// The bytes of registers that a hardware thread spills.
+    pub spill_size: u64,
+    /// The size of its sub-groups.
+    pub simd_size: usize,
+    /// The sub-group size that the source requires, or 0.
+    pub required_sub_group_size: usize,
+}
+
+impl WorkGroupInfo {
+    /// The sub-groups in a work-group of size `local`.
+    pub fn sub_group_count(&self, local: &[usize]) -> usize {
+        local
+            .iter()
+            .fold(1usize, |items, &size| items.saturating_mul(size))
+            .div_ceil(self.simd_size)
+    }
+
+    /// The size of a work-group that has `count` whole sub-groups, or 0 if there is none.
+    pub fn local_size_for_sub_groups(&self, count: usize) -> usize {
+        count.checked_mul(self.simd_size).filter(|&size| size <= self.max_size).unwrap_or(0)
+    }
+
+    /// The most sub-groups in a work-group.
+    pub fn max_sub_groups(&self) -> usize {
+        self.max_size.div_ceil(self.simd_size)
+    }
+}
+
+impl Kernel {
+    /// The kernel of `program` that is called `name`.
+    pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
+        let mut builds = Vec::new();
+        for &device in program.context().devices() {
+            match program.kernel_code(device, name) {
+                Ok(code) => builds.push(Build {
+                    device,
+                    code,
+                    entry: OnceLock::new(),
+                    stateless_entry: OnceLock::new(),
+                }),
+                Err(Error::InvalidProgramExecutable) => {}
+                Err(Error::InvalidKernelName) if !builds.is_empty() => {
+                    return Err(Error::InvalidKernelDefinition);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        let kinds = |build: &Build| {
+            build.code.info().args.iter().map(|arg| ArgKind::of(&arg.kind)).collect::<Vec<_>>()
+        };
+        let (first, others) = builds.split_first().ok_or(Error::InvalidProgramExecutable)?;
+        require(
+            others.iter().all(|other| kinds(other) == kinds(first)),
+            Error::InvalidKernelDefinition,
+        )?;
+        let arguments = Arguments::new(first.code.info().args.len());
+        Ok(Self::attach(program, builds, arguments))
+    }
+
+    /// A kernel that starts with this one's arguments, and is independent of it.
+    pub fn duplicate(&self) -> Arc<Self> {
+        Self::attach(&self.program, self.builds.clone(), self.arguments())
+    }
+
+    fn attach(program: &Arc<Program>, builds: Vec<Build>, arguments: Arguments) -> Arc<Self> {
+        program.attach_kernel();
+        Arc::new(Self {
+            program: program.clone(),
+            builds,
+            state: Mutex::new(State { arguments, launch: None }),
+        })
+    }
+
+    /// The program that it belongs to.
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    /// The context that it belongs to.
+    #[inline]
+    pub fn context(&self) -> &Arc<Context> {
+        self.program.context()
+    }
+
+    /// Its name in the source.
+    pub fn name(&self) -> &str {
+        &self.declaration().name
+    }
+
+    /// How many arguments it takes.
+    pub fn arg_count(&self) -> u32 {
+        self.declaration().args.len() as u32
+    }
+
+    /// The devices that it can run on.
+    pub fn devices(&self) -> impl Iterator<Item = &'static Device> {
+        self.builds.iter().map(|build| build.device)
+    }
+
+    /// What the argument at `index` takes.
+    #[inline]
+    pub fn arg_kind(&self, index: u32) -> Result<ArgKind> {
+        self.declared(index).map(ArgKind::of)
+    }
+
+    /// Sets an argument for the launches that follow.
+    #[inline]
+    pub fn set_arg(&self, index: u32, arg: Arg<'_>) -> Result<()> {
+        self.set_arg_in(&mut self.state.lock().arguments, index, arg)
+    }
+
+    /// Names the SVM and USM allocations that it reaches through pointers in memory.
+    pub fn set_indirect_pointers(&self, addresses: &[usize]) -> Result<()> {
+        self.state.lock().arguments.set_indirect_pointers(self.context(), addresses)
+    }
+
+    /// Says whether it may reach any USM allocation of `kind` through pointers in memory.
+    pub fn set_indirect_access(&self, kind: UsmKind, allowed: bool) {
+        self.state.lock().arguments.set_indirect_access(kind, allowed);
+    }
+
+    /// How it runs on `device`.
+    pub fn work_group_info(&self, device: &Device) -> Result<WorkGroupInfo> {
+        let build = self.build(device).ok_or(Error::InvalidDevice)?;
+        let kernel = build.code.info();
+        let required_size =
+            kernel.required_work_group_size.unwrap_or_default().map(|size| size as usize);
+        let max_size = Entry::max_group_size(kernel, device) as usize;
+        let required_items =
+            required_size.iter().fold(1usize, |items, &size| items.saturating_mul(size));
+        let per_thread = u64::from(kernel.private_size)
+            + kernel.scratch_size.iter().copied().map(u64::from).sum::<u64>();
+        Ok(WorkGroupInfo {
+            max_size: if required_items == 0 { max_size } else { max_size.min(required_items) },
+            required_size,
+            local_mem_size: self.state.lock().arguments.local_memory(kernel, |_, _| ()),
+            private_mem_size: per_thread.div_ceil(kernel.simd_size.into()),
+            spill_size: kernel.spill_size.into(),
+            simd_size: kernel.simd_size as usize,
+            required_sub_group_size: kernel.required_sub_group_size.unwrap_or(0) as usize,
+        })
+    }
+
+    pub(crate) fn arguments(&self) -> Arguments {
+        self.state.lock().arguments.clone()
+    }
+
+    #[inline]
+    pub(crate) fn set_arg_in(
+        &self,
+        arguments: &mut Arguments,
+        index: u32,
+        arg: Arg<'_>,
+    ) -> Result<()> {
+        arguments.set(self.context(), index as usize, self.declared(index)?, arg)
+    }
+
+    /// Lends `enqueue` a launch with the arguments as they are now.
+    #[inline]
+    pub(crate) fn with_launch<T>(
+        &self,
+        device: &Device,
+        range: &NdRange,
+        enqueue: impl FnOnce(&mut Launch) -> Result<T>,
+    ) -> Result<T> {
+        let State { arguments, launch } = &mut *self.state.lock();
+        let result = self.prepare(device, arguments, range, launch).and_then(enqueue);
+        // A kernel keeps no memory alive between launches.
+        launch.iter_mut().for_each(|launch| launch.uses.clear());
+        result
+    }
+
+    /// Makes `slot` a launch with `arguments`, reusing what it holds.
+    #[inline]
+    pub(crate) fn prepare<'a>(
+        &self,
+        device: &Device,
+        arguments: &Arguments,
+        range: &NdRange,
+        slot: &'a mut Option<Launch>,
+    ) -> Result<&'a mut Launch> {
+        let build = self.build(device).ok_or(Error::InvalidProgramExecutable)?;
+        let mut bind = |entry: &Arc<Entry>| {
+            slot.take_if(|launch| !Arc::ptr_eq(&launch.entry, entry));
+            let launch = slot.get_or_insert_with(|| Launch::new(entry.clone()));
+            arguments.bind(self.context(), entry, launch)
+        };
+        if bind(self.entry(device)?)? == Binding::NeedsStatelessCode {
+            let compile = || {
+                Entry::new(self.program.stateless_kernel_code(device, self.name())?, build.device)
+            };
+            let entry =
+                build.stateless_entry.get_or_init(compile).as_ref().map_err(|error| *error)?;
+            require(bind(entry)? == Binding::Done, Error::OutOfResources)?;
+        }
+        let launch = slot.as_mut().ok_or(Error::InvalidKernel)?;
+        launch.set_range(range)?;
+        Ok(launch)
+    }
+
+    #[inline]
+    pub(crate) fn entry(&self, device: &Device) -> Result<&Arc<Entry>> {
+        let build = self.build(device).ok_or(Error::InvalidProgramExecutable)?;
+        build
+            .entry
+            .get_or_init(|| Entry::new(build.code.clone(), build.device))
+            .as_ref()
+            .map_err(|error| *error)
+    }
+
+    #[inline]
+    fn build(&self, device: &Device) -> Option<&Build> {
+        self.builds.iter().find(|build| build.device == device)
+    }
+
+    #[inline]
+    fn declaration(&self) -> &gpu_binfmt::Kernel<'_> {
+        self.builds[0].code.info()
+    }
+
+    #[inline]
+    fn declared(&self, index: u32) -> Result<&gpu_binfmt::ArgKind> {
+        self.declaration()
+            .args
+            .get(index as usize)
+            .map(|arg| &arg.kind)
+            .ok_or(Error::InvalidArgIndex)
+    }
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        self.program.detach_kernel();
+    }
+}

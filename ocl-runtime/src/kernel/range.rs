@@ -1,0 +1,189 @@
+//! Index spaces, and how they divide into work-groups.
+
+use crate::error::{Error, Result, require};
+
+/// The index space of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NdRange {
+    dimensions: u32,
+    offset: [u32; 3],
+    global: [u32; 3],
+    local: Option<[u32; 3]>,
+}
+
+impl NdRange {
+    /// A range of one to three dimensions. Without `local`, the driver chooses the work-group size.
+    ///
+    /// Work-item indices are 32 bits wide in each dimension.
+    #[inline]
+    pub fn new(
+        offset: Option<&[usize]>,
+        global: &[usize],
+        local: Option<&[usize]>,
+    ) -> Result<Self> {
+        require((1..=3).contains(&global.len()), Error::InvalidWorkDimension)?;
+        let narrow = |sizes: &[usize], unused: u32, error: Error| -> Result<_> {
+            require(sizes.len() == global.len(), Error::InvalidWorkDimension)?;
+            let mut narrowed = [unused; 3];
+            for (narrowed, &size) in narrowed.iter_mut().zip(sizes) {
+                *narrowed = size.try_into().map_err(|_| error)?;
+            }
+            Ok(narrowed)
+        };
+        let range = Self {
+            dimensions: global.len() as u32,
+            global: narrow(global, 1, Error::InvalidGlobalWorkSize)?,
+            offset: offset
+                .map_or(Ok([0; 3]), |offset| narrow(offset, 0, Error::InvalidGlobalOffset))?,
+            local: local.map(|local| narrow(local, 1, Error::InvalidWorkItemSize)).transpose()?,
+        };
+        let fits = |axis: usize| {
+            range.offset[axis].checked_add(range.global[axis].saturating_sub(1)).is_some()
+        };
+        require((0..3).all(fits), Error::InvalidGlobalOffset)?;
+        Ok(range)
+    }
+
+    /// How many dimensions it has.
+    pub fn dimensions(&self) -> usize {
+        self.dimensions as usize
+    }
+
+    /// Its first index in each dimension.
+    pub fn offset(&self) -> Vec<usize> {
+        self.widen(self.offset)
+    }
+
+    /// Its size in each dimension.
+    pub fn global(&self) -> Vec<usize> {
+        self.widen(self.global)
+    }
+
+    /// The size of its work-groups, if one was given.
+    pub fn local(&self) -> Option<Vec<usize>> {
+        self.local.map(|local| self.widen(local))
+    }
+
+    fn widen(&self, sizes: [u32; 3]) -> Vec<usize> {
+        sizes[..self.dimensions()].iter().map(|&size| size as usize).collect()
+    }
+
+    /// Divides the range into work-groups that `rules` allow.
+    pub(crate) fn divide(&self, rules: &GroupRules) -> Result<Grid> {
+        let local = self.local.or(rules.required).unwrap_or_else(|| rules.choose(self.global));
+        let empty = self.global.contains(&0);
+        let local = if empty { local.map(|size| size.max(1)) } else { local };
+        let items = local.iter().fold(1u64, |items, &size| items.saturating_mul(size.into()));
+        require(
+            rules.required.is_none_or(|required| required == local),
+            Error::InvalidWorkGroupSize,
+        )?;
+        require(local.iter().all(|&size| size <= rules.max_items), Error::InvalidWorkItemSize)?;
+        require((1..=rules.max_items.into()).contains(&items), Error::InvalidWorkGroupSize)?;
+        let whole = [0, 1, 2].map(|axis| self.global[axis] / local[axis]);
+        let rest = [0, 1, 2].map(|axis| self.global[axis] % local[axis]);
+        require(rules.non_uniform || rest == [0; 3], Error::InvalidWorkGroupSize)?;
+        Ok(Grid {
+            dimensions: self.dimensions,
+            offset: self.offset,
+            global: self.global,
+            local,
+            whole,
+            rest,
+        })
+    }
+}
+
+/// What a kernel and its device ask of work-groups.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GroupRules {
+    pub(crate) required: Option<[u32; 3]>,
+    pub(crate) max_items: u32,
+    pub(crate) simd: u32,
+    pub(crate) non_uniform: bool,
+    /// How many groups it takes to occupy the whole device.
+    pub(crate) groups_to_fill: u32,
+}
+
+impl GroupRules {
+    const PREFERRED_ITEMS: u32 = 256;
+    /// Leaves room for several rows in a group, so that neighbours share cache lines.
+    const PREFERRED_ROW: u32 = 64;
+
+    /// A work-group size that fills its hardware threads, yet leaves enough groups to fill the device.
+    fn choose(&self, global: [u32; 3]) -> [u32; 3] {
+        let items = global.iter().fold(1u32, |items, &size| items.saturating_mul(size));
+        let share = (items / self.groups_to_fill).clamp(self.simd, Self::PREFERRED_ITEMS);
+        let target = (1 << share.ilog2()).min(self.max_items);
+        let row = self.side(global[0], target.min(Self::PREFERRED_ROW));
+        let y = largest_divisor(global[1], target / row, 1).unwrap_or(1);
+        let z = largest_divisor(global[2], target / (row * y), 1).unwrap_or(1);
+        [self.side(global[0], target / (y * z)), y, z]
+    }
+
+    /// The length, up to `limit`, of a group's side along the axis that SIMD lanes follow.
+    fn side(&self, size: u32, limit: u32) -> u32 {
+        largest_divisor(size, limit, self.simd).unwrap_or_else(|| {
+            match self.non_uniform && size > limit {
+                true => limit,
+                false => largest_divisor(size, limit, 1).unwrap_or(1),
+            }
+        })
+    }
+}
+
+/// The largest multiple of `step`, up to `limit`, that divides `size`.
+fn largest_divisor(size: u32, limit: u32, step: u32) -> Option<u32> {
+    (1..=limit.min(size) / step).rev().map(|count| count * step).find(|divisor| size % divisor == 0)
+}
+
+/// A range divided into work-groups.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Grid {
+    pub(crate) dimensions: u32,
+    pub(crate) offset: [u32; 3],
+    pub(crate) global: [u32; 3],
+    pub(crate) local: [u32; 3],
+    /// The number of groups of the full size.
+    whole: [u32; 3],
+    /// The size of the last, smaller group, or 0.
+    rest: [u32; 3],
+}
+
+/// A box of work-groups of one size, which one walker can run.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Region {
+    pub(crate) local: [u32; 3],
+    pub(crate) first_group: [u32; 3],
+    pub(crate) end_group: [u32; 3],
+}
+
+impl Grid {
+    pub(crate) fn groups(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.whole[axis] + u32::from(self.rest[axis] != 0))
+    }
+
+    pub(crate) fn max_regions(&self) -> usize {
+        if self.rest == [0; 3] { 1 } else { 8 }
+    }
+
+    /// The whole groups, then the faces, edges and corner that are left over. An empty range has none.
+    pub(crate) fn regions(&self) -> impl Iterator<Item = Region> {
+        (0..self.max_regions()).filter_map(move |leftover_axes| {
+            let mut region =
+                Region { local: self.local, first_group: [0; 3], end_group: self.whole };
+            for axis in (0..3).filter(|axis| leftover_axes >> axis & 1 != 0) {
+                region.local[axis] = self.rest[axis];
+                region.first_group[axis] = self.whole[axis];
+                region.end_group[axis] = self.whole[axis].saturating_add(1);
+            }
+            (!region.local.contains(&0) && !region.end_group.contains(&0)).then_some(region)
+        })
+    }
+}
+
+impl Region {
+    pub(crate) fn items(&self) -> u32 {
+        self.local.iter().product()
+    }
+}

@@ -1,0 +1,43 @@
+//! Submits the batches that nobody flushes.
+//!
+//! Waking a thread costs more than a launch. So one thread ticks for as long as any queue is busy, and
+//! only the first command after a pause has to start it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::{Queue, helpers};
+
+const PERIOD: Duration = Duration::from_micros(400);
+
+struct Ticker {
+    newcomers: Vec<Arc<Queue>>,
+    running: bool,
+}
+
+static TICKER: Mutex<Ticker> = Mutex::new(Ticker { newcomers: Vec::new(), running: false });
+
+/// Calls [`Queue::tick`] every period, until that asks for no more.
+pub(super) fn watch(queue: Arc<Queue>) {
+    let mut ticker = TICKER.lock();
+    ticker.newcomers.push(queue);
+    if !std::mem::replace(&mut ticker.running, true) {
+        helpers::spawn(run);
+    }
+}
+
+fn run() {
+    let mut queues = Vec::new();
+    loop {
+        std::thread::sleep(PERIOD);
+        queues.append(&mut TICKER.lock().newcomers);
+        queues.retain(Queue::tick);
+        let mut ticker = TICKER.lock();
+        if queues.is_empty() && ticker.newcomers.is_empty() {
+            ticker.running = false;
+            return;
+        }
+    }
+}

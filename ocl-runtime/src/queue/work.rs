@@ -1,0 +1,68 @@
+//! What a command comes down to: steps on the GPU and on the host.
+
+use std::sync::Arc;
+
+use gpu_mem::GpuAddress;
+use smallvec::SmallVec;
+
+use crate::dispatch::{Held, Launch};
+use crate::helpers::Job;
+use crate::transfer::Transfer;
+use crate::{Event, KernelCode};
+
+/// A non-blocking call does a transfer of up to this many bytes itself, if nothing is ahead of it.
+const LARGEST_QUICK_TRANSFER: usize = 1 << 20;
+
+pub(crate) enum Step {
+    Launch(Box<Launch>),
+    /// Calls of recorded commands, and what keeps them alive.
+    Replay(Held, Arc<[GpuAddress]>),
+    Transfer(Transfer),
+    /// Prints what a launch of this code left in the queue's printf buffer.
+    Print(Arc<KernelCode>),
+    Call(Job),
+}
+
+impl Step {
+    pub(super) fn is_on_gpu(&self) -> bool {
+        matches!(self, Self::Launch(_) | Self::Replay(..))
+    }
+}
+
+/// One command.
+#[derive(Default)]
+pub(crate) struct Work {
+    pub(crate) steps: SmallVec<[Step; 1]>,
+    /// In an out-of-order queue: it follows all earlier commands.
+    pub(crate) follows_all: bool,
+    /// In an out-of-order queue: all later commands follow it.
+    pub(crate) is_barrier: bool,
+}
+
+impl Work {
+    pub(crate) fn of(step: Step) -> Self {
+        Self { steps: SmallVec::from_buf([step]), ..Self::default() }
+    }
+
+    pub(super) fn of_launch(launch: &Launch) -> Self {
+        let mut work = Self::of(Step::Launch(Box::new(launch.clone())));
+        work.steps.extend(launch.entry.prints().then(|| Step::Print(launch.entry.code.clone())));
+        work
+    }
+
+    pub(super) fn is_on_gpu(&self) -> bool {
+        self.steps.iter().all(Step::is_on_gpu)
+    }
+
+    /// Whether it takes the host less time than handing it to another thread would save.
+    pub(super) fn is_quick(&self) -> bool {
+        matches!(&self.steps[..], [Step::Transfer(transfer)] if transfer.size() <= LARGEST_QUICK_TRANSFER)
+    }
+}
+
+/// A command that cannot start yet.
+pub(super) struct Pending {
+    pub(super) work: Work,
+    pub(super) wait_for: SmallVec<[Arc<Event>; 1]>,
+    pub(super) event: Option<Arc<Event>>,
+}

@@ -1,0 +1,163 @@
+//! The backlog of commands that cannot start yet, and the thread that sees them through.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::locked::Locked;
+use super::{Pending, Work};
+use crate::error::{Error, Result};
+use crate::{Event, Queue, helpers};
+
+/// With this many commands in the backlog, enqueueing waits for as long as the worker makes headway.
+const LONG_BACKLOG: usize = 4096;
+/// The ticker leaves a queue that has had no command for this many ticks.
+const QUIET_TICKS: u32 = 5;
+const TICK_PATIENCE: Duration = Duration::from_micros(100);
+
+impl Queue {
+    /// Has a thread issue the commands that have become ready, and retire those on the GPU.
+    pub(crate) fn start_worker(self: &Arc<Self>) {
+        self.lock().start_worker();
+    }
+
+    /// Submits the open batch, and tells whether the ticker should come again.
+    pub(super) fn tick(self: &Arc<Self>) -> bool {
+        // One thread ticks for all queues, so it waits neither for a lock nor for room in the kernel's ring.
+        let Some(mut locked) = self.lock_within(TICK_PATIENCE) else { return true };
+        if !locked.state.stream.is_well_fed() {
+            // A failure stays on record for the application's next call.
+            let _ = locked.flush();
+        }
+        locked.state.quiet_ticks =
+            locked.state.quiet_ticks.map(|ticks| ticks + 1).filter(|&ticks| ticks <= QUIET_TICKS);
+        let stays = locked.state.quiet_ticks.is_some();
+        if !stays
+            && !locked.state.stream.is_idle()
+            && (locked.state.waiters == 0 || locked.state.stream.is_well_fed())
+        {
+            locked.start_worker();
+        }
+        stays
+    }
+
+    fn work(self: &Arc<Self>) {
+        let mut locked = self.lock();
+        loop {
+            if let Some(pending) = locked.take_ready() {
+                locked.run(pending);
+                continue;
+            }
+            if !locked.state.stream.is_well_fed() {
+                let _ = locked.flush();
+            }
+            match locked.state.stream.next_fence() {
+                Some(fence) => {
+                    locked.wait_for(fence);
+                    locked.unlocked(|| ());
+                }
+                None => break,
+            }
+        }
+        locked.state.has_worker = false;
+        self.backlog_shrank.notify_all();
+    }
+}
+
+impl Locked<'_> {
+    pub(super) fn start_worker(&mut self) {
+        if !std::mem::replace(&mut self.state.has_worker, true) {
+            let queue = self.queue.clone();
+            helpers::spawn(move || queue.work());
+        }
+    }
+
+    /// Puts a command into the backlog.
+    pub(super) fn defer(
+        &mut self,
+        work: Work,
+        wait_for: &[Arc<Event>],
+        event: Option<Arc<Event>>,
+    ) -> Result<()> {
+        if let Err(error) = self.state.stream.check() {
+            self.unlocked(|| drop(work));
+            return Err(error);
+        }
+        let is_next = !self.is_behind_backlog(work.follows_all);
+        self.state.barriers += usize::from(work.is_barrier);
+        let unmet = wait_for.iter().filter(|event| !self.is_behind(event));
+        let pending = Pending { work, wait_for: unmet.cloned().collect(), event };
+        self.state.backlog.push_back(pending);
+
+        let queue = self.queue;
+        let is_foreign =
+            |event: &&Arc<Event>| event.queue().is_none_or(|other| !Arc::ptr_eq(other, queue));
+        if !wait_for.is_empty() {
+            self.unlocked(|| {
+                wait_for.iter().filter(is_foreign).for_each(|event| event.add_dependent(queue))
+            });
+        }
+        // An event that ended before it knew of this queue will not start the worker.
+        if self.verdict(wait_for).is_some() && (is_next || !wait_for.is_empty()) {
+            self.start_worker();
+        }
+        // The worker ends when all that is left waits for an event, so this never waits for one.
+        if self.state.backlog.len() > LONG_BACKLOG && !helpers::is_helper() {
+            self.unlocked(|| ());
+            queue.backlog_shrank.wait_while(&mut self.state, |state| {
+                state.has_worker && state.backlog.len() > LONG_BACKLOG / 2
+            });
+        }
+        Ok(())
+    }
+
+    /// Whether a command that waits for `events` may run or must fail, once that is known.
+    fn verdict(&self, events: &[Arc<Event>]) -> Option<Result<()>> {
+        if events.iter().any(|event| event.last_status() < Event::COMPLETE) {
+            return Some(Err(Error::ExecStatusErrorForEventsInWaitList));
+        }
+        events.iter().all(|event| self.is_behind(event)).then_some(Ok(()))
+    }
+
+    fn take_ready(&mut self) -> Option<(Pending, Result<()>)> {
+        if self.state.busy {
+            return None;
+        }
+        let (index, verdict) = self.first_ready()?;
+        let pending = self.state.backlog.remove(index)?;
+        self.state.barriers -= usize::from(pending.work.is_barrier);
+        if self.state.backlog.len() == LONG_BACKLOG / 2 {
+            self.queue.backlog_shrank.notify_all();
+        }
+        Some((pending, verdict))
+    }
+
+    fn first_ready(&self) -> Option<(usize, Result<()>)> {
+        for (index, pending) in self.state.backlog.iter().enumerate() {
+            if let Some(verdict) =
+                self.verdict(&pending.wait_for).filter(|_| index == 0 || !pending.work.follows_all)
+            {
+                return Some((index, verdict));
+            }
+            if self.queue.is_in_order() || pending.work.is_barrier {
+                break;
+            }
+        }
+        None
+    }
+
+    fn run(&mut self, (Pending { work, wait_for, event }, verdict): (Pending, Result<()>)) {
+        let (result, leftover) = match verdict.and(self.state.stream.check()) {
+            Ok(()) => (self.issue(work, event.as_ref()), None),
+            Err(error) => (Err(error), Some(work)),
+        };
+        match (result, &event) {
+            (Err(error), Some(event)) => self.aftermath.advance(event, error.code()),
+            (Err(error), None) if verdict.is_ok() => {
+                self.queue.context.report(format!("a command failed with {error}"))
+            }
+            _ => {}
+        }
+        self.hold_back();
+        self.unlocked(|| drop((leftover, wait_for, event)));
+    }
+}

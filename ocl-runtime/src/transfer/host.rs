@@ -1,0 +1,47 @@
+//! Transfers that the CPU does.
+
+use super::{Source, Transfer};
+
+/// A fill copies from its own start in pieces of up to this size, which stay in the cache.
+const FILL_PIECE: usize = 16 << 10;
+
+impl Transfer {
+    /// Does the transfer now. The GPU must have finished with the memory.
+    pub(crate) fn run_on_host(self) {
+        let (to, width) = (self.to.host, self.to.rows.width());
+        if width == 0 {
+            return;
+        }
+        match &self.from {
+            Source::Memory(from) => {
+                for (source, target) in from.rows.offsets().zip(self.to.rows.offsets()) {
+                    let (source, target) = (from.host.add(source), to.add(target));
+                    if source != target {
+                        // SAFETY: each side is a checked range of an object that `self` holds, or a `HostPtr`.
+                        unsafe { target.as_ptr().copy_from(source.as_ptr(), width) };
+                    }
+                }
+            }
+            // SAFETY: as above, and the width is a multiple of the pattern's size.
+            Source::Pattern(pattern) => unsafe { fill(to.as_ptr(), width, pattern) },
+        }
+    }
+}
+
+/// # Safety
+/// `to` must be valid for `size` bytes, which are one or more patterns.
+unsafe fn fill(to: *mut u8, size: usize, pattern: &[u8]) {
+    // SAFETY: every copy ends within `size`, and reads only what has been written.
+    unsafe {
+        if pattern.iter().all(|&byte| byte == pattern[0]) {
+            return to.write_bytes(pattern[0], size);
+        }
+        to.copy_from_nonoverlapping(pattern.as_ptr(), pattern.len());
+        let mut filled = pattern.len();
+        while filled < size {
+            let piece = filled.min(FILL_PIECE).min(size - filled);
+            to.add(filled).copy_from_nonoverlapping(to, piece);
+            filled += piece;
+        }
+    }
+}

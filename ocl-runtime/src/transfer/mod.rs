@@ -1,0 +1,228 @@
+//! Commands other than launches: their rules, and the transfers that they come down to.
+
+mod host;
+mod rect;
+
+use std::sync::Arc;
+
+use gpu_mem::GpuAddress;
+use smallvec::SmallVec;
+
+use crate::dispatch::Held;
+use crate::error::{Error, Result, require};
+use crate::queue::{Step, Work};
+use crate::{Context, Enqueue, Event, HostPtr, MapFlags, Mem, Queue};
+
+pub use rect::Rect;
+use rect::Rows;
+
+const LARGEST_PATTERN: usize = 128;
+
+/// Where a command reads or writes.
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    /// A buffer, from this offset.
+    Buffer(&'a Arc<Mem>, usize),
+    /// The application's memory, or an SVM or USM allocation.
+    Host(HostPtr),
+}
+
+/// Something that a queue can do, besides launches and maps.
+#[non_exhaustive]
+pub enum Command<'a> {
+    /// Copies bytes.
+    Copy {
+        /// The source.
+        from: Place<'a>,
+        /// The destination.
+        to: Place<'a>,
+        /// How many bytes.
+        size: usize,
+    },
+    /// Copies a box of bytes.
+    CopyRect {
+        /// The source.
+        from: Place<'a>,
+        /// Where the box is in the source.
+        from_rect: Rect,
+        /// The destination.
+        to: Place<'a>,
+        /// Where the box is in the destination.
+        to_rect: Rect,
+        /// The box's bytes per row, rows and slices.
+        region: [usize; 3],
+    },
+    /// Repeats a pattern.
+    Fill {
+        /// The destination, aligned to the pattern's size.
+        to: Place<'a>,
+        /// A power of two of bytes, up to 128.
+        pattern: &'a [u8],
+        /// How many bytes to fill: whole patterns.
+        size: usize,
+    },
+    /// Brings objects to where they will be used.
+    Migrate(&'a [Arc<Mem>]),
+    /// Maps, unmaps or migrates ranges of shared allocations, given as address and size.
+    Touch(&'a [(usize, usize)]),
+    /// Ends when its wait list has or, without one, when all earlier commands have.
+    Marker,
+    /// A marker that later commands wait for.
+    Barrier,
+    /// Calls a function on the host.
+    Call(Box<dyn FnOnce() + Send>),
+}
+
+/// One end of a transfer.
+#[derive(Clone)]
+struct Side {
+    /// The first byte.
+    host: HostPtr,
+    /// The same byte for the GPU, and its owner, unless it is the application's own memory.
+    gpu: Option<(GpuAddress, Held)>,
+    rows: Rows,
+}
+
+#[derive(Clone)]
+enum Source {
+    Memory(Side),
+    Pattern(SmallVec<[u8; 16]>),
+}
+
+/// A copy or a fill that has passed all checks.
+#[derive(Clone)]
+pub(crate) struct Transfer {
+    from: Source,
+    to: Side,
+}
+
+impl Side {
+    /// Checks that `rows`, which start `skip` bytes into `place`, lie within it.
+    fn new(context: &Arc<Context>, place: Place<'_>, skip: usize, rows: Rows) -> Result<Self> {
+        let end = skip.checked_add(rows.extent()).ok_or(Error::InvalidValue)?;
+        match place {
+            Place::Buffer(buffer, offset) => {
+                buffer.check_buffer_of(context)?;
+                buffer.check_bounds(offset, end)?;
+                let gpu = (buffer.address() + (offset + skip) as u64, buffer.clone() as Held);
+                Ok(Self { host: buffer.data().add(offset + skip), gpu: Some(gpu), rows })
+            }
+            Place::Host(host) => {
+                require(
+                    host.address().checked_add(end).is_some() && (host.address() != 0 || end == 0),
+                    Error::InvalidValue,
+                )?;
+                let shared = context.find_shared(host.address());
+                shared.iter().try_for_each(|shared| shared.check_bounds(host.address(), end))?;
+                let host = host.add(skip);
+                Ok(Self {
+                    host,
+                    gpu: shared
+                        .map(|shared| (GpuAddress::new(host.address() as u64), shared as Held)),
+                    rows,
+                })
+            }
+        }
+    }
+}
+
+impl Transfer {
+    /// The transfer that `command` is, or else the command back.
+    pub(crate) fn of<'a>(
+        context: &Arc<Context>,
+        command: Command<'a>,
+    ) -> Result<Result<Self, Command<'a>>> {
+        Ok(Ok(match command {
+            Command::Copy { from, to, size } => {
+                Self::copy(context, (from, 0, Rows::linear(size)), (to, 0, Rows::linear(size)))?
+            }
+            Command::CopyRect { from, from_rect, to, to_rect, region } => {
+                let ((from_skip, from_rows), (to_skip, to_rows)) =
+                    (from_rect.select(region)?, to_rect.select(region)?);
+                let same_buffer = matches!((from, to), (Place::Buffer(from, _), Place::Buffer(to, _)) if Arc::ptr_eq(from, to));
+                require(
+                    !same_buffer || from_rows.shares_a_pitch_with(&to_rows),
+                    Error::InvalidValue,
+                )?;
+                Self::copy(context, (from, from_skip, from_rows), (to, to_skip, to_rows))?
+            }
+            Command::Fill { to, pattern, size } => Self::fill(context, to, pattern, size)?,
+            other => return Ok(Err(other)),
+        }))
+    }
+
+    fn copy(
+        context: &Arc<Context>,
+        from: (Place<'_>, usize, Rows),
+        to: (Place<'_>, usize, Rows),
+    ) -> Result<Self> {
+        let (source, target) =
+            (Side::new(context, from.0, from.1, from.2)?, Side::new(context, to.0, to.1, to.2)?);
+        match (from.0, to.0) {
+            // These may overlap: a buffer can be read into the memory that it was made of.
+            (Place::Buffer(buffer, _), Place::Host(_)) => {
+                buffer.flags().allow_host(MapFlags::READ)?
+            }
+            (Place::Host(_), Place::Buffer(buffer, _)) => {
+                buffer.flags().allow_host(MapFlags::WRITE)?
+            }
+            _ => {
+                let overlap =
+                    source.rows.overlap(source.host.address(), &target.rows, target.host.address());
+                require(!overlap, Error::MemCopyOverlap)?;
+            }
+        }
+        Ok(Self { from: Source::Memory(source), to: target })
+    }
+
+    fn fill(context: &Arc<Context>, to: Place<'_>, pattern: &[u8], size: usize) -> Result<Self> {
+        let side = Side::new(context, to, 0, Rows::linear(size))?;
+        let start = match to {
+            Place::Buffer(_, offset) => offset,
+            Place::Host(host) => host.address(),
+        };
+        let valid = pattern.len().is_power_of_two()
+            && pattern.len() <= LARGEST_PATTERN
+            && (start | size) % pattern.len() == 0;
+        require(valid, Error::InvalidValue)?;
+        Ok(Self { from: Source::Pattern(SmallVec::from_slice(pattern)), to: side })
+    }
+
+    /// The bytes that it writes.
+    pub(crate) fn size(&self) -> usize {
+        self.to.rows.bytes()
+    }
+}
+
+impl Queue {
+    /// Enqueues `command`.
+    pub fn enqueue(
+        self: &Arc<Self>,
+        command: Command<'_>,
+        options: Enqueue<'_>,
+    ) -> Result<Option<Arc<Event>>> {
+        let context = self.context();
+        let marker = Work { follows_all: options.wait_for.is_empty(), ..Work::default() };
+        let work = match Transfer::of(context, command)? {
+            Ok(transfer) => Work::of(Step::Transfer(transfer)),
+            Err(Command::Migrate(objects)) => {
+                require(!objects.is_empty(), Error::InvalidValue)?;
+                objects.iter().try_for_each(|object| context.check_is(object.context()))?;
+                Work::default()
+            }
+            Err(Command::Touch(ranges)) => {
+                for &(address, size) in ranges {
+                    context
+                        .find_shared(address)
+                        .ok_or(Error::InvalidValue)?
+                        .check_bounds(address, size)?;
+                }
+                Work::default()
+            }
+            Err(Command::Call(call)) => Work::of(Step::Call(call)),
+            Err(Command::Barrier) => Work { is_barrier: true, ..marker },
+            Err(_) => marker,
+        };
+        self.submit(work, options)
+    }
+}
