@@ -14,6 +14,9 @@ pub(super) fn source(instruction: &Instruction, index: usize, operand: &Source) 
         Source::Immediate(immediate) => return immediate.to_string(),
         Source::Register(operand) => operand,
     };
+    if index == 2 && matches!(instruction.detail, Detail::Systolic { .. }) {
+        return format!("{}:{}", place(operand.location, operand.ty), operand.ty);
+    }
     let modifier = match (operand.negate, operand.absolute) {
         (true, false) if instruction.opcode.is_logic() => "~",
         (true, false) => "-",
@@ -44,7 +47,7 @@ fn register(
     match instruction.detail {
         Detail::Send(_) | Detail::Sync(_) => whole().to_owned(),
         Detail::Branch(_) => place,
-        Detail::Systolic { .. } => format!("{place}:{ty}"),
+        Detail::Systolic { .. } => format!("{}:{ty}", whole()),
         _ if instruction.has_macro_operands() => match macro_accumulator {
             Some(number) => format!("{}.mme{number}:{ty}", whole()),
             None => format!("{}.nomme:{ty}", whole()),

@@ -1,16 +1,16 @@
 //! What the fields' values mean in each family.
 
 use super::compact::Compaction;
-use super::operands::common_type;
 use super::operations::{self, Operation};
 use super::tables;
-use crate::{MathFunction, Pipe, Register, SharedFunction, Type};
+use crate::{MathFunction, Pipe, Register, SharedFunction};
 
 /// All that differs between the families that share this layout.
 pub(crate) struct Encoding {
     pub(super) operation: fn(u32) -> Option<Operation>,
     pub(super) register: fn(u32) -> Option<Register>,
-    pub(super) register_type: fn(u32) -> Option<Type>,
+    pub(super) bfloat: bool,
+    pub(super) indirect_math: bool,
     pub(super) math_function: fn(u32) -> Option<MathFunction>,
     pub(super) shared_function: fn(u32) -> Option<SharedFunction>,
     /// By the scoreboard field without its three bits of distance.
@@ -25,7 +25,8 @@ pub(crate) struct Encoding {
 pub(crate) const GEN12LP: Encoding = Encoding {
     operation: operations::gen12lp,
     register: |code| if code == 0x60 { Some(Register::StackPointer) } else { register(code) },
-    register_type: common_type,
+    bfloat: false,
+    indirect_math: false,
     math_function: |code| match code {
         11 => Some(MathFunction::IntDiv),
         12 => Some(MathFunction::IntQuotient),
@@ -47,12 +48,9 @@ pub(crate) const GEN12LP: Encoding = Encoding {
 pub(crate) const XE_HPG: Encoding = Encoding {
     operation: operations::xe_hpg,
     register,
-    register_type: |code| if code == 13 { Some(Type::BF) } else { common_type(code) },
-    math_function: |code| match code {
-        14 => Some(MathFunction::InvM),
-        15 => Some(MathFunction::RsqrtM),
-        _ => math_function(code),
-    },
+    bfloat: true,
+    indirect_math: true,
+    math_function,
     shared_function: |code| match code {
         1 => Some(SharedFunction::UntypedGlobalLowBandwidth),
         7 => Some(SharedFunction::BindlessThreadDispatcher),
@@ -99,7 +97,12 @@ fn register(code: u32) -> Option<Register> {
 
 fn math_function(code: u32) -> Option<MathFunction> {
     use MathFunction::*;
-    [Inv, Log, Exp, Sqrt, Rsqrt, Sin, Cos].get(code.checked_sub(1)? as usize).copied()
+    match code {
+        1..=7 => Some([Inv, Log, Exp, Sqrt, Rsqrt, Sin, Cos][code as usize - 1]),
+        14 => Some(InvM),
+        15 => Some(RsqrtM),
+        _ => None,
+    }
 }
 
 fn shared_function(code: u32) -> Option<SharedFunction> {

@@ -15,8 +15,8 @@ use operations::{Form, Operation};
 
 use crate::bits::Word;
 use crate::{
-    Condition, DecodeError, Detail, Family, Flag, Instruction, MathFunction, Opcode, Pipe,
-    Predicate, PredicateControl, Region, RegisterSource, Scoreboard, Source, SyncFunction,
+    Condition, DecodeError, Detail, Family, Flag, Instruction, Location, MathFunction, Opcode,
+    Pipe, Predicate, PredicateControl, Region, RegisterSource, Scoreboard, Source, SyncFunction,
     TokenUse, Type,
 };
 
@@ -38,10 +38,12 @@ impl Encoding {
         let operation = word.lookup(fields::OPCODE, "opcode", self.operation)?;
         let word = match (length, operation.form) {
             (16, _) => word,
-            (_, Form::Unary | Form::Binary | Form::Math | Form::Sync) => {
-                self.compaction.expand_basic(word)
+            (_, Form::Unary | Form::Binary | Form::Sync) => self.compaction.expand_basic(word),
+            (_, Form::Ternary | Form::BooleanFunction | Form::Systolic)
+                if operation.opcode != Opcode::Madm =>
+            {
+                self.compaction.expand_ternary(word)
             }
-            (_, Form::Ternary | Form::Systolic) => self.compaction.expand_ternary(word),
             _ => {
                 let value = word.get(fields::OPCODE);
                 return Err(DecodeError::Reserved { field: "compacted opcode", value });
@@ -154,6 +156,9 @@ impl Decoder {
             15 => Some(SyncFunction::Host),
             _ => None,
         })?;
+        if self.word.is_set(fields::SOURCE1.is_immediate) {
+            return Err(DecodeError::Reserved { field: "second source of sync", value: 1 });
+        }
         self.instruction.detail = Detail::Sync(function);
         self.instruction.sources[0] = Some(if self.word.is_set(fields::SOURCE0.is_immediate) {
             if !matches!(function, SyncFunction::AllRead | SyncFunction::AllWrite) {
@@ -164,7 +169,12 @@ impl Decoder {
                 .lookup(fields::SOURCE0.ty, "type of tokens", |code| (code == 2).then_some(()))?;
             self.source(&fields::SOURCE0)?
         } else {
-            RegisterSource::plain(crate::Location::NULL, Region::SCALAR, Type::UB).into()
+            self.word.lookup(
+                fields::SOURCE0.register.is_general,
+                "register file of sync",
+                |code| (code == 0).then_some(()),
+            )?;
+            RegisterSource::plain(Location::NULL, Region::SCALAR, Type::UB).into()
         });
         Ok(())
     }

@@ -18,7 +18,7 @@ pub(super) fn immediate_type(code: u32) -> Option<Type> {
     }
 }
 
-pub(super) fn common_type(code: u32) -> Option<Type> {
+fn common_type(code: u32) -> Option<Type> {
     use Type::*;
     match code {
         0..=7 => Some([UB, UW, UD, UQ, B, W, D, Q][code as usize]),
@@ -38,6 +38,12 @@ impl Decoder {
             return Ok(Register::General(self.word.byte(fields.number)));
         }
         self.word.lookup(fields.number, "architecture register", self.encoding.register)
+    }
+
+    pub(super) fn register_type(&self, code: u32) -> Result<Type, DecodeError> {
+        let bfloat = code == 13 && self.encoding.bfloat && self.operation.bfloat;
+        let ty = if bfloat { Some(Type::BF) } else { common_type(code) };
+        ty.ok_or(DecodeError::Reserved { field: "type", value: code })
     }
 
     pub(super) fn direct(&self, fields: &RegisterFields) -> Result<Location, DecodeError> {
@@ -67,7 +73,9 @@ impl Decoder {
         if !self.word.is_set(is_indirect) {
             return self.direct_or_macro(fields);
         }
-        if self.operation.form == Form::Math {
+        if self.instruction.has_macro_operands()
+            || (self.operation.form == Form::Math && !self.encoding.indirect_math)
+        {
             return Err(DecodeError::Reserved { field: "addressing mode of math", value: 1 });
         }
         let offset = self.word.signed(fields.address_offset) as i16;
@@ -79,9 +87,10 @@ impl Decoder {
             self.location(&fields::DESTINATION, fields::DESTINATION_INDIRECT)?;
         let stride =
             self.word.lookup(fields::DESTINATION.stride, "destination stride", |code| {
-                (code != 0).then(|| stride(code))
+                (code == 1 || (code > 1 && !self.instruction.has_macro_operands()))
+                    .then(|| stride(code))
             })?;
-        let ty = self.word.lookup(fields::DESTINATION_TYPE, "type", self.encoding.register_type)?;
+        let ty = self.register_type(self.word.get(fields::DESTINATION_TYPE))?;
         Ok(Destination { location, stride, ty, macro_accumulator })
     }
 
@@ -103,7 +112,7 @@ impl Decoder {
         Ok(Source::Register(RegisterSource {
             location,
             region,
-            ty: word.lookup(fields.ty, "type", self.encoding.register_type)?,
+            ty: self.register_type(word.get(fields.ty))?,
             absolute: self.modifier(fields.absolute),
             negate: self.modifier(fields.negate),
             macro_accumulator,

@@ -25,6 +25,7 @@ pub(super) struct Operation {
     pub(super) condition: bool,
     pub(super) saturate: bool,
     pub(super) source_modifiers: bool,
+    pub(super) bfloat: bool,
 }
 
 impl Operation {
@@ -33,11 +34,16 @@ impl Operation {
         Operation {
             opcode,
             form,
-            predicate: !matches!(opcode, Else | Endif | Csel | Sync),
-            condition: !bit_field && !matches!(opcode, Math | Mach | Movi | Bfn | Dpas | Dpasw),
+            predicate: !matches!(opcode, Else | Endif | Csel | Sync | Dpas | Dpasw),
+            condition: !bit_field
+                && !matches!(opcode, Math | Mach | Madm | Movi | Bfn | Dpas | Dpasw),
             saturate: !bit_field
                 && !opcode.is_logic()
-                && !matches!(opcode, Addc | Cmp | Cmpn | Frc | Mach | Rol | Ror),
+                && !matches!(
+                    opcode,
+                    Addc | Cmp | Cmpn | Dpas | Dpasw | Frc | Madm | Mach | Rol | Ror
+                ),
+            bfloat: matches!(opcode, Mov | Sel | Cmp | Add | Mul | Mac | Mad | Dpas | Dpasw),
             source_modifiers: !bit_field && !matches!(opcode, Addc | Subb | Dp4a | Bfn | Rol | Ror),
         }
     }

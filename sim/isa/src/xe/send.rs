@@ -16,6 +16,7 @@ const DESCRIPTOR: [Field; 5] =
 const EXTENDED_IN_ADDRESS: Field = bit(49);
 const EXTENDED_ADDRESS: Field = bits(42, 40);
 const EXTENDED_BINDLESS_OFFSET: Field = bit(39);
+const COARSE_PIXELS: Field = bit(35);
 const SOURCE1_LENGTH: Field = bits(103, 99);
 /// From the extended descriptor's bit 11.
 const EXTENDED: [Field; 4] = [bits(47, 35), bits(65, 64), bits(97, 96), bits(127, 124)];
@@ -58,6 +59,10 @@ impl Decoder {
         let in_address = word.is_set(EXTENDED_IN_ADDRESS);
         let extended_bindless_offset =
             in_address && separate_length && word.is_set(EXTENDED_BINDLESS_OFFSET);
+        if extended_bindless_offset && word.is_set(COARSE_PIXELS) {
+            return Err(DecodeError::Reserved { field: "coarse pixel shading", value: 1 });
+        }
+        let has_source1 = word.is_set(SOURCE_REGISTERS[1].is_general);
         let extended_descriptor = if in_address {
             Descriptor::Address(word.byte(EXTENDED_ADDRESS) * 4)
         } else {
@@ -71,7 +76,7 @@ impl Decoder {
             response_length: length(RESPONSE_LENGTH),
             source0_length: length(SOURCE0_LENGTH),
             source1_length: (!in_address || extended_bindless_offset)
-                .then(|| word.byte(SOURCE1_LENGTH)),
+                .then(|| if has_source1 { word.byte(SOURCE1_LENGTH) } else { 0 }),
             extended_bindless_offset,
             serialize: word.is_set(SERIALIZE),
         })

@@ -5,7 +5,8 @@ use super::fields::{DESTINATION, FUNCTION, RegisterFields, SOURCE_REGISTERS};
 use super::operands::stride;
 use crate::bits::{Field, bit, bits};
 use crate::{
-    DecodeError, Destination, Detail, Immediate, Location, Region, RegisterSource, Source, Type,
+    Condition, DecodeError, Destination, Detail, Immediate, Location, Region, RegisterSource,
+    Source, Type,
 };
 
 /// The top bit of all four types.
@@ -13,6 +14,7 @@ const IS_FLOAT: Field = bit(39);
 const DESTINATION_TYPE: Field = bits(38, 36);
 const DESTINATION_STRIDE: Field = bit(48);
 const TRUTH_TABLE: [Field; 2] = [bits(87, 84), FUNCTION];
+const BOOLEAN_CONDITION: Field = bits(45, 44);
 const SYSTOLIC_REPEAT: Field = bits(45, 43);
 const SYSTOLIC_DEPTH: Field = bits(49, 48);
 
@@ -62,17 +64,22 @@ const SOURCES: [SourceFields; 3] = [
 impl Decoder {
     pub(super) fn ternary(&mut self) -> Result<(), DecodeError> {
         self.result_controls()?;
-        self.ternary_operands(1 << self.word.get(DESTINATION_STRIDE), Self::ternary_source)
+        let is_strided =
+            self.word.is_set(DESTINATION_STRIDE) && !self.instruction.has_macro_operands();
+        self.ternary_operands(if is_strided { 2 } else { 1 }, Self::ternary_source)
     }
 
     pub(super) fn boolean_function(&mut self) -> Result<(), DecodeError> {
         self.instruction.detail = Detail::BooleanFunction(self.word.gather(&TRUTH_TABLE) as u8);
+        self.instruction.condition =
+            [None, Some(Condition::Equal), Some(Condition::Greater), Some(Condition::Less)]
+                [self.word.get(BOOLEAN_CONDITION) as usize];
         self.ternary()
     }
 
     pub(super) fn systolic(&mut self) -> Result<(), DecodeError> {
         self.instruction.detail = Detail::Systolic {
-            depth: [16, 2, 4, 8][self.word.get(SYSTOLIC_DEPTH) as usize],
+            depth: 1 << self.word.get(SYSTOLIC_DEPTH),
             repeat: self.word.byte(SYSTOLIC_REPEAT) + 1,
         };
         self.result_controls()?;
@@ -98,8 +105,7 @@ impl Decoder {
     }
 
     fn ternary_type(&self, field: Field) -> Result<Type, DecodeError> {
-        let value = self.word.gather(&[field, IS_FLOAT]);
-        (self.encoding.register_type)(value).ok_or(DecodeError::Reserved { field: "type", value })
+        self.register_type(self.word.gather(&[field, IS_FLOAT]))
     }
 
     fn ternary_source(&self, fields: &SourceFields) -> Result<Source, DecodeError> {
@@ -143,10 +149,18 @@ impl Decoder {
     }
 
     fn systolic_source(&self, fields: &SourceFields) -> Result<Source, DecodeError> {
+        if let Some((is_immediate, _)) = fields.immediate {
+            self.word.lookup(is_immediate, "register file", |set| (set == 0).then_some(()))?;
+        }
+        // Of the architecture registers, only a null addend is allowed.
+        let is_null = fields.precision.is_none() && !self.word.is_set(fields.register.number);
+        self.word.lookup(fields.register.is_general, "register file", |file| {
+            (file == 1 || is_null).then_some(())
+        })?;
         let mut ty = self.ternary_type(fields.ty)?;
         if let Some(precision) = fields.precision {
             ty = self.word.lookup(precision, "precision", |code| match (code, ty) {
-                (0, _) => Some(ty),
+                (0, Type::UB | Type::B | Type::HF | Type::BF) => Some(ty),
                 (1, Type::UB) => Some(Type::U4),
                 (1, Type::B) => Some(Type::S4),
                 (2, Type::UB) => Some(Type::U2),

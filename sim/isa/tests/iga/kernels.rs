@@ -1,1 +1,65 @@
-//! x
+//! Code as the compiler emits it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use gpu_binfmt::Program;
+use sim_isa::{Family, instructions};
+
+use crate::oracle::{assert_none, disassemble, words};
+
+const CORPUS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../gpu-binfmt/tests/fixtures");
+const DEVICES: [(Family, &str); 2] = [(Family::Gen12Lp, "tgllp"), (Family::XeHpg, "dg2-g10")];
+
+/// Compares all the code in a device binary, and counts its instructions.
+fn compare(family: Family, binary: &Path) -> usize {
+    let bytes = fs::read(binary).unwrap();
+    let mut count = 0;
+    for code in Program::parse(&bytes).unwrap().code() {
+        let theirs = disassemble(family, code.bytes, &[]);
+        let mismatches = instructions(family, code.bytes).filter_map(|(offset, ours)| {
+            let (ours, theirs) =
+                (ours.map(|i| words(&i.at(offset).to_string())), theirs.get(&offset)?);
+            count += 1;
+            let report = || format!("  {} at {offset}: {ours:?}\n  {theirs:?}", binary.display());
+            (ours.as_ref().ok() != theirs.as_ref().ok() || ours.is_err()).then(|| ("any", report()))
+        });
+        assert_none(mismatches.collect());
+    }
+    count
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
+}
+
+#[test]
+fn the_corpus_prints_as_iga_prints_it() {
+    for (family, device) in DEVICES {
+        let releases = entries(Path::new(CORPUS)).filter(|path| path.is_dir());
+        let binaries = releases.flat_map(|release| entries(&release));
+        let binaries =
+            binaries.filter(|path| path.to_string_lossy().contains(&format!(".{device}.")));
+        let count: usize = binaries.map(|binary| compare(family, &binary)).sum();
+        assert!(count > 2000, "only {count} instructions for {device}");
+    }
+}
+
+#[test]
+fn fresh_kernels_print_as_iga_prints_them() {
+    for (family, device) in DEVICES {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("kernels.cl"), include_str!("kernels.cl")).unwrap();
+        let status = Command::new("ocloc")
+            .args(["compile", "-q", "-file", "kernels.cl", "-device", device, "--format", "zebin"])
+            .args(["-output", "binary", "-output_no_suffix", "-options", "-cl-std=CL3.0"])
+            .current_dir(&folder)
+            .status()
+            .expect("ocloc comes with the package intel-opencl-icd");
+        assert!(status.success());
+        // Newer releases add an extension.
+        let is_binary = |path: &PathBuf| path.ends_with("binary") || path.ends_with("binary.bin");
+        assert!(compare(family, &entries(folder.path()).find(is_binary).unwrap()) > 1000);
+    }
+}

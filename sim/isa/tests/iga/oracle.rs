@@ -42,7 +42,7 @@ pub(crate) fn disassemble(
         Some((offset(digits), Err(error.to_owned())))
     });
     let lines: BTreeMap<_, _> = texts.chain(errors).collect();
-    assert!(!lines.is_empty(), "iga64 printed nothing: {log}");
+    assert!(output.status.code().is_some() && !lines.is_empty(), "iga64 failed: {log}");
     lines
 }
 

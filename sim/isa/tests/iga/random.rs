@@ -8,12 +8,16 @@ use crate::oracle::{FAMILIES, assemble, assert_none, disassemble, words};
 const COMPACTED: u128 = 1 << 29;
 const PER_OPCODE: usize = 150;
 /// Fields whose meaningless values `iga64` prints without complaint, such as a stride of zero.
-const UNCHECKED: [&str; 7] = [
+const UNCHECKED: [&str; 11] = [
+    "precision",
+    "vertical stride",
+    "coarse pixel shading",
     "destination stride",
     "immediate type",
     "kind of branch target",
     "payload register",
     "scoreboard",
+    "second source of sync",
     "sync function",
     "type of tokens",
 ];
@@ -69,9 +73,15 @@ fn what_we_refuse_iga_refuses() {
         let code = concatenate(near_misses.into_iter());
         let theirs = disassemble(family, &code, &["-n"]);
         let mismatches = instructions(family, &code).filter_map(|(offset, ours)| {
-            let Err(error @ sim_isa::DecodeError::Reserved { field, .. }) = ours else { panic!() };
-            let text = theirs[&offset].as_ref().ok().filter(|_| !UNCHECKED.contains(&field))?;
-            Some((field, format!("  {family:?} {error}: {text}")))
+            let Err(error @ sim_isa::DecodeError::Reserved { field, value }) = ours else {
+                panic!()
+            };
+            // `iga64` still knows Gen11's type `:nf`, and may break off its listing there.
+            let text = theirs.get(&offset);
+            let agreed = text.is_some_and(Result::is_err)
+                || UNCHECKED.contains(&field)
+                || (field, value) == ("type", 15);
+            (!agreed).then(|| (field, format!("  {family:?} {error}: {text:?}")))
         });
         assert_none(mismatches.collect());
     }
@@ -82,7 +92,8 @@ fn what_we_print_iga_assembles_to_the_same() {
     for family in FAMILIES {
         let has_target = |i: &Instruction| matches!(i.detail, Detail::Branch(b) if b.jip.is_some());
         let mut originals: Vec<_> = accepted(family, 3).into_iter().map(|(_, i)| i).collect();
-        originals.retain(|original| !has_target(original));
+        // The assembler checks that targets exist, and always gives `jmpi` its `(W)`.
+        originals.retain(|i| !has_target(i) && (i.no_mask || i.opcode != Opcode::Jmpi));
         let generated = originals.len();
         // The assembler also enforces rules beyond the encoding, such as the size of the registers.
         let code = loop {
