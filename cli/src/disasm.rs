@@ -1,0 +1,191 @@
+//! `ferrule disasm`.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use gpu_binfmt::{Family, LineTable, Location, Program, Segment, SymbolKind};
+use sim_isa::{Detail, Instruction, Opcode};
+
+use crate::binary::{self, Input, printable};
+
+/// A binary chooses which files are read as its source, so their size is bounded.
+const MAX_SOURCE_SIZE: u64 = 16 << 20;
+
+#[derive(clap::Args)]
+pub(crate) struct Disasm {
+    #[command(flatten)]
+    input: Input,
+    /// Where to look for source files, to print their text [default: the folder of FILE]
+    #[arg(long, value_name = "DIR")]
+    source_dir: Option<PathBuf>,
+}
+
+impl Disasm {
+    pub(crate) fn run(self) -> Result<()> {
+        let folder =
+            self.source_dir.as_deref().or(self.input.file.parent()).unwrap_or(Path::new(""));
+        let mut sources = Sources { folder, files: HashMap::new() };
+        self.input.open(|_, programs| {
+            ensure!(
+                programs.iter().any(|program| encoding(program).is_some()),
+                "can disassemble Gen12LP and Xe-HPG, but not {}; `ferrule extract --kernel` gives the code for iga64",
+                binary::targets(programs)
+            );
+            binary::print(|out| programs.iter().try_for_each(|program| self.print_program(out, program, &mut sources)))
+        })
+    }
+
+    fn print_program(
+        &self,
+        out: &mut dyn Write,
+        program: &Program<'_>,
+        sources: &mut Sources<'_>,
+    ) -> io::Result<()> {
+        let Some(family) = encoding(program) else {
+            return writeln!(out, "// {}: cannot be disassembled\n", program.target);
+        };
+        writeln!(out, "// {}\n", program.target)?;
+        let lines = LineTable::new(program)
+            .inspect_err(|error| eprintln!("ferrule: no source lines: {error}"))
+            .unwrap_or_default();
+        let print = |index| Listing { program, index, family, lines: &lines }.print(out, sources);
+        self.input.code_indices(program, true).into_iter().try_for_each(print)
+    }
+}
+
+fn encoding(program: &Program<'_>) -> Option<sim_isa::Family> {
+    match program.target.family()? {
+        Family::Gen12Lp => Some(sim_isa::Family::Gen12Lp),
+        Family::XeHpg => Some(sim_isa::Family::XeHpg),
+        _ => None,
+    }
+}
+
+/// The source files that have been looked for.
+struct Sources<'a> {
+    folder: &'a Path,
+    files: HashMap<String, Vec<String>>,
+}
+
+impl Sources<'_> {
+    fn line(&mut self, location: Location<'_>) -> Option<&str> {
+        let lines = self.files.entry(location.file.into()).or_insert_with(|| {
+            let path = Path::new(location.file);
+            let candidates =
+                [self.folder.join(path), self.folder.join(path.file_name().unwrap_or_default())];
+            let is_source = |path: &PathBuf| {
+                path.metadata()
+                    .is_ok_and(|file| file.is_file() && (1..MAX_SOURCE_SIZE).contains(&file.len()))
+            };
+            let bytes = candidates
+                .into_iter()
+                .find(is_source)
+                .and_then(|path| std::fs::read(path).ok())
+                .unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes);
+            text.trim_start_matches('\u{feff}')
+                .lines()
+                .map(|line| printable(&line.trim().replace('\t', " ")))
+                .collect()
+        });
+        lines.get(location.line as usize - 1).map(String::as_str)
+    }
+}
+
+/// One piece of a program's code.
+struct Listing<'a> {
+    program: &'a Program<'a>,
+    index: usize,
+    family: sim_isa::Family,
+    lines: &'a LineTable,
+}
+
+impl Listing<'_> {
+    fn print(&self, out: &mut dyn Write, sources: &mut Sources<'_>) -> io::Result<()> {
+        let code = &self.program.code()[self.index];
+        let instructions: Vec<_> =
+            sim_isa::instructions(self.family, &code.bytes[..self.length()]).collect();
+        let decoded = instructions
+            .iter()
+            .filter_map(|(offset, instruction)| Some((*offset, instruction.as_ref().ok()?)));
+        let targets: HashSet<_> =
+            decoded.flat_map(|(offset, instruction)| branch_targets(offset, instruction)).collect();
+        let (functions, references) = (self.functions(), self.references());
+        writeln!(out, "{}:", printable(&self.program.segment_name(Segment::Code(self.index))))?;
+        let mut shown = None;
+        for (offset, instruction) in &instructions {
+            let start = *offset as u64;
+            functions.get(&start).map_or(Ok(()), |name| writeln!(out, "{name}:"))?;
+            if targets.contains(offset) {
+                writeln!(out, "L{offset}:")?;
+            }
+            let location = self.lines.find(self.index, start);
+            let line = location.map(|location| (location.file, location.line));
+            if let Some(location) = location.filter(|_| std::mem::replace(&mut shown, line) != line)
+            {
+                let text =
+                    sources.line(location).map(|text| format!("  {text}")).unwrap_or_default();
+                writeln!(out, "// {}:{}{text}", printable(location.file), location.line)?;
+            }
+            match instruction {
+                Ok(instruction) => {
+                    write!(out, "/* {offset:04x} */  {}", instruction.at(*offset))?;
+                    references
+                        .range(start..start + u64::from(instruction.length))
+                        .try_for_each(|(_, name)| write!(out, "  // {name}"))?;
+                    writeln!(out)?;
+                }
+                Err(error) => writeln!(out, "/* {offset:04x} */  // no instruction: {error}")?,
+            }
+        }
+        writeln!(out)
+    }
+
+    fn symbols(&self) -> impl Iterator<Item = &gpu_binfmt::Symbol<'_>> {
+        let is_function_here = |symbol: &&gpu_binfmt::Symbol<'_>| {
+            symbol.segment == Some(Segment::Code(self.index)) && symbol.kind == SymbolKind::Function
+        };
+        self.program.symbols().iter().filter(is_function_here)
+    }
+
+    /// Leaves out the padding, but no function.
+    fn length(&self) -> usize {
+        let ends = self.symbols().map(|symbol| (symbol.offset + symbol.size) as usize);
+        ends.fold(self.program.code()[self.index].unpadded_size, usize::max)
+    }
+
+    fn functions(&self) -> HashMap<u64, String> {
+        self.symbols()
+            .filter(|symbol| symbol.exported)
+            .map(|symbol| (symbol.offset, printable(symbol.name)))
+            .collect()
+    }
+
+    /// The symbols that relocations will store, by offset.
+    fn references(&self) -> BTreeMap<u64, String> {
+        let relocations = self.program.relocations_in(Segment::Code(self.index)).iter();
+        relocations
+            .filter_map(|relocation| {
+                Some((
+                    relocation.offset,
+                    printable(self.program.symbols()[relocation.symbol?].name),
+                ))
+            })
+            .collect()
+    }
+}
+
+fn branch_targets(offset: usize, instruction: &Instruction) -> impl Iterator<Item = usize> {
+    let distances = if let Detail::Branch(branch) = instruction.detail {
+        [branch.jip, branch.uip]
+    } else {
+        [None; 2]
+    };
+    let base = if instruction.opcode == Opcode::Calla { 0 } else { offset };
+    distances
+        .into_iter()
+        .flatten()
+        .filter_map(move |distance| base.checked_add_signed(distance as isize))
+}
