@@ -35,7 +35,7 @@ pub struct Dispatch {
     pub threads_per_group: u32,
     /// The execution mask of a group's last thread.
     pub right_execution_mask: u32,
-    /// The registers that every thread starts with, after `r0`.
+    /// The registers that every thread starts with, after `r0` and its own.
     pub cross_thread_data: Vec<u8>,
     /// The registers that differ between a group's threads, one equal share per thread.
     pub per_thread_data: Vec<u8>,

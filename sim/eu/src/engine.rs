@@ -1,0 +1,106 @@
+//! The routines that a device has seen.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use parking_lot::Mutex;
+use sim_ir::Routine;
+use sim_memory::{Access, AddressSpace, Fault};
+
+use crate::jit::{Jit, JitSettings, Tiers};
+use crate::lower::{self, Code, Start};
+use crate::{Dispatch, Launch};
+
+/// The bytes of machine code, about 1/30 of its lowered size, at which all routines are forgotten.
+const KEPT_CODE_LIMIT: usize = 8 << 20;
+/// What a routine counts for at least, as its compiled form takes whole pages.
+const SMALLEST_ROUTINE: usize = 1024;
+
+/// A routine in all its forms.
+pub(crate) struct Loaded {
+    pub(crate) routine: Routine,
+    pub(crate) tiers: Tiers,
+    /// The machine code that it was lowered from, by instruction pointer.
+    source: Vec<(u32, Vec<u8>)>,
+}
+
+impl Loaded {
+    /// A driver may put another kernel at the same address at any time.
+    fn is_current(&self, code: &Code<'_>) -> bool {
+        !self.source.is_empty()
+            && self
+                .source
+                .iter()
+                .all(|(ip, bytes)| read(code, *ip, bytes.len()).as_ref() == Some(bytes))
+    }
+}
+
+fn read(code: &Code<'_>, ip: u32, length: usize) -> Option<Vec<u8>> {
+    let mut bytes = vec![0; length];
+    code.memory.read(code.base.wrapping_add(ip.into()), &mut bytes).ok().map(|()| bytes)
+}
+
+#[derive(Default)]
+struct Routines {
+    by_start: HashMap<(u64, Start), Arc<Loaded>>,
+    code_size: usize,
+}
+
+/// The kernels that a device has seen, in lowered and compiled form.
+pub struct Engine {
+    routines: Mutex<Routines>,
+    pub(crate) jit: Arc<Jit>,
+}
+
+impl Default for Engine {
+    fn default() -> Engine {
+        Engine::new(JitSettings::from_environment())
+    }
+}
+
+impl Engine {
+    /// An engine that has seen no kernel.
+    pub fn new(settings: JitSettings) -> Engine {
+        Engine { routines: Mutex::default(), jit: Arc::new(Jit::new(settings)) }
+    }
+
+    /// Prepares one walker. Setting `cancel` stops its threads with [`Fault::Cancelled`].
+    pub fn launch<'a>(
+        &'a self,
+        dispatch: &'a Dispatch,
+        memory: &'a AddressSpace,
+        cancel: &'a AtomicBool,
+    ) -> Result<Launch<'a>, Fault> {
+        memory.translate(
+            dispatch.instruction_base.wrapping_add(dispatch.kernel_offset.into()),
+            8,
+            Access::Read,
+        )?;
+        Launch::new(self, dispatch, memory, cancel)
+    }
+
+    pub(crate) fn load(&self, code: &Code<'_>, start: Start) -> Arc<Loaded> {
+        let key = (code.base, start);
+        let known = self.routines.lock().by_start.get(&key).cloned();
+        if let Some(loaded) = known.filter(|loaded| loaded.is_current(code)) {
+            return loaded;
+        }
+        let (routine, extents) = lower::lower(code, start);
+        let source = extents
+            .into_iter()
+            .map(|extent| Some((extent.start, read(code, extent.start, extent.len())?)));
+        let source: Vec<_> = source.collect::<Option<_>>().unwrap_or_default();
+        let size: usize = source.iter().map(|(_, bytes)| bytes.len()).sum();
+        let loaded = Arc::new(Loaded { tiers: Tiers::new(&routine), routine, source });
+        self.jit.start(&loaded);
+
+        let mut routines = self.routines.lock();
+        if routines.code_size > KEPT_CODE_LIMIT {
+            *routines = Routines::default();
+        }
+        routines.code_size += size.max(SMALLEST_ROUTINE);
+        routines.by_start.insert(key, Arc::clone(&loaded));
+        loaded
+    }
+}

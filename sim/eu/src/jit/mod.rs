@@ -1,0 +1,127 @@
+//! Decides when a routine is worth compiling, and gets its host code.
+
+mod compiler;
+mod host_code;
+mod settings;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use compiler::Compiler;
+use host_code::HostCode;
+pub(crate) use host_code::{new_context, reset_float_environment};
+pub use settings::{JitMode, JitSettings};
+use sim_ir::{BlockId, Routine};
+
+use crate::engine::Loaded;
+
+/// A routine is compiled once interpreting it has taken a fair part of what compiling will. Both
+/// are in interpreted operations: a fixed part, and a part for each operation of the routine.
+const COMPILE_COST: (u64, u64) = (500_000, 500);
+/// The most compilers that run in the background at once.
+const MAX_COMPILERS: usize = 2;
+
+#[derive(Default)]
+struct Tier {
+    requested: AtomicBool,
+    code: OnceLock<HostCode>,
+}
+
+/// A routine's compiled forms: the best one, and one that a thread can enter in the middle of a
+/// long loop that it began in the interpreter.
+pub(crate) struct Tiers {
+    best: Tier,
+    with_loop_entries: Tier,
+    threshold: u64,
+    /// The operations interpreted since the last form arrived.
+    work: AtomicU64,
+}
+
+impl Tiers {
+    pub(crate) fn new(routine: &Routine) -> Tiers {
+        let size: usize = routine.blocks.iter().map(|block| block.insts.len()).sum();
+        Tiers {
+            best: Tier::default(),
+            with_loop_entries: Tier::default(),
+            threshold: COMPILE_COST.0 + COMPILE_COST.1 * size as u64,
+            work: AtomicU64::new(0),
+        }
+    }
+
+    fn tier(&self, enter_at_loops: bool) -> &Tier {
+        if enter_at_loops { &self.with_loop_entries } else { &self.best }
+    }
+
+    #[inline]
+    pub(crate) fn code_at(&self, block: BlockId) -> Option<&HostCode> {
+        let usable = |loops| self.tier(loops).code.get().filter(|code| code.has_entry(block));
+        usable(false).or_else(|| usable(true))
+    }
+
+    fn install(&self, enter_at_loops: bool, code: Option<HostCode>) {
+        if let Some(code) = code {
+            self.work.store(0, Ordering::Relaxed);
+            self.tier(enter_at_loops).code.get_or_init(|| code);
+        }
+    }
+}
+
+pub(crate) struct Jit {
+    mode: JitMode,
+    compiler: Option<Compiler>,
+    running: AtomicUsize,
+}
+
+impl Jit {
+    pub(crate) fn new(settings: JitSettings) -> Jit {
+        Jit { mode: settings.mode, compiler: Compiler::new(settings), running: AtomicUsize::new(0) }
+    }
+
+    /// Gives a new routine the code that it can have before its first thread.
+    pub(crate) fn start(&self, loaded: &Loaded) {
+        if let Some(compiler) = &self.compiler {
+            let job = compiler.job(&loaded.routine, false);
+            let code =
+                job.cached().or_else(|| (self.mode == JitMode::Eager).then(|| job.compile())?);
+            loaded
+                .tiers
+                .best
+                .requested
+                .store(self.mode == JitMode::Eager || code.is_some(), Ordering::Relaxed);
+            loaded.tiers.install(false, code);
+        }
+    }
+
+    /// Counts interpreted operations, and starts a compiler if they have become enough.
+    pub(crate) fn note_work(self: &Arc<Jit>, loaded: &Arc<Loaded>, work: u64) {
+        let tiers = &loaded.tiers;
+        let enter_at_loops = tiers.best.code.get().is_some();
+        let requested = &tiers.tier(enter_at_loops).requested;
+        if self.compiler.is_none()
+            || requested.load(Ordering::Relaxed)
+            || tiers.work.fetch_add(work, Ordering::Relaxed)
+                < tiers.threshold * if enter_at_loops { 4 } else { 1 }
+            || self.running.load(Ordering::Relaxed) >= MAX_COMPILERS
+            || requested.swap(true, Ordering::Relaxed)
+        {
+            return;
+        }
+        self.running.fetch_add(1, Ordering::Relaxed);
+        let (jit, loaded) = (Arc::clone(self), Arc::clone(loaded));
+        let spawned = std::thread::Builder::new().name("ferrule-jit".into()).spawn(move || {
+            let job =
+                jit.compiler.as_ref().map(|compiler| compiler.job(&loaded.routine, enter_at_loops));
+            loaded.tiers.install(
+                enter_at_loops,
+                job.and_then(|job| job.cached().or_else(|| job.compile())),
+            );
+            jit.running.fetch_sub(1, Ordering::Relaxed);
+        });
+        if let Err(error) = spawned {
+            tracing::warn!(
+                "cannot start a thread to compile a kernel, which stays interpreted: {error}"
+            );
+            self.running.fetch_sub(1, Ordering::Relaxed);
+        }
+    }
+}

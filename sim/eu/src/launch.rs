@@ -1,0 +1,266 @@
+//! Runs a walker's groups. All threads of a group share one host thread, and take turns at
+//! barriers and in long loops.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use sim_ir::abi::{Context, Window};
+use sim_ir::{End, Stop, lane_bits, state};
+use sim_isa::Family;
+use sim_memory::{AddressSpace, Fault};
+
+use crate::engine::Loaded;
+use crate::lower::{Code, REGISTER_FILE_SIZE, REGISTER_SIZE, Start};
+use crate::ports::{LOCAL_MEMORY_SIZE, Ports};
+use crate::thread::{self, Status, Thread};
+use crate::{Dispatch, Engine, interpret, jit};
+
+/// The turns of a loop after which another thread of the group runs.
+const TIME_SLICE: u32 = 1024;
+/// As many as a subslice has.
+const MAX_THREADS_PER_GROUP: u32 = 112;
+
+/// A fault, and where in the kernel it happened.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{fault} (group {group:?}, thread {thread})")]
+pub struct ThreadFault {
+    /// What went wrong.
+    pub fault: Fault,
+    /// The work-group.
+    pub group: [u32; 3],
+    /// The thread within the group.
+    pub thread: u32,
+}
+
+/// One walker, shared by the host threads that run its groups.
+pub struct Launch<'a> {
+    id: u64,
+    engine: &'a Engine,
+    dispatch: &'a Dispatch,
+    code: Code<'a>,
+    cancel: &'a AtomicBool,
+    kernel: (Start, Arc<Loaded>),
+}
+
+#[repr(C, align(64))]
+struct LocalMemory([u8; LOCAL_MEMORY_SIZE]);
+
+/// The registers and local memory that one host thread runs groups in.
+pub struct Worker {
+    slot: u32,
+    /// The launch that all below is set up for.
+    launch: u64,
+    threads: Vec<Thread>,
+    /// The kernel, then the functions that it has called.
+    routines: Vec<(Start, Arc<Loaded>)>,
+    opened_windows: Vec<u16>,
+    context: Box<Context>,
+    local_memory: Box<LocalMemory>,
+}
+
+// SAFETY: the pointers in the context are set anew by each call that uses them.
+unsafe impl Send for Worker {}
+
+impl Worker {
+    /// The `slot`th of the workers that run a walker. Its threads are the hardware threads from
+    /// `slot * threads_per_group` up, which decides their share of scratch space.
+    pub fn new(slot: u32) -> Worker {
+        Worker {
+            slot,
+            launch: 0,
+            threads: Vec::new(),
+            routines: Vec::new(),
+            opened_windows: Vec::new(),
+            context: jit::new_context(),
+            local_memory: Box::new(LocalMemory([0; LOCAL_MEMORY_SIZE])),
+        }
+    }
+
+    fn prepare(&mut self, launch: &Launch<'_>) {
+        let count = launch.dispatch.threads_per_group;
+        while self.threads.len() < count as usize {
+            self.threads.push(Thread::new());
+        }
+        for (thread, index) in self.threads.iter_mut().zip(0..count) {
+            thread.assign(launch.dispatch, index, self.slot * count + index);
+        }
+        for window in self.opened_windows.drain(..) {
+            self.context.windows[usize::from(window)] = Window::default();
+        }
+        self.routines.clear();
+        self.routines.push(launch.kernel.clone());
+        self.launch = launch.id;
+    }
+}
+
+/// A worker at work on a launch.
+struct Run<'a> {
+    launch: &'a Launch<'a>,
+    routines: &'a mut Vec<(Start, Arc<Loaded>)>,
+    context: &'a mut Context,
+    ports: Ports<'a>,
+}
+
+impl<'a> Launch<'a> {
+    pub(crate) fn new(
+        engine: &'a Engine,
+        dispatch: &'a Dispatch,
+        memory: &'a AddressSpace,
+        cancel: &'a AtomicBool,
+    ) -> Result<Launch<'a>, Fault> {
+        static LAUNCHES: AtomicU64 = AtomicU64::new(1);
+        let (simd_size, threads) = (dispatch.simd_size, dispatch.threads_per_group);
+        if !matches!(simd_size, 8 | 16 | 32) || !(1..=MAX_THREADS_PER_GROUP).contains(&threads) {
+            return Err(Fault::Invalid(format!("a group of {threads} threads of SIMD{simd_size}")));
+        }
+        let payload =
+            dispatch.cross_thread_data.len() + dispatch.per_thread_data.len() / threads as usize;
+        if payload > usize::from(REGISTER_FILE_SIZE - REGISTER_SIZE) {
+            return Err(Fault::Invalid(format!("a thread payload of {payload} bytes")));
+        }
+        let all = lane_bits(simd_size as u8);
+        let start = Start {
+            ip: dispatch.kernel_offset,
+            control: thread::initial_control(dispatch),
+            simd_size: simd_size as u8,
+            full: dispatch.right_execution_mask & all == all,
+        };
+        let code = Code { family: Family::Gen12Lp, memory, base: dispatch.instruction_base };
+        let kernel = (start, engine.load(&code, start));
+        Ok(Launch {
+            id: LAUNCHES.fetch_add(1, Ordering::Relaxed),
+            engine,
+            dispatch,
+            code,
+            cancel,
+            kernel,
+        })
+    }
+
+    /// Runs work-groups to their end, one after the other.
+    pub fn run_groups(
+        &self,
+        worker: &mut Worker,
+        groups: impl Iterator<Item = [u32; 3]>,
+    ) -> Result<(), ThreadFault> {
+        let mut groups = groups;
+        self.run_all(worker, &mut groups)
+    }
+
+    // Not generic, so that it is built with this crate's optimisation.
+    fn run_all(
+        &self,
+        worker: &mut Worker,
+        groups: &mut dyn Iterator<Item = [u32; 3]>,
+    ) -> Result<(), ThreadFault> {
+        if worker.launch != self.id {
+            worker.prepare(self);
+            jit::reset_float_environment();
+        }
+        worker.context.cancel = self.cancel;
+        let threads = &mut worker.threads[..self.dispatch.threads_per_group as usize];
+        let ports = Ports {
+            dispatch: self.dispatch,
+            memory: self.code.memory,
+            local_memory: worker.local_memory.0.as_mut_ptr(),
+            opened: &mut worker.opened_windows,
+        };
+        let mut run = Run {
+            launch: self,
+            routines: &mut worker.routines,
+            context: &mut worker.context,
+            ports,
+        };
+        for group in groups {
+            run.group(threads, group).map_err(|(thread, fault)| ThreadFault {
+                fault,
+                group,
+                thread,
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Run<'_> {
+    fn group(&mut self, threads: &mut [Thread], group: [u32; 3]) -> Result<(), (u32, Fault)> {
+        threads.iter_mut().for_each(|thread| thread.start(group));
+        // The threads that get a turn: after a round in which none was preempted, all that have
+        // not ended are at the barrier.
+        let mut turn = Status::Running;
+        loop {
+            if self.launch.cancel.load(Ordering::Relaxed) {
+                return Err((0, Fault::Cancelled));
+            }
+            let (mut preempted, mut at_barrier) = (false, false);
+            for (thread, index) in threads.iter_mut().zip(0..) {
+                if thread.status == turn {
+                    thread.status = self.thread(thread).map_err(|fault| (index, fault))?;
+                }
+                preempted |= thread.status == Status::Running;
+                at_barrier |= thread.status == Status::AtBarrier;
+            }
+            turn = match (preempted, at_barrier) {
+                (true, _) => Status::Running,
+                (false, true) => Status::AtBarrier,
+                (false, false) => return Ok(()),
+            };
+        }
+    }
+
+    #[inline]
+    fn thread(&mut self, thread: &mut Thread) -> Result<Status, Fault> {
+        self.context.fuel = TIME_SLICE;
+        loop {
+            let (loaded, entry) =
+                (&self.routines[thread.position.routine].1, thread.position.block);
+            let machine = (&mut *self.context, &mut *thread.state, &mut self.ports);
+            let last = if let Some(code) = loaded.tiers.code_at(entry) {
+                thread.intact_below = thread.intact_below.min(code.first_stored_register());
+                code.run(&loaded.routine, entry, machine)?
+            } else {
+                thread.intact_below = 0;
+                let mut work = 0;
+                let last = interpret::run(&loaded.routine, entry, machine, &mut work)?;
+                self.launch.engine.jit.note_work(loaded, work);
+                last
+            };
+            match &loaded.routine.blocks[last as usize].end {
+                End::Stop(Stop::Finish) => return Ok(Status::Finished),
+                End::Stop(Stop::Barrier(resume)) => {
+                    thread.position.block = *resume;
+                    return Ok(Status::AtBarrier);
+                }
+                End::Loop { target, .. } => {
+                    thread.position.block = *target;
+                    return Ok(Status::Running);
+                }
+                &End::Stop(Stop::Call { resume, return_offset }) => {
+                    let masks = loaded.routine.waiting_masks.clone();
+                    let callee = self.callee(thread)?;
+                    thread.call(callee, resume, return_offset, &masks)?;
+                }
+                End::Stop(Stop::Return) => thread.return_from_call()?,
+                End::Stop(Stop::Unsupported(what)) => return Err(Fault::Unsupported(what.clone())),
+                End::Stop(Stop::Invalid(what)) => return Err(Fault::Invalid(what.clone())),
+                End::Jump(_) | End::Branch(..) => {
+                    return Err(Fault::Invalid("a stop in mid-routine".into()));
+                }
+            }
+        }
+    }
+
+    fn callee(&mut self, thread: &Thread) -> Result<usize, Fault> {
+        // Calls can go on for ever with no loop.
+        if self.launch.cancel.load(Ordering::Relaxed) {
+            return Err(Fault::Cancelled);
+        }
+        let (ip, control) =
+            (thread.state.word(state::TARGET_IP), thread.state.word(state::CONTROL));
+        let start = Start { ip, control, full: false, ..self.launch.kernel.0 };
+        Ok(self.routines.iter().position(|(known, _)| *known == start).unwrap_or_else(|| {
+            self.routines.push((start, self.launch.engine.load(&self.launch.code, start)));
+            self.routines.len() - 1
+        }))
+    }
+}

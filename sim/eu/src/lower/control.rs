@@ -1,0 +1,301 @@
+//! Lowers a routine's blocks and the branches between them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sim_ir::{Block, BlockId, End, Op, Routine, Stop, Value, lane_bits, state};
+
+use super::builder::Builder;
+use super::flow::{Flow, Graph, RETURN_POINT, Step};
+use super::statement::{Facts, Statement};
+use super::{REGISTER_FILE_SIZE, Start};
+
+const WAITING_MASKS: u16 = state::REGISTERS + REGISTER_FILE_SIZE + state::INDIRECT_REACH;
+
+/// The most instructions in a loop that is taken to poll memory with plain loads.
+const LONGEST_POLLING_LOOP: usize = 24;
+
+/// A block of the IR, by the instruction pointer that it belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Label {
+    ip: u32,
+    role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    /// The routine starts here.
+    Start,
+    /// The scheduler hands the thread back here.
+    Enter,
+    /// No channel is enabled, and some are known to wait here.
+    Wake,
+    /// No channel is enabled: go on here if some wait, else further down.
+    Poll,
+    /// The channels that wait here are enabled.
+    Join,
+    /// The instructions.
+    Body,
+    /// The block that starts here ends by going back to this place.
+    Loop(u32),
+    /// The block that starts here ends by calling, and goes on at this place.
+    Call(u32),
+}
+
+struct Lowering<'a> {
+    graph: &'a Graph,
+    start: Start,
+    ids: BTreeMap<Label, BlockId>,
+    blocks: Vec<Block>,
+    /// The control register on arrival at each label, if it is the same on all ways there.
+    control: BTreeMap<Label, Option<u32>>,
+    pending: BTreeSet<Label>,
+    waiting_masks_end: u16,
+}
+
+pub(super) fn lower_graph(graph: &Graph, start: Start) -> Result<Routine, Stop> {
+    let masks = graph.masks.values().max().map_or(0, |last| usize::from(*last) + 1);
+    let waiting_masks_end = usize::from(WAITING_MASKS) + 4 * masks;
+    if waiting_masks_end > state::SIZE {
+        return Err(Stop::Unsupported(format!("branches to {masks} places at once")));
+    }
+    let mut lowering = Lowering {
+        graph,
+        start,
+        ids: BTreeMap::new(),
+        blocks: Vec::new(),
+        control: BTreeMap::new(),
+        pending: BTreeSet::new(),
+        waiting_masks_end: waiting_masks_end as u16,
+    };
+    lowering.go_to(start.ip, Role::Start, Some(start.control));
+    while let Some(label) = lowering.pending.pop_first() {
+        let (id, block) = (lowering.id(label), lowering.block(label));
+        lowering.blocks[id as usize] = block;
+    }
+    lowering.find_spinning_loops();
+    Ok(Routine { blocks: lowering.blocks, waiting_masks: WAITING_MASKS..waiting_masks_end as u16 })
+}
+
+impl Lowering<'_> {
+    fn id(&mut self, label: Label) -> BlockId {
+        *self.ids.entry(label).or_insert_with(|| {
+            self.blocks.push(Block::default());
+            self.blocks.len() as BlockId - 1
+        })
+    }
+
+    fn body(&mut self, ip: u32) -> BlockId {
+        self.id(Label { ip, role: Role::Body })
+    }
+
+    /// Notes a way to a label, which is lowered, or lowered again, if that tells something new.
+    fn go_to(&mut self, ip: u32, role: Role, control: Option<u32>) -> BlockId {
+        let waits_here = self.graph.waiting.get(&ip).is_some_and(|places| places.contains(&ip));
+        let role = if role == Role::Join && !waits_here { Role::Body } else { role };
+        let label = Label { ip, role };
+        let before = self.control.get(&label).copied();
+        let merged = before.map_or(control, |before| control.filter(|_| before == control));
+        if before != Some(merged) {
+            self.control.insert(label, merged);
+            self.pending.insert(label);
+        }
+        self.id(label)
+    }
+
+    fn mask(&self, place: u32) -> u16 {
+        WAITING_MASKS + 4 * self.graph.masks.get(&place).copied().unwrap_or(0)
+    }
+
+    fn block(&mut self, label: Label) -> Block {
+        let Label { ip, role } = label;
+        let control = self.control[&label];
+        let mut b = Builder::default();
+        let mut waiting = self.graph.waiting.get(&ip).cloned().unwrap_or_default();
+        let mut parks = None;
+        let end = match role {
+            Role::Start | Role::Enter => {
+                if role == Role::Start {
+                    waiting.clear();
+                }
+                self.clear_unused_masks(&mut b, &waiting);
+                End::Jump(self.go_to(ip, Role::Join, control))
+            }
+            Role::Wake => End::Jump(self.go_to(ip, Role::Join, control)),
+            Role::Poll => {
+                let join = self.go_to(ip, Role::Join, control);
+                match Graph::next_waiting(&waiting, ip) {
+                    Some(next) => {
+                        let channels = b.read_word(self.mask(ip));
+                        let further = self.go_to(next, Role::Poll, control);
+                        End::Branch(b.is_nonzero(channels), join, further)
+                    }
+                    None => End::Jump(join),
+                }
+            }
+            Role::Join => {
+                let (enabled, waited) =
+                    (b.read_word(state::EXECUTION_MASK), b.read_word(self.mask(ip)));
+                let (joined, none) = (b.or(enabled, waited), b.word(0));
+                b.write_word(state::EXECUTION_MASK, joined);
+                b.write_word(self.mask(ip), none);
+                End::Jump(self.go_to(ip, Role::Body, control))
+            }
+            Role::Body => {
+                waiting.remove(&ip);
+                self.instructions(&mut b, ip, control, &mut parks)
+            }
+            Role::Loop(target) => {
+                waiting = self.graph.waiting.get(&target).cloned().unwrap_or_default();
+                End::Loop { target: self.go_to(target, Role::Join, control), spins: false }
+            }
+            Role::Call(next) => {
+                waiting.remove(&ip);
+                let resume = self.go_to(next, Role::Enter, control);
+                End::Stop(Stop::Call { resume, return_offset: next.wrapping_sub(self.start.ip) })
+            }
+        };
+        let condition = if let End::Branch(condition, ..) = end { Some(condition) } else { None };
+        Block {
+            insts: b.finish(condition),
+            end,
+            waiting: waiting.into_iter().map(|place| self.body(place)).collect(),
+            parks: parks.map(|place| self.body(place)),
+            idle: matches!(role, Role::Wake | Role::Poll),
+        }
+    }
+
+    /// A mask is zero while nothing waits in it. Saying so at each entry spares keeping it.
+    fn clear_unused_masks(&self, b: &mut Builder, waiting: &BTreeSet<u32>) {
+        let used: BTreeSet<u16> = waiting.iter().map(|place| self.mask(*place)).collect();
+        for mask in (WAITING_MASKS..self.waiting_masks_end).step_by(4) {
+            if !used.contains(&mask) {
+                let none = b.word(0);
+                b.write_word(mask, none);
+                b.end_statement(None);
+            }
+        }
+    }
+
+    fn instructions(
+        &mut self,
+        b: &mut Builder,
+        leader: u32,
+        control: Option<u32>,
+        parks: &mut Option<u32>,
+    ) -> End {
+        let graph = self.graph;
+        if self.start.full && graph.waiting_in(leader).is_empty() {
+            let all = b.word(lane_bits(self.start.simd_size));
+            b.write_word(state::EXECUTION_MASK, all);
+        }
+        let mut facts = Facts::new(self.start, control);
+        let mut end = End::Stop(Stop::Return);
+        for (ip, step) in graph.block(leader) {
+            b.end_statement(None);
+            let lowered = step.as_ref().map_err(Stop::clone).and_then(|step| {
+                let offset = ip.wrapping_sub(self.start.ip);
+                let mut statement =
+                    Statement { b, inst: &step.instruction, facts: &mut facts, offset };
+                statement.lower()?;
+                let is_last =
+                    !matches!(step.flow, Flow::Next) || graph.waiting.contains_key(&step.next);
+                if is_last {
+                    end = self.branch(&mut statement, leader, ip, step)?;
+                    *parks = if let Flow::Park { at, .. } = step.flow { Some(at) } else { None };
+                }
+                match statement.b.has_run_out_of_slots() {
+                    true => Err(statement.unsupported("the size of")),
+                    false => Ok(()),
+                }
+            });
+            if let Err(stop) = lowered {
+                b.abandon_statement();
+                return End::Stop(stop);
+            }
+        }
+        end
+    }
+
+    fn branch(
+        &mut self,
+        s: &mut Statement<'_>,
+        leader: u32,
+        ip: u32,
+        step: &Step,
+    ) -> Result<End, Stop> {
+        let control = s.facts.control;
+        let go = |this: &mut Self, target: u32| match target <= ip {
+            true => this.go_to(leader, Role::Loop(target), control),
+            false => this.go_to(target, Role::Join, control),
+        };
+        Ok(match step.flow {
+            Flow::Next => End::Jump(go(self, step.next)),
+            Flow::Finish => End::Stop(Stop::Finish),
+            Flow::Barrier => End::Stop(Stop::Barrier(self.go_to(step.next, Role::Enter, control))),
+            Flow::Jump(target) => match s.thread_predicate()? {
+                Some(taken) => End::Branch(taken, go(self, target), go(self, step.next)),
+                None => End::Jump(go(self, target)),
+            },
+            Flow::Call => {
+                let channels = s.call()?;
+                let call = self.go_to(leader, Role::Call(step.next), control);
+                match s.inst.predicate {
+                    Some(_) => End::Branch(s.b.is_nonzero(channels), call, go(self, step.next)),
+                    None => End::Jump(call),
+                }
+            }
+            Flow::Park { at, when, on } => {
+                if at == RETURN_POINT {
+                    s.return_address()?;
+                }
+                let remaining = self.park(s, at, when)?;
+                let mut waiting = self.graph.waiting_in(leader);
+                waiting.insert(at);
+                let idle = match Graph::next_waiting(&waiting, ip).filter(|place| *place != at) {
+                    Some(nearer) => self.go_to(nearer, Role::Poll, control),
+                    None => self.go_to(at, Role::Wake, control),
+                };
+                match on {
+                    Some(on) => End::Branch(s.b.is_nonzero(remaining), go(self, on), idle),
+                    None => End::Jump(idle),
+                }
+            }
+        })
+    }
+
+    /// Moves channels from the execution mask to the mask of a place, and gives those that remain.
+    fn park(&self, s: &mut Statement<'_>, at: u32, when: bool) -> Result<Value, Stop> {
+        let leaving = s.channels_where(when)?;
+        let b = &mut *s.b;
+        let (enabled, waiting) = (b.read_word(state::EXECUTION_MASK), b.read_word(self.mask(at)));
+        let (remaining, waiting) = (b.xor(enabled, leaving), b.or(waiting, leaving));
+        b.write_word(self.mask(at), waiting);
+        b.write_word(state::EXECUTION_MASK, remaining);
+        Ok(remaining)
+    }
+
+    /// A loop can wait for another thread by an atomic operation, or by a load that it does next to
+    /// nothing with. Letting every loop be preempted would cost the others their speed.
+    fn find_spinning_loops(&mut self) {
+        for (label, &id) in &self.ids {
+            let Role::Loop(target) = label.role else { continue };
+            let first = Label { ip: target.min(label.ip), role: Role::Enter };
+            let blocks = self.ids.range(first..=*label).map(|(_, id)| &self.blocks[*id as usize]);
+            let ops = || blocks.clone().flat_map(|block| &block.insts).map(|inst| &inst.op);
+            let length =
+                self.graph.steps.range(first.ip..label.ip).take(LONGEST_POLLING_LOOP).count()
+                    + self.graph.block(label.ip).count();
+            let polls = length <= LONGEST_POLLING_LOOP
+                && ops().any(|op| matches!(op, Op::Load(_)))
+                && !ops()
+                    .any(|op| matches!(op, Op::Store(..) | Op::Atomic { .. } | Op::Float { .. }));
+            let calls =
+                blocks.clone().any(|block| matches!(block.end, End::Stop(Stop::Call { .. })));
+            let waits =
+                polls || calls || ops().any(|op| matches!(op, Op::Atomic { returns: true, .. }));
+            if let End::Loop { spins, .. } = &mut self.blocks[id as usize].end {
+                *spins = waits;
+            }
+        }
+    }
+}

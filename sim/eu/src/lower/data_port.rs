@@ -1,0 +1,436 @@
+//! The data ports' messages on buffers, local memory, scratch space and plain addresses.
+
+use sim_ir::{Access, AtomicOp, Kind, Op, Region, Space, Stop, Value, abi};
+
+use super::REGISTER_SIZE;
+use super::send::Message;
+use super::statement::Statement;
+
+/// The binding table indices from here up stand for something else than a surface.
+const FIRST_SPECIAL_INDEX: u8 = 240;
+const STATELESS_NON_COHERENT: u8 = 253;
+const LOCAL_MEMORY: u8 = 254;
+const STATELESS: u8 = 255;
+
+/// Local memory ignores the address bits above its size, which the compiler uses as a tag.
+const LOCAL_ADDRESS_MASK: i64 = 0xffff;
+
+const GENERAL_WINDOWS: std::ops::Range<u32> = 256..288;
+const FLAT_WINDOWS: std::ops::Range<u32> = 288..abi::WINDOWS as u32;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    Read,
+    Write,
+}
+
+use Direction::{Read, Write};
+
+/// How a scattered message lays out its lanes.
+struct Layout {
+    /// The lanes that each of its vectors has room for.
+    simd: u8,
+    /// 64-bit addresses.
+    flat: bool,
+    /// The size of an element in memory. In registers it takes a dword at least.
+    size: u8,
+    /// The indices of the elements at each address.
+    elements: Vec<u8>,
+}
+
+impl Layout {
+    fn new(simd: u8, flat: bool, size: u8, count: u8) -> Layout {
+        Layout { simd, flat, size, elements: (0..count).collect() }
+    }
+
+    fn vector_size(&self) -> u16 {
+        u16::from(self.simd) * u16::from(self.size.max(4))
+    }
+
+    fn data_offset(&self, message: &Message) -> u16 {
+        u16::from(message.has_header()) * REGISTER_SIZE
+            + u16::from(self.simd) * if self.flat { 8 } else { 4 }
+    }
+}
+
+impl Statement<'_> {
+    pub(super) fn data_port_0(&mut self, m: &Message) -> Result<(), Stop> {
+        let (simd, count) = (8 << m.field(8, 8), 1 << m.field(11, 10));
+        let direction = if m.field(17, 17) == 1 { Write } else { Read };
+        match m.field(18, 14) {
+            0x00 | 0x08 => self.oword_block(m, direction, 16),
+            0x01 => self.oword_block(m, Read, 1),
+            0x03 | 0x0b => self.scattered(m, direction, &Layout::new(simd, false, 4, count), 4),
+            0x04 | 0x0c if count <= 4 => {
+                self.scattered(m, direction, &Layout::new(simd, false, count, 1), 1)
+            }
+            0x07 => {
+                // Local memory belongs to one host thread.
+                if m.field(7, 0) != LOCAL_MEMORY.into() {
+                    self.b.push(Kind::Word, 1, Op::Fence);
+                }
+                Ok(())
+            }
+            0x10.. => self.scratch_block(m, direction),
+            _ => Err(self.unsupported("the message")),
+        }
+    }
+
+    pub(super) fn data_port_1(&mut self, m: &Message) -> Result<(), Stop> {
+        let kind = m.field(18, 14);
+        let flat = kind & 0x10 != 0 && !matches!(kind, 0x1b | 0x1c);
+        let direction = if matches!(kind, 0x09 | 0x15 | 0x19 | 0x1a) { Write } else { Read };
+        let atomic_simd = if flat || m.field(12, 12) == 1 { 8 } else { 16 };
+        let atomic = |size| Layout::new(atomic_simd, flat, size, 1);
+        match kind {
+            0x01 | 0x09 | 0x11 | 0x19 if matches!(m.field(13, 12), 1 | 2) => {
+                let elements =
+                    (0..4).filter(|channel| m.field(11, 8) >> channel & 1 == 0).collect();
+                let layout = Layout { simd: 32 >> m.field(13, 12), flat, size: 4, elements };
+                self.scattered(m, direction, &layout, 1)
+            }
+            0x10 | 0x1a => {
+                let (simd, count) = (8 << m.field(12, 12), 1 << m.field(11, 10));
+                let layout = match m.field(9, 8) {
+                    0 if count <= 4 => Layout::new(simd, true, count, 1),
+                    1 => Layout::new(simd, true, 4, count),
+                    2 => Layout::new(simd, true, 8, count),
+                    _ => return Err(self.unsupported("the message")),
+                };
+                self.scattered(m, direction, &layout, 1)
+            }
+            0x14 | 0x15 => self.flat_block(m, direction),
+            0x02 if m.field(11, 8) == 0 => self.integer_atomic(m, &atomic(8)),
+            0x02 | 0x12 => {
+                self.integer_atomic(m, &atomic(if flat { 4 << m.field(12, 12) } else { 4 }))
+            }
+            0x03 | 0x13 => self.integer_atomic(m, &atomic(2)),
+            0x1b | 0x1d => self.float_atomic(m, &atomic(4)),
+            0x1c | 0x1e => self.float_atomic(m, &atomic(2)),
+            _ => Err(self.unsupported("the message")),
+        }
+    }
+
+    fn payload(&mut self, m: &Message, offset: u16, stride: u8, lanes: u8) -> Result<Value, Stop> {
+        let region = Region::strided(0, 4, stride);
+        let offset = m
+            .payload(offset, region.end(lanes) as u16)
+            .ok_or_else(|| self.invalid("the short payload of"))?;
+        Ok(self.b.read(Region { offset, ..region }, lanes, false))
+    }
+
+    fn response(&self, m: &Message, offset: u16, stride: u8, lanes: u8) -> Result<Region, Stop> {
+        let region = Region::strided(0, 4, stride);
+        let offset = m
+            .response(offset, region.end(lanes) as u16)
+            .ok_or_else(|| self.invalid("the short response of"))?;
+        Ok(Region { offset, ..region })
+    }
+
+    /// The thread's scratch space, which a header carries over from `r0`.
+    fn header_base(&mut self, m: &Message) -> Result<Value, Stop> {
+        let pointer = self.payload(m, 20, 1, 1)?;
+        Ok(self.b.and(pointer, !0x3ff))
+    }
+
+    /// What the binding table index makes of a 32-bit offset.
+    fn locate(&mut self, m: &Message, offset: Value) -> Result<(Space, Value), Stop> {
+        Ok(match m.field(7, 0) as u8 {
+            LOCAL_MEMORY => (Space::Local, self.b.and(offset, LOCAL_ADDRESS_MASK)),
+            STATELESS | STATELESS_NON_COHERENT if m.has_header() => {
+                let base = self.header_base(m)?;
+                (Space::General, self.b.add(offset, base))
+            }
+            STATELESS | STATELESS_NON_COHERENT => (Space::General, offset),
+            index @ ..FIRST_SPECIAL_INDEX => (Space::Surface(index), offset),
+            _ => return Err(self.unsupported("the binding table index of")),
+        })
+    }
+
+    /// A dword at each address, for the lanes in `enabled`.
+    fn access(&self, space: Space, low: Value, high: Option<Value>, enabled: Value) -> Access {
+        // Neighbouring messages get different windows, as they may well use different buffers.
+        let own =
+            |windows: std::ops::Range<u32>| windows.start + self.offset / 16 % windows.len() as u32;
+        let window = match space {
+            Space::Surface(index) => index.into(),
+            Space::Local => LOCAL_MEMORY.into(),
+            Space::General => own(GENERAL_WINDOWS),
+            Space::Flat => own(FLAT_WINDOWS),
+        };
+        let channel = (!self.inst.no_mask).then_some(self.inst.channel_offset);
+        let window = window as u16;
+        Access {
+            space,
+            low,
+            high,
+            consecutive: false,
+            size: 4,
+            components: vec![0],
+            enabled,
+            channel,
+            window,
+        }
+    }
+
+    /// The lanes of a scattered message, its predicate for them, and their addresses.
+    fn scattered_access(
+        &mut self,
+        m: &Message,
+        layout: &Layout,
+        unit: i64,
+    ) -> Result<(u8, Access), Stop> {
+        let lanes = self.lanes().min(layout.simd);
+        if m.predicate.is_some_and(|predicate| predicate.lanes > lanes) {
+            return Err(self.unsupported("the predicate, wider than the message, of"));
+        }
+        let start = u16::from(m.has_header()) * REGISTER_SIZE;
+        let (space, low, high) = if layout.flat {
+            (
+                Space::Flat,
+                self.payload(m, start, 2, lanes)?,
+                Some(self.payload(m, start + 4, 2, lanes)?),
+            )
+        } else {
+            let mut offsets = self.payload(m, start, 1, lanes)?;
+            if m.has_header() && unit != 1 {
+                let global_offset = self.payload(m, 8, 1, 1)?;
+                offsets = self.b.add(offsets, global_offset);
+            }
+            let offsets = self.b.shift_left(offsets, i64::from(unit.ilog2()));
+            let (space, low) = self.locate(m, offsets)?;
+            (space, low, None)
+        };
+        let enabled = self.enabled_lanes(m.predicate, lanes);
+        Ok((lanes, self.access(space, low, high, enabled)))
+    }
+
+    /// Reads or writes elements at each lane's own address, which counts in `unit` bytes.
+    fn scattered(
+        &mut self,
+        m: &Message,
+        direction: Direction,
+        layout: &Layout,
+        unit: i64,
+    ) -> Result<(), Stop> {
+        let (lanes, access) = self.scattered_access(m, layout, unit)?;
+        // A qword moves as two dwords. Each part has its offset in memory and in the registers.
+        let stride = layout.size.div_ceil(4);
+        let parts = layout.elements.iter().zip(0..).flat_map(|(element, vector): (_, u16)| {
+            (0..stride).map(move |half| {
+                (
+                    element * layout.size + 4 * half,
+                    vector * layout.vector_size() + 4 * u16::from(half),
+                )
+            })
+        });
+        let (components, places): (Vec<u8>, Vec<u16>) = parts.unzip();
+        if components.is_empty() {
+            return Err(self.invalid("the empty channel mask of"));
+        }
+        let access = Box::new(Access { size: layout.size.min(4), components, ..access });
+        if direction == Write {
+            let data = places
+                .iter()
+                .map(|place| self.payload(m, layout.data_offset(m) + place, stride, lanes));
+            let data = data.collect::<Result<_, _>>()?;
+            self.b.push(Kind::Word, lanes, Op::Store(access, data));
+        } else if m.wants_response() {
+            let loaded = self.b.push(Kind::Word, lanes, Op::Load(access));
+            for (index, place) in places.into_iter().enumerate() {
+                let region = self.response(m, place, stride, lanes)?;
+                self.write_region(region, lanes, loaded.component(index), m.predicate);
+            }
+        }
+        Ok(())
+    }
+
+    fn integer_atomic(&mut self, m: &Message, layout: &Layout) -> Result<(), Stop> {
+        use AtomicOp::{
+            Add, And, CompareExchange, Exchange, Max, MaxSigned, Min, MinSigned, Or,
+            ReverseSubtract, Xor,
+        };
+        const INCREMENT: u32 = 5;
+        const DECREMENT: u32 = 6;
+        const SUBTRACT: u32 = 8;
+        const PREDECREMENT: u32 = 15;
+        const OPS: [AtomicOp; 16] = [
+            CompareExchange,
+            And,
+            Or,
+            Xor,
+            Exchange,
+            Add,
+            Add,
+            Add,
+            Add,
+            ReverseSubtract,
+            MaxSigned,
+            MinSigned,
+            Max,
+            Min,
+            CompareExchange,
+            Add,
+        ];
+        let code = m.field(11, 8);
+        if code == 0 && layout.flat {
+            return Err(self.unsupported("the message"));
+        }
+        let (op, kind) =
+            (OPS[code as usize], if layout.size == 8 { Kind::Long } else { Kind::Word });
+        let operand = match code {
+            INCREMENT => self.b.constant(kind, 1),
+            DECREMENT | PREDECREMENT => self.b.constant(kind, u64::MAX),
+            SUBTRACT => self.atomic_operand(m, layout, 0).map(|operand| self.b.negate(operand))?,
+            _ => self.atomic_operand(m, layout, 0)?,
+        };
+        self.atomic(m, layout, op, operand, if code == PREDECREMENT { -1 } else { 0 })
+    }
+
+    fn float_atomic(&mut self, m: &Message, layout: &Layout) -> Result<(), Stop> {
+        let op = match m.field(10, 8) {
+            1 => AtomicOp::FloatMax,
+            2 => AtomicOp::FloatMin,
+            3 => AtomicOp::FloatCompareExchange,
+            _ => return Err(self.unsupported("the message")),
+        };
+        let operand = self.atomic_operand(m, layout, 0)?;
+        self.atomic(m, layout, op, operand, 0)
+    }
+
+    fn atomic_operand(&mut self, m: &Message, layout: &Layout, index: u16) -> Result<Value, Stop> {
+        let (size, lanes) = (layout.size.max(4), self.lanes().min(layout.simd));
+        let offset = m.payload(
+            layout.data_offset(m) + index * layout.vector_size(),
+            u16::from(size) * u16::from(lanes),
+        );
+        let offset = offset.ok_or_else(|| self.invalid("the short payload of"))?;
+        Ok(self.b.read(Region::packed(offset, size), lanes, false))
+    }
+
+    /// The response is the old value plus `adjustment`.
+    fn atomic(
+        &mut self,
+        m: &Message,
+        layout: &Layout,
+        op: AtomicOp,
+        first: Value,
+        adjustment: i64,
+    ) -> Result<(), Stop> {
+        let (lanes, access) = self.scattered_access(m, layout, 1)?;
+        let second = match op {
+            AtomicOp::CompareExchange | AtomicOp::FloatCompareExchange => {
+                self.atomic_operand(m, layout, 1)?
+            }
+            _ => first,
+        };
+        let operands = [first, second].map(|operand| self.b.spread(operand, lanes));
+        let (access, returns) = (
+            Box::new(Access { size: layout.size, ..access }),
+            m.field(13, 13) == 1 && m.wants_response(),
+        );
+        let old = self.b.push(first.kind, lanes, Op::Atomic { access, op, operands, returns });
+        if returns {
+            let size = layout.size.max(4);
+            let offset = m.response(0, u16::from(size) * u16::from(lanes));
+            let offset = offset.ok_or_else(|| self.invalid("the short response of"))?;
+            let value = self.b.add(old, adjustment);
+            self.write_region(Region::packed(offset, size), lanes, value, m.predicate);
+        }
+        Ok(())
+    }
+
+    /// The bytes of the registers that a block of owords takes.
+    fn oword_bytes(&self, m: &Message) -> Result<std::ops::Range<u16>, Stop> {
+        match m.field(10, 8) {
+            0 => Ok(0..16),
+            1 => Ok(16..32),
+            code @ 2..=5 => Ok(0..8 << code),
+            _ => Err(self.invalid("the block size of")),
+        }
+    }
+
+    fn oword_block(&mut self, m: &Message, direction: Direction, unit: i64) -> Result<(), Stop> {
+        let offset = self.payload(m, 8, 1, 1)?;
+        let offset = self.b.multiply(offset, unit);
+        let (space, low) = self.locate(m, offset)?;
+        self.block(m, direction, (space, low, None), self.oword_bytes(m)?)
+    }
+
+    fn flat_block(&mut self, m: &Message, direction: Direction) -> Result<(), Stop> {
+        let bytes = match (m.field(12, 11), m.field(10, 8)) {
+            (0 | 1, _) => self.oword_bytes(m)?,
+            (3, code @ 0..=3) => 0..REGISTER_SIZE << code,
+            _ => return Err(self.unsupported("the message")),
+        };
+        let (low, high) = (self.payload(m, 0, 1, 1)?, self.payload(m, 4, 1, 1)?);
+        self.block(m, direction, (Space::Flat, low, Some(high)), bytes)
+    }
+
+    /// Moves consecutive bytes if any lane is enabled.
+    fn block(
+        &mut self,
+        m: &Message,
+        direction: Direction,
+        (space, low, high): (Space, Value, Option<Value>),
+        bytes: std::ops::Range<u16>,
+    ) -> Result<(), Stop> {
+        let lanes = (bytes.len() / 4).min(16) as u8;
+        let enabled = self.enabled_lanes(m.predicate, self.lanes());
+        let (any, all) = (self.b.is_nonzero(enabled), self.b.word(sim_ir::lane_bits(lanes)));
+        let enabled = self.b.select(any, all, 0);
+        for place in bytes.clone().step_by(4 * usize::from(lanes)) {
+            let address = self.b.add(low, i64::from(place - bytes.start));
+            let high = high.map(|high| {
+                let carry = self.b.compare(sim_ir::Comparison::Less, address, low);
+                let carry = self.b.resize(carry, Kind::Word, false);
+                self.b.add(high, carry)
+            });
+            let access = Access {
+                consecutive: true,
+                channel: None,
+                ..self.access(space, address, high, enabled)
+            };
+            if direction == Write {
+                let data = self.payload(m, REGISTER_SIZE + place, 1, lanes)?;
+                self.b.push(Kind::Word, lanes, Op::Store(Box::new(access), vec![data]));
+            } else if m.wants_response() {
+                let region = self.response(m, place, 1, lanes)?;
+                let (loaded, old) = (
+                    self.b.push(Kind::Word, lanes, Op::Load(Box::new(access))),
+                    self.b.read(region, lanes, false),
+                );
+                let value = self.b.select(any, loaded, old);
+                self.b.write(region, value, 0, false);
+            }
+        }
+        Ok(())
+    }
+
+    /// Spills and fills. The execution mask applies to each dword, and repeats.
+    fn scratch_block(&mut self, m: &Message, direction: Direction) -> Result<(), Stop> {
+        let size = REGISTER_SIZE << m.field(13, 12);
+        let base = self.header_base(m)?;
+        let base = self.b.add(base, i64::from(m.field(11, 0)) * i64::from(REGISTER_SIZE));
+        let lanes = self.lanes();
+        if self.inst.no_mask || !matches!(lanes, 8 | 16) || 4 * u16::from(lanes) > size {
+            return self.block(m, direction, (Space::General, base, None), 0..size);
+        }
+        let enabled = self.enabled_lanes(m.predicate, lanes);
+        for place in (0..size).step_by(4 * usize::from(lanes)) {
+            let address = self.b.add(base, i64::from(place));
+            let access = Box::new(Access {
+                consecutive: true,
+                ..self.access(Space::General, address, None, enabled)
+            });
+            if direction == Write {
+                let data = self.payload(m, REGISTER_SIZE + place, 1, lanes)?;
+                self.b.push(Kind::Word, lanes, Op::Store(access, vec![data]));
+            } else {
+                let loaded = self.b.push(Kind::Word, lanes, Op::Load(access));
+                self.write_region(self.response(m, place, 1, lanes)?, lanes, loaded, m.predicate);
+            }
+        }
+        Ok(())
+    }
+}

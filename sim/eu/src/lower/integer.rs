@@ -1,0 +1,419 @@
+//! Instructions whose sources are integers.
+//!
+//! Hardware computes with more bits than any operand has. Words serve wherever only the low bits
+//! of the result are kept, and Longs where its exact value shows.
+
+use sim_ir::{BinaryOp, Comparison, FloatOp, Kind, Stop, UnaryOp, Value};
+use sim_isa::{Condition, Detail, MathFunction, Opcode, Source, Type};
+
+use super::operand::size_of;
+use super::statement::Statement;
+
+/// A way to hold the exact values of integers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Domain {
+    Signed,
+    Unsigned,
+    Wide,
+}
+
+impl Domain {
+    fn kind(self) -> Kind {
+        if self == Domain::Wide { Kind::Long } else { Kind::Word }
+    }
+
+    fn range(self) -> (i64, i64) {
+        match self {
+            Domain::Signed => range_of(Type::D),
+            Domain::Unsigned => range_of(Type::UD),
+            Domain::Wide => (i64::MIN, i64::MAX),
+        }
+    }
+}
+
+fn range_of(ty: Type) -> (i64, i64) {
+    let values = 1i64 << (8 * size_of(ty).min(4));
+    if ty.is_signed() { (-values / 2, values / 2 - 1) } else { (0, values - 1) }
+}
+
+fn source_range(source: Source) -> (i64, i64) {
+    let (low, high) = range_of(source.ty());
+    match source {
+        Source::Immediate(immediate) if !matches!(immediate.ty, Type::V | Type::UV) => {
+            let bits = immediate.bits as u32 as i64;
+            let value = if bits > high { bits + 2 * low } else { bits };
+            (value, value)
+        }
+        Source::Immediate(_) => (low, high),
+        Source::Register(register) => {
+            let (low, high) = if register.absolute { (0, high.max(-low)) } else { (low, high) };
+            if register.negate { (-high, -low) } else { (low, high) }
+        }
+    }
+}
+
+impl Statement<'_> {
+    /// The narrowest domain that holds these sources.
+    fn exact_domain(&self, sources: &[usize]) -> Result<Domain, Stop> {
+        let ranges = sources.iter().map(|&index| self.source(index).map(source_range));
+        let ranges = ranges.collect::<Result<Vec<_>, _>>()?;
+        let holds = |domain: &Domain| {
+            let (low, high) = domain.range();
+            ranges.iter().all(|range| low <= range.0 && range.1 <= high)
+        };
+        Ok([Domain::Signed, Domain::Unsigned].into_iter().find(holds).unwrap_or(Domain::Wide))
+    }
+
+    fn integer_as(&mut self, index: usize, signed: bool, domain: Domain) -> Result<Value, Stop> {
+        let source = self.source(index)?;
+        if source.ty().is_float() {
+            return Err(self.invalid("the mix of integers and floats in"));
+        }
+        let bits = self.source_bits(source, signed)?;
+        let mut value = self.b.resize(bits, domain.kind(), signed);
+        let Source::Register(register) = source else { return Ok(value) };
+        if register.absolute && signed {
+            value = self.b.absolute(value);
+        }
+        Ok(match (register.negate, self.inst.opcode.is_logic()) {
+            (true, true) => self.b.not(value),
+            (true, false) => self.b.negate(value),
+            (false, _) => value,
+        })
+    }
+
+    fn integer(&mut self, index: usize, domain: Domain) -> Result<Value, Stop> {
+        self.integer_as(index, self.source(index)?.ty().is_signed(), domain)
+    }
+
+    fn integers<const N: usize>(&mut self, domain: Domain) -> Result<[Value; N], Stop> {
+        let mut values = [self.integer(0, domain)?; N];
+        for (index, value) in values.iter_mut().enumerate().skip(1) {
+            *value = self.integer(index, domain)?;
+        }
+        Ok(values)
+    }
+
+    pub(super) fn integer_instruction(&mut self) -> Result<(), Stop> {
+        if matches!(self.inst.opcode, Opcode::Cmp | Opcode::Cmpn) {
+            let domain = self.exact_domain(&[0, 1])?;
+            let [a, b] = self.integers(domain)?;
+            let outcome = self.test_integers(self.inst.condition, a, b, domain)?;
+            return self.write_comparison(outcome);
+        }
+        let predicate = self.write_predicate()?;
+        let (value, domain) = match self.inst.opcode {
+            Opcode::Mov | Opcode::Sel | Opcode::Csel => self.integer_selection()?,
+            Opcode::Addc | Opcode::Subb | Opcode::Mach | Opcode::Macl => {
+                self.two_part_result(predicate)?
+            }
+            Opcode::Math => self.division()?,
+            _ => self.integer_arithmetic()?,
+        };
+        let ty = self.destination()?.ty;
+        if ty.is_float() {
+            let op = if domain == Domain::Unsigned {
+                FloatOp::FromUnsigned
+            } else {
+                FloatOp::FromSigned
+            };
+            let rounding = self.rounding();
+            let converted = self.b.float(op, &[value], rounding);
+            return self.write_float(converted, false, predicate);
+        }
+        let overflow = match self.inst.condition {
+            Some(Condition::Overflow) => {
+                let clamped = self.clamp_integer(value, domain, ty);
+                Some(self.b.compare(Comparison::NotEqual, clamped, value))
+            }
+            _ => None,
+        };
+        let value = if self.inst.saturate { self.clamp_integer(value, domain, ty) } else { value };
+        let value = self.b.resize(value, Kind::Word, false);
+        match overflow {
+            Some(_) => self.write_result(value, overflow, predicate),
+            None => self.write_integer(value, predicate),
+        }
+    }
+
+    /// Writes a Word, and tests what the destination keeps of it.
+    pub(super) fn write_integer(
+        &mut self,
+        value: Value,
+        predicate: Option<Value>,
+    ) -> Result<(), Stop> {
+        let ty = self.destination()?.ty;
+        let mut outcome = None;
+        if let Some(condition) = self.result_condition() {
+            let kept = self.b.shift_left(value, 32 - 8 * i64::from(size_of(ty).min(4)));
+            let domain = if ty.is_signed() { Domain::Signed } else { Domain::Unsigned };
+            let zero = self.b.word(0);
+            outcome = Some(self.test_integers(Some(condition), kept, zero, domain)?);
+        }
+        self.write_result(value, outcome, predicate)
+    }
+
+    pub(super) fn clamp_integer(&mut self, mut value: Value, domain: Domain, ty: Type) -> Value {
+        let ((low, high), (lowest, highest)) = (range_of(ty), domain.range());
+        if low > lowest {
+            value = self.b.binary(BinaryOp::MaxSigned, value, low);
+        }
+        if high < highest {
+            let min = if domain == Domain::Unsigned { BinaryOp::Min } else { BinaryOp::MinSigned };
+            value = self.b.binary(min, value, high);
+        }
+        value
+    }
+
+    fn test_integers(
+        &mut self,
+        condition: Option<Condition>,
+        a: Value,
+        b: Value,
+        domain: Domain,
+    ) -> Result<Value, Stop> {
+        let (less, less_or_equal) = match domain {
+            Domain::Unsigned => (Comparison::Less, Comparison::LessOrEqual),
+            _ => (Comparison::LessSigned, Comparison::LessOrEqualSigned),
+        };
+        Ok(match condition {
+            Some(Condition::Equal) => self.b.compare(Comparison::Equal, a, b),
+            Some(Condition::NotEqual) => self.b.compare(Comparison::NotEqual, a, b),
+            Some(Condition::Less) => self.b.compare(less, a, b),
+            Some(Condition::LessOrEqual) => self.b.compare(less_or_equal, a, b),
+            Some(Condition::Greater) => self.b.compare(less, b, a),
+            Some(Condition::GreaterOrEqual) => self.b.compare(less_or_equal, b, a),
+            _ => return Err(self.invalid("the condition of")),
+        })
+    }
+
+    /// Whether anything but the result's low bits can be seen.
+    fn needs_exact_result(&self) -> Result<bool, Stop> {
+        Ok(self.inst.saturate
+            || self.inst.condition == Some(Condition::Overflow)
+            || self.destination()?.ty.is_float())
+    }
+
+    fn integer_selection(&mut self) -> Result<(Value, Domain), Stop> {
+        let (opcode, condition) = (self.inst.opcode, self.inst.condition);
+        let sources: &[usize] = if opcode == Opcode::Mov { &[0] } else { &[0, 1] };
+        let exact = self.needs_exact_result()? || (opcode == Opcode::Sel && condition.is_some());
+        let domain = if exact { self.exact_domain(sources)? } else { Domain::Signed };
+        if opcode == Opcode::Mov {
+            return Ok((self.integer(0, domain)?, domain));
+        }
+        let [a, b] = self.integers(domain)?;
+        let first = match (opcode, condition) {
+            (Opcode::Csel, _) => {
+                let tested_domain = self.exact_domain(&[2])?;
+                let (tested, zero) =
+                    (self.integer(2, tested_domain)?, self.b.constant(tested_domain.kind(), 0));
+                self.test_integers(condition, tested, zero, tested_domain)?
+            }
+            (_, Some(_)) => self.test_integers(condition, a, b, domain)?,
+            (_, None) => self.predicate()?.unwrap_or_else(|| self.b.boolean(true)),
+        };
+        Ok((self.b.select(first, a, b), domain))
+    }
+
+    fn integer_arithmetic(&mut self) -> Result<(Value, Domain), Stop> {
+        let opcode = self.inst.opcode;
+        let exact = self.needs_exact_result()? || opcode == Opcode::Avg;
+        let domain = if exact { Domain::Wide } else { Domain::Signed };
+        let value = match opcode {
+            Opcode::Add | Opcode::Mul | Opcode::And | Opcode::Or | Opcode::Xor => {
+                let [a, b] = self.integers(domain)?;
+                match opcode {
+                    Opcode::Add => self.b.add(a, b),
+                    Opcode::Mul => self.b.multiply(a, b),
+                    Opcode::And => self.b.and(a, b),
+                    Opcode::Or => self.b.or(a, b),
+                    _ => self.b.xor(a, b),
+                }
+            }
+            Opcode::Not => self.integer(0, domain).map(|a| self.b.not(a))?,
+            Opcode::Avg => {
+                let [a, b] = self.integers(domain)?;
+                let sum = self.b.add(a, b);
+                let sum = self.b.add(sum, 1);
+                self.b.shift_right_signed(sum, 1)
+            }
+            Opcode::Mad => {
+                let [a, b, c] = self.integers(domain)?;
+                let product = self.b.multiply(b, c);
+                self.b.add(a, product)
+            }
+            Opcode::Mac => {
+                let [a, b] = self.integers(domain)?;
+                let signed = self.destination()?.ty.is_signed();
+                let sum = self.b.read(self.implicit_accumulator(false)?, self.lanes(), signed);
+                let (sum, product) =
+                    (self.b.resize(sum, domain.kind(), signed), self.b.multiply(a, b));
+                self.b.add(sum, product)
+            }
+            Opcode::Dp4a => self.dot_product(domain)?,
+            Opcode::Shl | Opcode::Shr | Opcode::Asr => self.shift(domain)?,
+            _ => {
+                let bits = self.bit_operation()?;
+                let signed = self.destination()?.ty.is_signed();
+                self.b.resize(bits, domain.kind(), signed)
+            }
+        };
+        Ok((value, domain))
+    }
+
+    fn shift(&mut self, domain: Domain) -> Result<Value, Stop> {
+        let count = self.integer(1, domain)?;
+        let count = self.b.and(count, 31);
+        Ok(match self.inst.opcode {
+            Opcode::Shl => self.integer(0, domain).map(|a| self.b.shift_left(a, count))?,
+            Opcode::Shr => {
+                self.integer_as(0, false, domain).map(|a| self.b.shift_right(a, count))?
+            }
+            _ => self.integer_as(0, true, domain).map(|a| self.b.shift_right_signed(a, count))?,
+        })
+    }
+
+    fn dot_product(&mut self, domain: Domain) -> Result<Value, Stop> {
+        let mut sum = self.integer(0, domain)?;
+        let factors = [self.integer(1, Domain::Signed)?, self.integer(2, Domain::Signed)?];
+        let signed = [self.source(1)?.ty().is_signed(), self.source(2)?.ty().is_signed()];
+        for byte in 0..4 {
+            let [a, b] = [0, 1].map(|index| {
+                let top = self.b.shift_left(factors[index], 24 - 8 * byte);
+                if signed[index] {
+                    self.b.shift_right_signed(top, 24)
+                } else {
+                    self.b.shift_right(top, 24)
+                }
+            });
+            let product = self.b.multiply(a, b);
+            let product = self.b.resize(product, domain.kind(), true);
+            sum = self.b.add(sum, product);
+        }
+        Ok(sum)
+    }
+
+    fn bit_operation(&mut self) -> Result<Value, Stop> {
+        let word = Domain::Signed;
+        let a = self.integer(0, word)?;
+        Ok(match self.inst.opcode {
+            Opcode::Lzd => self.b.unary(UnaryOp::LeadingZeros, a),
+            Opcode::Cbit => {
+                self.integer_as(0, false, word).map(|a| self.b.unary(UnaryOp::CountOnes, a))?
+            }
+            Opcode::Bfrev => self.b.unary(UnaryOp::ReverseBits, a),
+            Opcode::Fbh => {
+                let sign = self.b.shift_right_signed(a, 31);
+                let bits = if self.source(0)?.ty().is_signed() { self.b.xor(a, sign) } else { a };
+                let (found, index) =
+                    (self.b.is_nonzero(bits), self.b.unary(UnaryOp::LeadingZeros, bits));
+                self.b.select(found, index, -1)
+            }
+            Opcode::Fbl => {
+                let (below, clear) = (self.b.add(a, -1), self.b.not(a));
+                let trailing = self.b.and(below, clear);
+                let (found, index) =
+                    (self.b.is_nonzero(a), self.b.unary(UnaryOp::CountOnes, trailing));
+                self.b.select(found, index, -1)
+            }
+            Opcode::Rol | Opcode::Ror => self.rotate()?,
+            Opcode::Bfi1 => {
+                let (ones, offset) = (self.low_bits(a), self.integer(1, word)?);
+                self.b.shift_left(ones, offset)
+            }
+            Opcode::Bfi2 => {
+                let [mask, inserted, kept] = self.integers(word)?;
+                let negated = self.b.negate(mask);
+                let lowest = self.b.and(mask, negated);
+                let shifted = self.b.multiply(inserted, lowest);
+                let difference = self.b.xor(shifted, kept);
+                let difference = self.b.and(difference, mask);
+                self.b.xor(kept, difference)
+            }
+            Opcode::Bfe => self.extract_field()?,
+            _ => return Err(self.unsupported("the instruction")),
+        })
+    }
+
+    fn low_bits(&mut self, width: Value) -> Value {
+        let one = self.b.word(1);
+        let above = self.b.shift_left(one, width);
+        self.b.add(above, -1)
+    }
+
+    fn rotate(&mut self) -> Result<Value, Stop> {
+        let last_bit = 8 * i64::from(size_of(self.source(0)?.ty())) - 1;
+        let (value, count) =
+            (self.integer_as(0, false, Domain::Signed)?, self.integer(1, Domain::Signed)?);
+        let back = self.b.negate(count);
+        let (left, right) =
+            if self.inst.opcode == Opcode::Rol { (count, back) } else { (back, count) };
+        let (left, right) = (self.b.and(left, last_bit), self.b.and(right, last_bit));
+        let (high, low) = (self.b.shift_left(value, left), self.b.shift_right(value, right));
+        Ok(self.b.or(high, low))
+    }
+
+    fn extract_field(&mut self) -> Result<Value, Stop> {
+        let [width, offset, value] = self.integers(Domain::Signed)?;
+        let ones = self.low_bits(width);
+        if !self.destination()?.ty.is_signed() {
+            let field = self.b.shift_right(value, offset);
+            return Ok(self.b.and(field, ones));
+        }
+        let (field, unused) = (self.b.shift_right_signed(value, offset), self.b.negate(width));
+        let field = self.b.and(field, ones);
+        let at_top = self.b.shift_left(field, unused);
+        Ok(self.b.shift_right_signed(at_top, unused))
+    }
+
+    /// Instructions that leave a carry or half of a product in the accumulator.
+    fn two_part_result(&mut self, predicate: Option<Value>) -> Result<(Value, Domain), Stop> {
+        let [a, b] = self.integers(Domain::Signed)?;
+        let (result, accumulated) = match self.inst.opcode {
+            Opcode::Addc => {
+                let sum = self.b.add(a, b);
+                (sum, self.b.compare(Comparison::Less, sum, a))
+            }
+            Opcode::Subb => (self.b.subtract(a, b), self.b.compare(Comparison::Less, a, b)),
+            // It is only defined after the `mul` that starts the same product, so it computes all
+            // of it. Without AccWrEn it gives the low half.
+            Opcode::Mach if self.inst.accumulator_write => {
+                let [wide_a, wide_b] = self.integers(Domain::Wide)?;
+                let product = self.b.multiply(wide_a, wide_b);
+                let high = self.b.shift_right(product, 32);
+                (self.b.resize(high, Kind::Word, false), self.b.multiply(a, b))
+            }
+            _ => return Ok((self.b.multiply(a, b), Domain::Signed)),
+        };
+        let accumulated = self.b.resize(accumulated, Kind::Word, false);
+        self.write_region(self.implicit_accumulator(true)?, self.lanes(), accumulated, predicate);
+        Ok((
+            result,
+            if self.destination()?.ty.is_signed() { Domain::Signed } else { Domain::Unsigned },
+        ))
+    }
+
+    fn division(&mut self) -> Result<(Value, Domain), Stop> {
+        let [a, b] = self.integers(Domain::Signed)?;
+        let signed = self.source(0)?.ty().is_signed();
+        let quotient = if signed {
+            let (dividend, divisor) = (self.b.absolute(a), self.b.absolute(b));
+            let magnitude = self.b.binary(BinaryOp::Divide, dividend, divisor);
+            let (signs, negated) = (self.b.xor(a, b), self.b.negate(magnitude));
+            let negative = self.b.compare(Comparison::LessSigned, signs, 0);
+            self.b.select(negative, negated, magnitude)
+        } else {
+            self.b.binary(BinaryOp::Divide, a, b)
+        };
+        let value = match self.inst.detail {
+            Detail::Math(MathFunction::IntQuotient) => quotient,
+            Detail::Math(MathFunction::IntRemainder) => {
+                let multiple = self.b.multiply(quotient, b);
+                self.b.subtract(a, multiple)
+            }
+            _ => return Err(self.unsupported("the instruction")),
+        };
+        Ok((value, if signed { Domain::Signed } else { Domain::Unsigned }))
+    }
+}

@@ -1,0 +1,259 @@
+//! Reads sources and writes destinations, as bits.
+
+use sim_ir::{Kind, Op, Region, Stop, Value, state};
+use sim_isa::{Destination, Location, Opcode, Register, RegisterSource, Source, Type};
+
+use super::statement::Statement;
+use super::{REGISTER_FILE_SIZE, REGISTER_SIZE};
+
+const ADDRESS_REGISTER_SIZE: u16 = 32;
+const ACCUMULATORS_SIZE: u16 = 4 * REGISTER_SIZE;
+
+pub(super) fn size_of(ty: Type) -> u8 {
+    match ty {
+        Type::V | Type::UV => 2,
+        _ => ty.size() as u8,
+    }
+}
+
+impl Statement<'_> {
+    pub(super) fn source(&self, index: usize) -> Result<Source, Stop> {
+        self.inst.sources[index].ok_or_else(|| self.invalid("a missing source of"))
+    }
+
+    pub(super) fn destination(&self) -> Result<Destination, Stop> {
+        self.inst.destination.ok_or_else(|| self.invalid("the missing destination of"))
+    }
+
+    /// The offset in the state of an operand that covers `span` bytes of plain storage.
+    pub(super) fn direct_offset(&self, location: Location, span: usize) -> Result<u16, Stop> {
+        let Location::Direct { register, offset } = location else {
+            return Err(self.unsupported("the indirect operand of"));
+        };
+        let (file, size, start) = match register {
+            Register::General(n) => {
+                (state::REGISTERS, REGISTER_FILE_SIZE, u16::from(n) * REGISTER_SIZE)
+            }
+            Register::Accumulator(n) => {
+                (state::ACCUMULATORS, ACCUMULATORS_SIZE, u16::from(n) * REGISTER_SIZE)
+            }
+            Register::Address => (state::ADDRESS, ADDRESS_REGISTER_SIZE, 0),
+            Register::Control => (state::CONTROL, 16, 0),
+            Register::State(n) => (state::STATUS, 32, u16::from(n) * 16),
+            _ => return Err(self.unsupported("the architecture register in")),
+        };
+        let start = start + u16::from(offset);
+        match usize::from(start) + span <= usize::from(size) {
+            true => Ok(file + start),
+            false => Err(self.invalid("an operand past the registers' end in")),
+        }
+    }
+
+    /// Places a region that starts at offset 0 on a direct operand.
+    fn place(&self, location: Location, region: Region) -> Result<Region, Stop> {
+        Ok(Region { offset: self.direct_offset(location, region.end(self.lanes()))?, ..region })
+    }
+
+    /// Places it on the general registers, and gives what `a0` adds for each `1 << width_log2`
+    /// lanes. Addresses wrap, as disabled channels hold any.
+    fn place_indirect(
+        &mut self,
+        (address, offset): (u8, i16),
+        region: Region,
+        width_log2: u8,
+    ) -> Result<(Region, Value), Stop> {
+        let addresses = Region { offset: 0, size: 2, vertical: 1, width_log2, horizontal: 0 };
+        let a0 = Location::Direct { register: Register::Address, offset: address * 2 };
+        let addresses = self.place(a0, addresses)?;
+        if region.end(self.lanes()) > state::INDIRECT_REACH.into() {
+            return Err(self.invalid("the indirect region of"));
+        }
+        let base = self.b.read(addresses, self.lanes(), false);
+        let base = self.b.add(base, i64::from(offset));
+        let base = self.b.and(base, i64::from(REGISTER_FILE_SIZE - 1));
+        Ok((Region { offset: state::REGISTERS, ..region }, base))
+    }
+
+    /// A source's elements without its modifiers, extended as `signed` says.
+    pub(super) fn source_bits(&mut self, source: Source, signed: bool) -> Result<Value, Stop> {
+        let size = size_of(source.ty());
+        if matches!(source.ty(), Type::BF | Type::DF | Type::Q | Type::UQ) {
+            return Err(self.invalid("a type that the GPU lacks in"));
+        }
+        let unused = 32 - 8 * u32::from(size);
+        match source {
+            Source::Immediate(immediate) => Ok(self.b.table(self.lanes(), |lane| {
+                let bits = immediate.element(lane).bits as u32;
+                if signed { ((bits << unused) as i32 >> unused) as u32 } else { bits }
+            })),
+            Source::Register(source) => match self.special_register(source)? {
+                Some(bits) => {
+                    let bits = self.b.shift_left(bits, i64::from(unused));
+                    Ok(match signed && unused != 0 {
+                        true => self.b.shift_right_signed(bits, i64::from(unused)),
+                        false => self.b.shift_right(bits, i64::from(unused)),
+                    })
+                }
+                None => self.stored_register(source, signed),
+            },
+        }
+    }
+
+    /// The registers that are not plain storage. All are scalars.
+    fn special_register(&mut self, source: RegisterSource) -> Result<Option<Value>, Stop> {
+        let Location::Direct { register, offset } = source.location else { return Ok(None) };
+        Ok(match (register, offset) {
+            (Register::Null, _) => Some(self.b.word(0)),
+            (Register::Flag(n), _) => {
+                Some(self.read_flag_register(n, offset, size_of(source.ty))?)
+            }
+            (Register::ChannelEnable, 0) => Some(self.b.read_word(state::EXECUTION_MASK)),
+            (Register::InstructionPointer, 0) => Some(self.ip_plus(0)),
+            (Register::Control, 0) if self.lanes() == 1 => Some(self.control_register()),
+            _ => None,
+        })
+    }
+
+    pub(super) fn control_register(&mut self) -> Value {
+        match self.facts.control {
+            Some(bits) => self.b.word(bits),
+            None => self.b.read_word(state::CONTROL),
+        }
+    }
+
+    fn stored_register(&mut self, source: RegisterSource, signed: bool) -> Result<Value, Stop> {
+        let sim_isa::Region { vertical, width, horizontal } = source.region;
+        let (size, width_log2) = (size_of(source.ty), width.ilog2() as u8);
+        let region =
+            Region { offset: 0, size, vertical: vertical.unwrap_or(0), width_log2, horizontal };
+        let Location::Indirect { address, offset } = source.location else {
+            return Ok(self.b.read(self.place(source.location, region)?, self.lanes(), signed));
+        };
+        let lanes_per_address = if vertical.is_some() { 5 } else { width_log2 };
+        let (region, base) = self.place_indirect((address, offset), region, lanes_per_address)?;
+        let uniform = base.lanes == 1 && region.end(self.lanes()) == region.end(1);
+        let lanes = if uniform { 1 } else { self.lanes() };
+        Ok(self.b.push(Kind::Word, lanes, Op::ReadIndirect { region, base, signed }))
+    }
+
+    /// Writes plain storage in the lanes that the execution mask and the predicate enable.
+    pub(super) fn write_region(
+        &mut self,
+        region: Region,
+        lanes: u8,
+        value: Value,
+        predicate: Option<Value>,
+    ) {
+        let old = self.b.read(region, lanes, false);
+        let old = self.b.resize(old, value.kind, false);
+        let value = predicate.map_or(value, |predicate| self.b.select(predicate, value, old));
+        let value = self.b.spread(value, lanes);
+        self.b.write(region, value, self.inst.channel_offset, !self.inst.no_mask);
+    }
+
+    /// Writes the low bits of each lane to the destination.
+    pub(super) fn write_destination(
+        &mut self,
+        value: Value,
+        predicate: Option<Value>,
+    ) -> Result<(), Stop> {
+        let destination = self.destination()?;
+        if matches!(destination.ty, Type::BF | Type::DF | Type::Q | Type::UQ) {
+            return Err(self.invalid("a type that the GPU lacks in"));
+        }
+        let region = Region::strided(0, size_of(destination.ty), destination.stride.max(1));
+        match destination.location {
+            Location::Direct { register: Register::Null, .. } => {}
+            Location::Direct { register: Register::Flag(n), offset } => {
+                self.write_flag_register((n, offset, region.size), value, predicate)?;
+            }
+            Location::Direct { .. } => {
+                let region = self.place(destination.location, region)?;
+                self.write_region(region, self.lanes(), value, predicate);
+                self.note_write(region, value, predicate);
+            }
+            Location::Indirect { address, offset } => {
+                let (region, base) = self.place_indirect((address, offset), region, 5)?;
+                let value = self.b.spread(value, self.lanes());
+                let enabled = self.enabled_lanes(predicate, self.lanes());
+                self.b.push(
+                    Kind::Word,
+                    self.lanes(),
+                    Op::WriteIndirect { region, base, value, enabled },
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn note_write(&mut self, region: Region, value: Value, predicate: Option<Value>) {
+        let always = self.inst.no_mask && predicate.is_none_or(|p| self.b.known(p) == Some(1));
+        let whole_dword = always && self.lanes() == 1 && region.size == 4;
+        if (state::CONTROL..state::CONTROL + 4).contains(&region.offset) {
+            self.facts.control =
+                self.b.known(value).filter(|_| whole_dword).map(|bits| bits as u32);
+        }
+        if (state::ADDRESS..state::ADDRESS + ADDRESS_REGISTER_SIZE).contains(&region.offset) {
+            let dwords = usize::from(region.offset - state::ADDRESS) / 4
+                ..(region.end(self.lanes()) - usize::from(state::ADDRESS)).div_ceil(4);
+            let combines = matches!(self.inst.opcode, Opcode::Mov | Opcode::Add | Opcode::Or);
+            let immediate = self.inst.sources.iter().find_map(|source| match source {
+                Some(Source::Immediate(immediate)) if whole_dword && combines => {
+                    Some(immediate.bits as u32)
+                }
+                _ => None,
+            });
+            self.facts.descriptors[dwords].fill(immediate);
+        }
+    }
+
+    /// The accumulator that an instruction uses without naming it. Its elements line up with the
+    /// destination's, except that carries and the halves of products are packed.
+    pub(super) fn implicit_accumulator(&self, packed: bool) -> Result<Region, Stop> {
+        let destination = self.destination()?;
+        let offset = match destination.location {
+            Location::Direct { offset, .. } => offset,
+            Location::Indirect { .. } => 0,
+        };
+        let region = match packed {
+            true => Region::packed(0, 4),
+            false => Region::strided(0, size_of(destination.ty), destination.stride.max(1)),
+        };
+        self.place(Location::Direct { register: Register::Accumulator(0), offset }, region)
+    }
+
+    /// Writes a result, its copy in the accumulator, and the outcome of its condition.
+    pub(super) fn write_result(
+        &mut self,
+        value: Value,
+        outcome: Option<Value>,
+        predicate: Option<Value>,
+    ) -> Result<(), Stop> {
+        self.write_destination(value, predicate)?;
+        let writes_its_own = matches!(self.inst.opcode, Opcode::Mach | Opcode::Addc | Opcode::Subb);
+        if self.inst.accumulator_write && !writes_its_own {
+            self.write_region(self.implicit_accumulator(false)?, self.lanes(), value, predicate);
+        }
+        outcome.map_or(Ok(()), |outcome| self.write_condition(outcome, predicate))
+    }
+
+    /// The predicate that protects the destination: that of `sel` chooses a source instead.
+    pub(super) fn write_predicate(&mut self) -> Result<Option<Value>, Stop> {
+        match self.inst.opcode {
+            Opcode::Sel => Ok(None),
+            _ => self.predicate(),
+        }
+    }
+
+    /// The condition that a result is tested for: that of a selection writes no flag.
+    pub(super) fn result_condition(&self) -> Option<sim_isa::Condition> {
+        self.inst.condition.filter(|_| !matches!(self.inst.opcode, Opcode::Sel | Opcode::Csel))
+    }
+
+    /// Writes the outcome of a comparison as a flag and as a mask.
+    pub(super) fn write_comparison(&mut self, outcome: Value) -> Result<(), Stop> {
+        let predicate = self.predicate()?;
+        let mask = self.b.resize(outcome, Kind::Word, true);
+        self.write_result(mask, Some(outcome), predicate)
+    }
+}

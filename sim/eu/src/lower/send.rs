@@ -1,0 +1,130 @@
+//! Routes a `send`, and finds its payload and response in the registers.
+
+use std::ops::Range;
+
+use sim_ir::{ImageMessage, Kind, Op, Stop, Value, state};
+use sim_isa::{Descriptor, Location, Register, SendMessage, SharedFunction, Source};
+
+use super::REGISTER_SIZE;
+use super::statement::Statement;
+
+const GATEWAY_BARRIER: u32 = 4;
+
+/// A message whose descriptor is known, apart from the indices of an image and a sampler.
+pub(super) struct Message {
+    pub(super) descriptor: u32,
+    payloads: [Range<u16>; 2],
+    response: Range<u16>,
+    pub(super) predicate: Option<Value>,
+}
+
+impl Message {
+    /// The descriptor's bits from `high` down to `low`.
+    pub(super) fn field(&self, high: u32, low: u32) -> u32 {
+        (self.descriptor >> low) & ((2 << (high - low)) - 1)
+    }
+
+    pub(super) fn has_header(&self) -> bool {
+        self.field(19, 19) == 1
+    }
+
+    /// Where `size` bytes lie that start `offset` bytes into the payloads, taken as one.
+    pub(super) fn payload(&self, offset: u16, size: u16) -> Option<u16> {
+        let [first, second] = &self.payloads;
+        match offset.checked_sub(first.len() as u16) {
+            None => within(first, offset, size),
+            Some(offset) => within(second, offset, size),
+        }
+    }
+
+    pub(super) fn response(&self, offset: u16, size: u16) -> Option<u16> {
+        within(&self.response, offset, size)
+    }
+
+    pub(super) fn wants_response(&self) -> bool {
+        !self.response.is_empty()
+    }
+}
+
+fn within(registers: &Range<u16>, offset: u16, size: u16) -> Option<u16> {
+    (usize::from(offset + size) <= registers.len()).then(|| registers.start + offset)
+}
+
+impl Statement<'_> {
+    pub(super) fn send(&mut self, send: SendMessage) -> Result<(), Stop> {
+        let message = self.message(send)?;
+        let is_image = match send.function {
+            SharedFunction::Sampler => true,
+            // Media blocks, and typed reads, writes and atomics.
+            SharedFunction::DataPort1 => matches!(message.field(18, 14), 4..=7 | 0xa | 0xd),
+            _ => false,
+        };
+        match send.function {
+            _ if is_image => self.image_message(send, message),
+            SharedFunction::ThreadSpawner if self.inst.end_of_thread => Ok(()),
+            // A thread arrives at the barrier when it starts to wait for it.
+            SharedFunction::Gateway if message.field(2, 0) == GATEWAY_BARRIER => Ok(()),
+            _ if matches!(send.descriptor, Descriptor::Address(_)) => {
+                Err(self.unsupported("the descriptor in a register of"))
+            }
+            SharedFunction::DataPort0 | SharedFunction::ReadOnlyDataPort => {
+                self.data_port_0(&message)
+            }
+            SharedFunction::DataPort1 => self.data_port_1(&message),
+            _ => Err(self.unsupported("the message")),
+        }
+    }
+
+    fn descriptor(&self, descriptor: Descriptor) -> Result<u32, Stop> {
+        match descriptor {
+            Descriptor::Immediate(bits) => Some(bits),
+            Descriptor::Address(offset) => {
+                self.facts.descriptors.get(usize::from(offset) / 4).copied().flatten()
+            }
+        }
+        .ok_or_else(|| self.unsupported("the computed descriptor of"))
+    }
+
+    fn message(&mut self, send: SendMessage) -> Result<Message, Stop> {
+        let (descriptor, extended) =
+            (self.descriptor(send.descriptor)?, self.descriptor(send.extended_descriptor)?);
+        let source = |index: usize| match self.inst.sources[index] {
+            Some(Source::Register(source)) => Some(source.location),
+            _ => None,
+        };
+        let registers = |location: Option<Location>, count: u32| match location {
+            None | Some(Location::Direct { register: Register::Null, .. }) => Ok(0..0),
+            Some(location @ Location::Direct { register: Register::General(_), .. }) => {
+                let size = count as u16 * REGISTER_SIZE;
+                self.direct_offset(location, size.into()).map(|start| start..start + size)
+            }
+            Some(_) => Err(self.invalid("the registers of")),
+        };
+        let second_length = send.source1_length.map_or(extended >> 6 & 31, u32::from);
+        Ok(Message {
+            descriptor,
+            payloads: [
+                registers(source(0), descriptor >> 25 & 15)?,
+                registers(source(1), second_length)?,
+            ],
+            response: registers(self.inst.destination.map(|d| d.location), descriptor >> 20 & 31)?,
+            predicate: self.predicate()?,
+        })
+    }
+
+    fn image_message(&mut self, send: SendMessage, message: Message) -> Result<(), Stop> {
+        let descriptor = match send.descriptor {
+            Descriptor::Immediate(bits) => self.b.word(bits),
+            Descriptor::Address(offset) => self.b.read_word(state::ADDRESS + u16::from(offset)),
+        };
+        let image = ImageMessage {
+            sampler: send.function == SharedFunction::Sampler,
+            descriptor,
+            enabled: self.enabled_lanes(message.predicate, self.lanes()),
+            payloads: message.payloads,
+            response: message.response,
+        };
+        self.b.push(Kind::Word, self.lanes(), Op::Image(Box::new(image)));
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! Lowers one instruction, by handing it to the module for its kind.
+
+use sim_ir::{Kind, Op, Region, Stop, Value, state};
+use sim_isa::{Detail, Instruction, Opcode, SyncFunction};
+
+use super::Start;
+use super::builder::Builder;
+use super::flags::FlagFacts;
+
+/// What earlier instructions of the block have made certain.
+pub(super) struct Facts {
+    pub(super) simd_size: u8,
+    /// The first dword of the control register, which holds the float modes.
+    pub(super) control: Option<u32>,
+    /// For each dword of the address register, what was last added or or-ed into it as an
+    /// immediate. The compiler builds descriptors so, with only an index in the other operand.
+    pub(super) descriptors: [Option<u32>; 8],
+    pub(super) flags: FlagFacts,
+}
+
+impl Facts {
+    pub(super) fn new(start: Start, control: Option<u32>) -> Facts {
+        Facts {
+            simd_size: start.simd_size,
+            control,
+            descriptors: [None; 8],
+            flags: FlagFacts::default(),
+        }
+    }
+}
+
+/// One instruction on its way into a block.
+pub(super) struct Statement<'a> {
+    pub(super) b: &'a mut Builder,
+    pub(super) inst: &'a Instruction,
+    pub(super) facts: &'a mut Facts,
+    /// Its distance from the routine's start.
+    pub(super) offset: u32,
+}
+
+impl Statement<'_> {
+    pub(super) fn unsupported(&self, what: &str) -> Stop {
+        Stop::Unsupported(format!("{what} `{}`", self.inst))
+    }
+
+    pub(super) fn invalid(&self, what: &str) -> Stop {
+        Stop::Invalid(format!("{what} `{}`", self.inst))
+    }
+
+    pub(super) fn lanes(&self) -> u8 {
+        self.inst.exec_size
+    }
+
+    /// Lowers all but a branch's effect on the flow.
+    pub(super) fn lower(&mut self) -> Result<(), Stop> {
+        if self.inst.channel_offset + self.lanes() > 32 {
+            return Err(self.invalid("the channels of"));
+        }
+        match self.inst.detail {
+            Detail::Send(message) => self.send(message),
+            Detail::Sync(SyncFunction::Host) => Err(self.unsupported("the instruction")),
+            Detail::Sync(_) | Detail::Branch(_) => Ok(()),
+            _ if self.inst.opcode == Opcode::Nop => Ok(()),
+            _ if self.source(0)?.ty().is_float() => self.float_instruction(),
+            _ => self.integer_instruction(),
+        }
+    }
+
+    /// The instruction pointer at this many bytes from the instruction.
+    pub(super) fn ip_plus(&mut self, bytes: u32) -> Value {
+        let start = self.b.read_word(state::ROUTINE_IP);
+        self.b.add(start, i64::from(self.offset.wrapping_add(bytes)))
+    }
+
+    /// A bit for each of the first `lanes` lanes that the predicate and the execution mask enable.
+    pub(super) fn enabled_lanes(&mut self, predicate: Option<Value>, lanes: u8) -> Value {
+        let predicate = predicate.unwrap_or_else(|| self.b.boolean(true));
+        let predicate = self.b.spread(predicate, self.lanes());
+        let enabled = match self.inst.no_mask {
+            true => self.b.pack(predicate),
+            false => {
+                let channel = self.inst.channel_offset;
+                self.b.push(Kind::Word, 1, Op::Active { lanes: predicate, channel })
+            }
+        };
+        match lanes < self.lanes() {
+            true => self.b.and(enabled, i64::from(sim_ir::lane_bits(lanes))),
+            false => enabled,
+        }
+    }
+
+    /// The enabled channels for which a branch's predicate is `outcome`. A branch of one lane
+    /// decides for the whole thread.
+    pub(super) fn channels_where(&mut self, outcome: bool) -> Result<Value, Stop> {
+        let predicate = self.predicate()?.unwrap_or_else(|| self.b.boolean(true));
+        let chosen = if outcome { predicate } else { self.b.not(predicate) };
+        if self.lanes() == 1 || self.inst.predicate.is_none() {
+            let enabled = self.b.read_word(state::EXECUTION_MASK);
+            return Ok(self.b.select(chosen, enabled, 0));
+        }
+        let (lanes, channel) = (self.b.spread(chosen, self.lanes()), self.inst.channel_offset);
+        let bits = self.b.push(Kind::Word, 1, Op::Active { lanes, channel });
+        Ok(self.b.shift_left(bits, i64::from(channel)))
+    }
+
+    /// The predicate of the first lane.
+    pub(super) fn thread_predicate(&mut self) -> Result<Option<Value>, Stop> {
+        Ok(self.predicate()?.map(|predicate| match predicate.lanes {
+            1 => predicate,
+            _ => {
+                let bits = self.b.pack(predicate);
+                self.b.resize(bits, Kind::Bool, false)
+            }
+        }))
+    }
+
+    /// Prepares a call, and gives the channels that make it.
+    pub(super) fn call(&mut self) -> Result<Value, Stop> {
+        let Detail::Branch(branch) = self.inst.detail else { return Err(self.invalid("the call")) };
+        let mut target = match branch.jip {
+            Some(offset) => self.b.word(offset as u32),
+            None => self.first_source_word()?,
+        };
+        if self.inst.opcode == Opcode::Call {
+            let here = self.ip_plus(0);
+            target = self.b.add(here, target);
+        }
+        let channels = self.channels_where(true)?;
+        let return_address = self.ip_plus(self.inst.length.into());
+        let link = self.direct_offset(self.destination()?.location, 8)?;
+        let enabled = self.b.read_word(state::EXECUTION_MASK);
+        self.b.write_word(state::TARGET_IP, target);
+        self.b.write_word(state::CALL_MASK, channels);
+        self.b.write_word(link, return_address);
+        self.b.write_word(link + 4, enabled);
+        Ok(channels)
+    }
+
+    pub(super) fn return_address(&mut self) -> Result<(), Stop> {
+        let target = self.first_source_word()?;
+        self.b.write_word(state::TARGET_IP, target);
+        Ok(())
+    }
+
+    fn first_source_word(&mut self) -> Result<Value, Stop> {
+        let sim_isa::Source::Register(source) = self.source(0)? else {
+            return Err(self.invalid("the source of"));
+        };
+        let offset = self.direct_offset(source.location, 4)?;
+        Ok(self.b.read(Region::packed(offset, 4), 1, false))
+    }
+}

@@ -1,0 +1,318 @@
+//! Carries out messages lane by lane, translating and checking every address.
+
+use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering};
+
+use gpu_cmds::gen12lp::{BindingTableEntry, SurfaceState, SurfaceType};
+use half::f16;
+use sim_ir::abi::{Context, Slots, WINDOW_LIMIT, Window};
+use sim_ir::{Access, AtomicOp, ImageMessage, Space, Value};
+use sim_memory::Access::{Read, Write};
+use sim_memory::{ADDRESS_MASK, AddressSpace, Fault};
+
+use crate::Dispatch;
+use crate::interpret::{Lanes, State, set_bits};
+
+/// The most shared local memory that a group can have.
+pub(crate) const LOCAL_MEMORY_SIZE: usize = 64 * 1024;
+
+/// The first binding table index that is not an entry of the table.
+const BINDING_TABLE_SIZE: u8 = 240;
+
+/// What the messages of one walker can reach from one host thread.
+pub(crate) struct Ports<'a> {
+    pub(crate) dispatch: &'a Dispatch,
+    pub(crate) memory: &'a AddressSpace,
+    /// [`LOCAL_MEMORY_SIZE`] bytes.
+    pub(crate) local_memory: *mut u8,
+    /// The windows that are open, and must be closed before another walker.
+    pub(crate) opened: &'a mut Vec<u16>,
+}
+
+/// Where an element is.
+enum Place {
+    Host(*mut u8),
+    /// At this GPU address, and maybe not in one piece of the host's memory.
+    Gpu(u64),
+    /// Past the end of its surface.
+    Outside,
+}
+
+fn lane_address(access: &Access, slots: &Slots, lane: usize) -> u64 {
+    let part = |value: Value| slots.get(value, lane % usize::from(value.lanes));
+    let step = if access.consecutive { lane as u64 * u64::from(access.size) } else { 0 };
+    (access.high.map_or(0, part) << 32 | part(access.low)).wrapping_add(step)
+}
+
+#[inline]
+fn through(
+    window: &Window,
+    address: u64,
+    size: u8,
+    direction: sim_memory::Access,
+) -> Option<*mut u8> {
+    let offset = address.checked_sub(u64::from(window.high) << 32 | u64::from(window.low))?;
+    let limit = if direction == Read { window.readable } else { window.writable };
+    (offset.checked_add(size.into())? <= limit.into())
+        .then(|| std::ptr::with_exposed_provenance_mut(window.host + offset as usize))
+}
+
+impl Ports<'_> {
+    fn surface_state_address(&self, index: u8) -> Result<u64, Fault> {
+        if index >= BINDING_TABLE_SIZE {
+            return Err(Fault::Unsupported(format!("an image at binding table index {index}")));
+        }
+        let base = self.dispatch.surface_state_base;
+        let entry = u64::from(self.dispatch.binding_table_offset) + 4 * u64::from(index);
+        let entry =
+            BindingTableEntry::decode(&self.memory.read_dwords::<1>(base.wrapping_add(entry))?);
+        Ok(base.wrapping_add(entry.surface_state_offset.into()))
+    }
+
+    /// The GPU address and the size of a buffer.
+    fn surface(&self, index: u8) -> Result<(u64, u64), Fault> {
+        let surface = SurfaceState::decode(
+            &self.memory.read_dwords::<16>(self.surface_state_address(index)?)?,
+        );
+        match surface.surface_type {
+            SurfaceType::NULL => Ok((0, 0)),
+            SurfaceType::BUFFER => Ok((
+                surface.base_address,
+                surface.buffer_elements() * u64::from(surface.pitch_minus_1 + 1),
+            )),
+            other => {
+                Err(Fault::Unsupported(format!("a buffer message on a surface of type {other:?}")))
+            }
+        }
+    }
+
+    #[inline]
+    fn locate(
+        &mut self,
+        access: &Access,
+        address: u64,
+        direction: sim_memory::Access,
+        window: &mut Window,
+    ) -> Result<Place, Fault> {
+        match through(window, address, access.size, direction) {
+            Some(host) => Ok(Place::Host(host)),
+            None => self.move_window(access, address, direction, window),
+        }
+    }
+
+    #[cold]
+    fn move_window(
+        &mut self,
+        access: &Access,
+        address: u64,
+        direction: sim_memory::Access,
+        window: &mut Window,
+    ) -> Result<Place, Fault> {
+        if window.host == 0 {
+            self.opened.push(access.window);
+        }
+        let (base, limit) = match access.space {
+            Space::Local => {
+                let size = self.dispatch.slm_size.min(LOCAL_MEMORY_SIZE as u32);
+                let host = self.local_memory.expose_provenance();
+                *window = Window { host, low: 0, high: 0, readable: size, writable: size };
+                return Ok(through(window, address, access.size, direction)
+                    .map_or(Place::Outside, Place::Host));
+            }
+            Space::Surface(index) => self.surface(index)?,
+            Space::General => (self.dispatch.general_state_base, 1 << 32),
+            Space::Flat => (0, u64::MAX),
+        };
+        // Marks the window as listed, even if it stays empty.
+        window.host = window.host.max(1);
+        if address.saturating_add(access.size.into()) > limit && access.space != Space::Flat {
+            return Ok(Place::Outside);
+        }
+        let gpu_address = base.wrapping_add(address) & ADDRESS_MASK;
+        let Some(binding) = self.memory.binding_at(gpu_address) else {
+            return Ok(Place::Gpu(gpu_address));
+        };
+        let (offset, low) = (gpu_address - binding.address, u64::from(address as u32));
+        let before = offset.min(low).min(WINDOW_LIMIT / 2);
+        let after =
+            (binding.size - offset).min(limit - address).min((1 << 32) - low).min(WINDOW_LIMIT / 2);
+        let size = (before + after) as u32;
+        *window = Window {
+            host: binding.host.expose_provenance() + (offset - before) as usize,
+            low: (low - before) as u32,
+            high: (address >> 32) as u32,
+            readable: size,
+            writable: if binding.writable { size } else { 0 },
+        };
+        Ok(through(window, address, access.size, direction)
+            .map_or(Place::Gpu(gpu_address), Place::Host))
+    }
+
+    pub(crate) fn load(
+        &mut self,
+        access: &Access,
+        result: Value,
+        context: &mut Context,
+    ) -> Result<(), Fault> {
+        let (slots, window) =
+            (&mut context.slots, &mut context.windows[usize::from(access.window)]);
+        for lane in set_bits(slots.word(access.enabled, 0)) {
+            let address = lane_address(access, slots, lane);
+            for (index, &offset) in access.components.iter().enumerate() {
+                let bits =
+                    match self.locate(access, address.wrapping_add(offset.into()), Read, window)? {
+                        // SAFETY: a window only covers mapped memory.
+                        Place::Host(host) => unsafe {
+                            match access.size {
+                                1 => host.read().into(),
+                                2 => host.cast::<u16>().read_unaligned().into(),
+                                _ => host.cast::<u32>().read_unaligned(),
+                            }
+                        },
+                        Place::Gpu(address) => {
+                            let mut bytes = [0; 4];
+                            self.memory.read(address, &mut bytes[..access.size.into()])?;
+                            u32::from_le_bytes(bytes)
+                        }
+                        Place::Outside => 0,
+                    };
+                slots.set(result.component(index), lane, bits.into());
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn store(
+        &mut self,
+        access: &Access,
+        data: &[Value],
+        context: &mut Context,
+    ) -> Result<(), Fault> {
+        let (slots, window) = (&context.slots, &mut context.windows[usize::from(access.window)]);
+        for lane in set_bits(slots.word(access.enabled, 0)) {
+            let address = lane_address(access, slots, lane);
+            for (&offset, &value) in access.components.iter().zip(data) {
+                let bits = slots.word(value, lane % usize::from(value.lanes));
+                match self.locate(access, address.wrapping_add(offset.into()), Write, window)? {
+                    // SAFETY: a window's writable part only covers writable memory.
+                    Place::Host(host) => unsafe {
+                        match access.size {
+                            1 => host.write(bits as u8),
+                            2 => host.cast::<u16>().write_unaligned(bits as u16),
+                            _ => host.cast::<u32>().write_unaligned(bits),
+                        }
+                    },
+                    Place::Gpu(address) => {
+                        self.memory.write(address, &bits.to_le_bytes()[..access.size.into()])?
+                    }
+                    Place::Outside => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn atomic(
+        &mut self,
+        access: &Access,
+        op: AtomicOp,
+        operands: [Value; 2],
+        result: Value,
+        context: &mut Context,
+    ) -> Result<(), Fault> {
+        let (slots, window) =
+            (&mut context.slots, &mut context.windows[usize::from(access.window)]);
+        for lane in set_bits(slots.word(access.enabled, 0)) {
+            let (address, size) = (lane_address(access, slots, lane), access.size);
+            let host = match self.locate(access, address, Write, window)? {
+                Place::Host(host) => host,
+                Place::Gpu(address) => self.memory.translate(address, size.into(), Write)?,
+                Place::Outside => {
+                    slots.set(result, lane, 0);
+                    continue;
+                }
+            };
+            if !host.addr().is_multiple_of(size.into()) {
+                return Err(Fault::Invalid(format!(
+                    "an atomic operation on {size} bytes at the unaligned address {address:#x}"
+                )));
+            }
+            let operands = operands.map(|value| slots.get(value, lane));
+            macro_rules! update {
+                ($atomic:ty) => {{
+                    // SAFETY: the bytes are writable and aligned.
+                    let cell = unsafe { <$atomic>::from_ptr(host.cast()) };
+                    let new = |old| Some(combine(op, size, u64::from(old), operands) as _);
+                    u64::from(
+                        cell.fetch_update(Ordering::SeqCst, Ordering::SeqCst, new)
+                            .unwrap_or_else(|old| old),
+                    )
+                }};
+            }
+            let old = match size {
+                2 => update!(AtomicU16),
+                4 => update!(AtomicU32),
+                _ => update!(AtomicU64),
+            };
+            slots.set(result, lane, old);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn image(
+        &self,
+        message: &ImageMessage,
+        lanes: u8,
+        slots: &Slots,
+        state: &mut State,
+    ) -> Result<(), Fault> {
+        let (descriptor, mask) =
+            (slots.word(message.descriptor, 0), slots.word(message.enabled, 0));
+        if mask == 0 {
+            return Ok(());
+        }
+        let bytes = |range: &std::ops::Range<u16>| usize::from(range.start)..usize::from(range.end);
+        let payload = message.payloads.each_ref().map(|range| &state.bytes[bytes(range)]).concat();
+        let request = sim_image::Message {
+            unit: if message.sampler {
+                sim_image::Unit::Sampler
+            } else {
+                sim_image::Unit::DataPort1
+            },
+            descriptor,
+            lanes: lanes.into(),
+            mask,
+            payload: &payload,
+            surface_state: self.surface_state_address(descriptor as u8)?,
+            dynamic_state_base: self.dispatch.dynamic_state_base,
+            sampler_state_pointer: self.dispatch.sampler_state_offset,
+        };
+        sim_image::execute(&request, self.memory, &mut state.bytes[bytes(&message.response)])
+    }
+}
+
+/// What an atomic operation on `size` bytes leaves in memory.
+fn combine(op: AtomicOp, size: u8, old: u64, operands: [u64; 2]) -> u64 {
+    let unused = 64 - 8 * u32::from(size);
+    let [a, b] = operands.map(|bits| bits << unused >> unused);
+    let signed = |bits: u64| (bits << unused) as i64;
+    let float = |bits: u64| {
+        if size == 2 { f16::from_bits(bits as u16).to_f32() } else { f32::from_bits(bits as u32) }
+    };
+    let replace = |condition: bool, new: u64| if condition { new } else { old };
+    match op {
+        AtomicOp::Add => old.wrapping_add(a),
+        AtomicOp::ReverseSubtract => a.wrapping_sub(old),
+        AtomicOp::And => old & a,
+        AtomicOp::Or => old | a,
+        AtomicOp::Xor => old ^ a,
+        AtomicOp::Exchange => a,
+        AtomicOp::Min => old.min(a),
+        AtomicOp::Max => old.max(a),
+        AtomicOp::MinSigned => replace(signed(a) < signed(old), a),
+        AtomicOp::MaxSigned => replace(signed(a) > signed(old), a),
+        AtomicOp::CompareExchange => replace(old == a, b),
+        AtomicOp::FloatMin => replace(float(a) < float(old) || float(old).is_nan(), a),
+        AtomicOp::FloatMax => replace(float(a) > float(old) || float(old).is_nan(), a),
+        AtomicOp::FloatCompareExchange => replace(float(old) == float(a), b),
+    }
+}

@@ -1,0 +1,171 @@
+//! A hardware thread: how it starts, and its calls.
+
+use sim_ir::{BlockId, lane_bits, state};
+use sim_memory::Fault;
+use zerocopy::{FromZeros, IntoBytes};
+
+use crate::Dispatch;
+use crate::interpret::State;
+use crate::lower::{KEEP_SINGLE_DENORMALS, REGISTER_SIZE, ROUNDING_SHIFT};
+
+/// The deepest nesting of calls.
+const MAX_CALL_DEPTH: usize = 4096;
+/// Where the registers start that the walker's payload fills.
+const PAYLOAD: usize = (state::REGISTERS + REGISTER_SIZE) as usize;
+
+/// The first dword of the control register when a walker's threads start.
+pub(crate) fn initial_control(dispatch: &Dispatch) -> u32 {
+    (dispatch.rounding_mode & 3) << ROUNDING_SHIFT
+        | u32::from(dispatch.retain_denormals) * KEEP_SINGLE_DENORMALS
+}
+
+/// A place in one of a worker's routines.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Position {
+    pub(crate) routine: usize,
+    pub(crate) block: BlockId,
+}
+
+/// What a caller needs back. Hardware keeps it in each channel's instruction pointer.
+struct Frame {
+    resume: Position,
+    return_ip: u32,
+    routine_ip: u32,
+    execution_mask: u32,
+    control: u32,
+    waiting_masks: (usize, Vec<u8>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Running,
+    AtBarrier,
+    Finished,
+}
+
+pub(crate) struct Thread {
+    pub(crate) state: Box<State>,
+    pub(crate) position: Position,
+    pub(crate) status: Status,
+    /// The state below this offset still holds the walker's payload from an earlier group.
+    pub(crate) intact_below: usize,
+    /// The state below the flags, when the thread starts.
+    first_words: [u32; 12],
+    /// `r0`, apart from the group.
+    header: [u32; 8],
+    payload: Vec<u8>,
+    frames: Vec<Frame>,
+}
+
+impl Thread {
+    pub(crate) fn new() -> Thread {
+        Thread {
+            state: Box::new(State::new_zeroed()),
+            position: Position::default(),
+            status: Status::Finished,
+            intact_below: 0,
+            first_words: [0; 12],
+            header: [0; 8],
+            payload: Vec::new(),
+            frames: Vec::new(),
+        }
+    }
+
+    /// Makes this the `index`th thread of a walker's groups, on the hardware thread `id`.
+    pub(crate) fn assign(&mut self, dispatch: &Dispatch, index: u32, id: u32) {
+        let mut mask = lane_bits(dispatch.simd_size as u8);
+        if index + 1 == dispatch.threads_per_group {
+            mask &= dispatch.right_execution_mask;
+        }
+        let word = |offset: u16| usize::from(offset / 4);
+        self.first_words[word(state::EXECUTION_MASK)] = mask;
+        self.first_words[word(state::ROUTINE_IP)] = dispatch.kernel_offset;
+        self.first_words[word(state::CONTROL)] = initial_control(dispatch);
+        // Bit 7 tells the two units of a fused pair apart, and each thread here is the first.
+        self.first_words[word(state::STATUS)] = id & 7 | (id >> 3 & 7) << 4 | (id >> 6 & 0x3f) << 8;
+        self.first_words[word(state::STATUS) + 2..].fill(mask);
+
+        let scratch_size_log2 = dispatch.scratch_size_log2_kib & 0xf;
+        let scratch = (dispatch.scratch_offset as u32)
+            .wrapping_add(id.wrapping_mul(1024 << scratch_size_log2));
+        self.header = [0; 8];
+        self.header[2] = index;
+        self.header[3] = dispatch.sampler_state_offset & !0x1f | scratch_size_log2;
+        self.header[4] = dispatch.binding_table_offset & !0x1f;
+        self.header[5] = scratch & !0x3ff | id & 0x3ff;
+
+        let share = dispatch.per_thread_data.len() / dispatch.threads_per_group as usize;
+        self.payload.clear();
+        self.payload.extend(&dispatch.per_thread_data[index as usize * share..][..share]);
+        self.payload.extend(&dispatch.cross_thread_data);
+        self.intact_below = 0;
+    }
+
+    #[inline]
+    pub(crate) fn start(&mut self, [x, y, z]: [u32; 3]) {
+        let end = PAYLOAD + self.payload.len();
+        if self.intact_below < end {
+            self.state.bytes[PAYLOAD..end].copy_from_slice(&self.payload);
+            self.intact_below = usize::MAX;
+        }
+        let mut header = self.header;
+        (header[1], header[6], header[7]) = (x, y, z);
+        self.state.bytes[usize::from(state::REGISTERS)..PAYLOAD].copy_from_slice(header.as_bytes());
+        self.state.bytes[..size_of_val(&self.first_words)]
+            .copy_from_slice(self.first_words.as_bytes());
+        self.position = Position::default();
+        self.frames.clear();
+        self.status = if self.first_words[0] == 0 { Status::Finished } else { Status::Running };
+    }
+
+    /// Enters the routine that a call has asked for.
+    pub(crate) fn call(
+        &mut self,
+        callee: usize,
+        resume: BlockId,
+        return_offset: u32,
+        waiting_masks: &std::ops::Range<u16>,
+    ) -> Result<(), Fault> {
+        if self.frames.len() == MAX_CALL_DEPTH {
+            return Err(Fault::Unsupported(format!(
+                "calls nested more than {MAX_CALL_DEPTH} deep"
+            )));
+        }
+        let (thread, masks) =
+            (&mut *self.state, usize::from(waiting_masks.start)..usize::from(waiting_masks.end));
+        let routine_ip = thread.word(state::ROUTINE_IP);
+        self.frames.push(Frame {
+            resume: Position { block: resume, ..self.position },
+            return_ip: routine_ip.wrapping_add(return_offset),
+            routine_ip,
+            execution_mask: thread.word(state::EXECUTION_MASK),
+            control: thread.word(state::CONTROL),
+            waiting_masks: (masks.start, thread.bytes[masks].to_vec()),
+        });
+        thread.set_word(state::ROUTINE_IP, thread.word(state::TARGET_IP));
+        thread.set_word(state::EXECUTION_MASK, thread.word(state::CALL_MASK));
+        self.position = Position { routine: callee, block: 0 };
+        Ok(())
+    }
+
+    pub(crate) fn return_from_call(&mut self) -> Result<(), Fault> {
+        let thread = &mut *self.state;
+        let target = thread.word(state::TARGET_IP);
+        let frame = self.frames.pop().filter(|frame| frame.return_ip == target);
+        let frame = frame.ok_or_else(|| {
+            Fault::Unsupported(format!("a return to {target:#x}, which is not after its call"))
+        })?;
+        // The caller was lowered for the float modes that it had before the call.
+        if thread.word(state::CONTROL) != frame.control {
+            return Err(Fault::Unsupported(
+                "a function that leaves the float modes changed".into(),
+            ));
+        }
+        let (offset, masks) = frame.waiting_masks;
+        thread.bytes[offset..][..masks.len()].copy_from_slice(&masks);
+        thread.set_word(state::ROUTINE_IP, frame.routine_ip);
+        thread.set_word(state::EXECUTION_MASK, frame.execution_mask);
+        self.position = frame.resume;
+        Ok(())
+    }
+}

@@ -1,0 +1,207 @@
+//! Values and the operations on them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Access, AtomicOp, BinaryOp, Comparison, FloatOp, ImageMessage, UnaryOp};
+
+/// The most lanes in a value.
+pub const MAX_LANES: usize = 32;
+/// The number of value slots.
+pub const MAX_VALUES: usize = 256;
+
+/// A mask of the lowest `lanes` bits.
+pub fn lane_bits(lanes: u8) -> u32 {
+    ((1u64 << lanes) - 1) as u32
+}
+
+/// What one lane of a value holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    /// One bit.
+    Bool,
+    /// 32 bits: an integer or a single-precision float, as the operation reads it.
+    Word,
+    /// A 64-bit integer.
+    Long,
+}
+
+impl Kind {
+    /// The width of a lane.
+    pub fn bits(self) -> u32 {
+        match self {
+            Kind::Bool => 1,
+            Kind::Word => 32,
+            Kind::Long => 64,
+        }
+    }
+}
+
+/// A temporary and its type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Value {
+    /// Where it is kept.
+    pub slot: u8,
+    /// What its lanes hold.
+    pub kind: Kind,
+    /// How many lanes it has: a power of two.
+    pub lanes: u8,
+}
+
+impl Value {
+    /// One of the consecutive results of an operation that has several.
+    pub fn component(self, index: usize) -> Value {
+        Value { slot: self.slot.wrapping_add(index as u8), ..self }
+    }
+}
+
+/// The elements of the state that the lanes of a value stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Region {
+    /// The first lane's byte offset.
+    pub offset: u16,
+    /// The size of an element in bytes.
+    pub size: u8,
+    /// The distance between rows, in elements.
+    pub vertical: u8,
+    /// The lanes in a row are `1 << width_log2`.
+    pub width_log2: u8,
+    /// The distance within a row, in elements.
+    pub horizontal: u8,
+}
+
+impl Region {
+    /// Elements at equal distances.
+    pub fn strided(offset: u16, size: u8, stride: u8) -> Region {
+        Region { offset, size, vertical: stride, width_log2: 0, horizontal: 0 }
+    }
+
+    /// Elements one after the other.
+    pub fn packed(offset: u16, size: u8) -> Region {
+        Region::strided(offset, size, 1)
+    }
+
+    /// The offset of a lane's first byte.
+    #[inline]
+    pub fn lane(&self, lane: usize) -> usize {
+        let (row, column) = (lane >> self.width_log2, lane & ((1 << self.width_log2) - 1));
+        let element = row * usize::from(self.vertical) + column * usize::from(self.horizontal);
+        usize::from(self.offset) + element * usize::from(self.size)
+    }
+
+    /// The offsets of a lane's bytes.
+    pub fn bytes(&self, lane: usize) -> std::ops::Range<usize> {
+        self.lane(lane)..self.lane(lane) + usize::from(self.size)
+    }
+
+    /// The offset just past the last byte of any lane.
+    pub fn end(&self, lanes: u8) -> usize {
+        self.bytes(usize::from(lanes) - 1).end
+    }
+
+    /// Whether the lanes' elements follow each other with no gap.
+    pub fn is_packed(&self, lanes: u8) -> bool {
+        (1..usize::from(lanes)).all(|lane| self.lane(lane) == self.bytes(lane - 1).end)
+    }
+}
+
+/// An operation and where its result goes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inst {
+    /// The result. An operation that has none still names a slot, and its lanes.
+    pub result: Value,
+    /// The operation.
+    pub op: Op,
+}
+
+/// An operation. Operands have the result's lanes unless described as scalar.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "each variant describes its fields")]
+pub enum Op {
+    /// The same bits in every lane.
+    Constant(u64),
+    /// A constant for each lane.
+    Table(Vec<u32>),
+    /// Reads the state, extending narrow elements.
+    Read { region: Region, signed: bool },
+    /// Writes the low bytes of each lane to the state. Lane 0 is `channel` of the execution mask,
+    /// which protects disabled channels if `masked`.
+    Write { region: Region, value: Value, channel: u8, masked: bool },
+    /// Reads the state with `base`, a scalar or one value a lane, added to the region's offsets.
+    ReadIndirect { region: Region, base: Value, signed: bool },
+    /// Writes the lanes in the scalar `enabled`, with the scalar `base` added to the offsets.
+    WriteIndirect { region: Region, base: Value, value: Value, enabled: Value },
+    /// A scalar in every lane.
+    Splat(Value),
+    /// A scalar with one bit for each lane of a Bool.
+    Pack(Value),
+    /// One lane for each low bit of a scalar.
+    Unpack(Value),
+    /// As `Pack`, less the lanes whose channels, from `channel` up, are disabled.
+    Active { lanes: Value, channel: u8 },
+    /// An exact operation on one value.
+    Unary(UnaryOp, Value),
+    /// An integer or Bool operation on two values.
+    Binary(BinaryOp, Value, Value),
+    /// A Bool from two values.
+    Compare(Comparison, Value, Value),
+    /// The second value where the first is true, else the third.
+    Select(Value, Value, Value),
+    /// An operation that rounds as the scalar `rounding` says. It ignores operands that it lacks.
+    Float { op: FloatOp, operands: [Value; 3], rounding: Value },
+    /// Reads memory: one zero-extended result for each of the access's components. Disabled lanes
+    /// are undefined.
+    Load(Box<Access>),
+    /// Writes memory: one value for each of the access's components.
+    Store(Box<Access>, Vec<Value>),
+    /// Updates memory lane by lane. The result is what was there, and is kept if `returns`.
+    Atomic { access: Box<Access>, op: AtomicOp, operands: [Value; 2], returns: bool },
+    /// Orders this thread's memory accesses for other threads.
+    Fence,
+    /// A message about an image, which reads and writes the state itself.
+    Image(Box<ImageMessage>),
+}
+
+impl Op {
+    /// The values that it reads.
+    pub fn operands(&self) -> Vec<Value> {
+        match self {
+            Op::Constant(_) | Op::Table(_) | Op::Read { .. } | Op::Fence => Vec::new(),
+            Op::Write { value, .. }
+            | Op::ReadIndirect { base: value, .. }
+            | Op::Splat(value)
+            | Op::Pack(value)
+            | Op::Unpack(value)
+            | Op::Active { lanes: value, .. }
+            | Op::Unary(_, value) => vec![*value],
+            Op::WriteIndirect { base, value, enabled, .. } => vec![*base, *value, *enabled],
+            Op::Binary(_, a, b) | Op::Compare(_, a, b) => vec![*a, *b],
+            Op::Select(a, b, c) => vec![*a, *b, *c],
+            Op::Float { operands, rounding, .. } => [&operands[..], &[*rounding]].concat(),
+            Op::Load(access) => access.operands().collect(),
+            Op::Store(access, data) => access.operands().chain(data.iter().copied()).collect(),
+            Op::Atomic { access, operands, .. } => access.operands().chain(*operands).collect(),
+            Op::Image(message) => vec![message.enabled, message.descriptor],
+        }
+    }
+
+    /// How many consecutive slots its results take.
+    pub fn result_count(&self) -> usize {
+        match self {
+            Op::Load(access) => access.components.len(),
+            _ => 1,
+        }
+    }
+
+    /// Whether it changes memory or the state.
+    pub fn has_effect(&self) -> bool {
+        matches!(
+            self,
+            Op::Write { .. }
+                | Op::WriteIndirect { .. }
+                | Op::Store(..)
+                | Op::Atomic { .. }
+                | Op::Fence
+                | Op::Image(_)
+        )
+    }
+}

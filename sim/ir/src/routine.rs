@@ -1,0 +1,105 @@
+//! Blocks and the control flow between them.
+//!
+//! A thread has one instruction pointer and many channels. Channels that branch away from the
+//! others leave the execution mask and wait, in a mask in the state, until the thread comes to
+//! their block. That is all ordinary code here; a block only adds what a compiler needs to see
+//! which registers the waiting channels still want.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Inst, Value};
+
+/// A block's index in its routine.
+pub type BlockId = u32;
+
+/// A kernel or a function: all that is reachable from one entry without following calls.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Routine {
+    /// The blocks. The first is the entry.
+    pub blocks: Vec<Block>,
+    /// The bytes of the state that hold the masks of waiting channels. Nothing follows them.
+    pub waiting_masks: Range<u16>,
+}
+
+/// Operations that run in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Block {
+    /// The operations.
+    pub insts: Vec<Inst>,
+    /// What happens next.
+    pub end: End,
+    /// The blocks at which channels may be waiting while this one runs.
+    pub waiting: Vec<BlockId>,
+    /// The block at which channels that leave the execution mask here will go on.
+    pub parks: Option<BlockId>,
+    /// No channel is enabled while it runs.
+    pub idle: bool,
+}
+
+/// How a block ends.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum End {
+    /// Goes on.
+    Jump(BlockId),
+    /// Goes to the first block if the scalar Bool is true, else to the second.
+    Branch(Value, BlockId, BlockId),
+    /// Goes back. Every cycle has one, and the thread may be cancelled or preempted here.
+    Loop {
+        /// Where to.
+        target: BlockId,
+        /// The loop may be waiting for another thread, which must get its turn.
+        spins: bool,
+    },
+    /// Hands the thread to the scheduler.
+    Stop(Stop),
+}
+
+impl Default for End {
+    fn default() -> End {
+        End::Stop(Stop::Finish)
+    }
+}
+
+/// Why a thread goes back to the scheduler.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stop {
+    /// It has ended.
+    Finish,
+    /// It waits for its group, then goes on at this block.
+    Barrier(BlockId),
+    /// It calls [`TARGET_IP`](crate::state::TARGET_IP), then goes on at a block.
+    Call {
+        /// That block.
+        resume: BlockId,
+        /// The return address, from the routine's start.
+        return_offset: u32,
+    },
+    /// It returns to [`TARGET_IP`](crate::state::TARGET_IP).
+    Return,
+    /// It met something that the simulator lacks.
+    Unsupported(String),
+    /// It met something that hardware does not define.
+    Invalid(String),
+}
+
+impl End {
+    /// The block at which the thread goes on after the scheduler has had it.
+    pub fn resumes_at(&self) -> Option<BlockId> {
+        match self {
+            End::Stop(Stop::Barrier(resume) | Stop::Call { resume, .. }) => Some(*resume),
+            _ => None,
+        }
+    }
+
+    /// The blocks that can run next, at once or after a stop.
+    pub fn successors(&self) -> impl Iterator<Item = BlockId> + use<> {
+        let blocks = match self {
+            End::Jump(target) | End::Loop { target, .. } => [Some(*target), None],
+            End::Branch(_, taken, otherwise) => [Some(*taken), Some(*otherwise)],
+            End::Stop(_) => [self.resumes_at(), None],
+        };
+        blocks.into_iter().flatten()
+    }
+}

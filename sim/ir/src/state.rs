@@ -1,0 +1,26 @@
+//! Where things lie in a thread's state, in bytes.
+
+/// The execution mask, one bit a channel.
+pub const EXECUTION_MASK: u16 = 0;
+/// The instruction pointer at which the running routine starts.
+pub const ROUTINE_IP: u16 = 4;
+/// Where a call or a return wants to go.
+pub const TARGET_IP: u16 = 8;
+/// The channels that a call takes along.
+pub const CALL_MASK: u16 = 12;
+/// The control register.
+pub const CONTROL: u16 = 16;
+/// The state registers.
+pub const STATUS: u16 = 32;
+/// The address register.
+pub const ADDRESS: u16 = 64;
+/// The flag registers, one byte a bit. Only [`Kind::Bool`](crate::Kind::Bool) values go here.
+pub const FLAGS: u16 = 128;
+/// The accumulators.
+pub const ACCUMULATORS: u16 = 256;
+/// The general registers. The masks of waiting channels follow them.
+pub const REGISTERS: u16 = 512;
+/// How far an indirect operand may reach past its base address, and so past the registers.
+pub const INDIRECT_REACH: u16 = 256;
+/// The size of the whole state.
+pub const SIZE: usize = 16 * 1024;
