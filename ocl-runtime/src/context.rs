@@ -9,12 +9,12 @@ use parking_lot::Mutex;
 use crate::error::{Error, Result, require};
 use crate::helpers::{self, Destructors};
 use crate::memory::SharedAllocations;
-use crate::{Device, Queue};
+use crate::{Device, KernelCode, Queue};
 
 /// Is told of errors that happen after the call which caused them has returned.
 pub type Notify = Box<dyn Fn(&str) + Send + Sync>;
-/// Is given what one launch printed, and whether that is all of it.
-pub type PrintfSink = Box<dyn Fn(&[u8], bool) + Send + Sync>;
+/// Is given what one launch printed.
+pub type PrintfSink = Box<dyn Fn(&[u8]) + Send + Sync>;
 
 /// How a context is created.
 #[derive(Default)]
@@ -23,7 +23,7 @@ pub struct ContextOptions {
     pub notify: Option<Notify>,
     /// Where kernels print to, in place of standard output.
     pub printf_sink: Option<PrintfSink>,
-    /// The most text that a launch may print, in bytes.
+    /// The bytes of printf records that a launch may leave, if fewer than the device allows.
     pub printf_buffer_size: Option<usize>,
 }
 
@@ -104,13 +104,14 @@ impl Context {
     }
 
     /// Delivers what a launch printed.
-    pub(crate) fn print(&self, text: &[u8], complete: bool) {
-        let kept = &text[..text.len().min(self.options.printf_buffer_size.unwrap_or(usize::MAX))];
+    pub(crate) fn print(&self, code: &KernelCode, records: &[u8]) {
+        let size = records.len().min(self.options.printf_buffer_size.unwrap_or(usize::MAX));
+        let text = code.format_printf(&records[..size]);
         match &self.options.printf_sink {
-            Some(sink) => sink(kept, complete && kept.len() == text.len()),
+            Some(sink) => sink(&text),
             None => {
                 let mut stdout = std::io::stdout().lock();
-                if let Err(error) = stdout.write_all(kept).and_then(|()| stdout.flush()) {
+                if let Err(error) = stdout.write_all(&text).and_then(|()| stdout.flush()) {
                     tracing::warn!(%error, "a kernel's output is lost");
                 }
             }

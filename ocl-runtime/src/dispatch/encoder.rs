@@ -34,7 +34,7 @@ impl PrintfBuffer {
         }
         let mut records = vec![0; end.min(PRINTF_BUFFER_SIZE)];
         self.0.read(0, &mut records);
-        context.print(&code.format_printf(&records), end <= PRINTF_BUFFER_SIZE);
+        context.print(code, &records);
         records.fill(0);
         self.0.write(0, &records);
         self.0.write(0, &Self::HEADER.to_le_bytes());

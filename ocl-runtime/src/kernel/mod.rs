@@ -193,6 +193,11 @@ impl Kernel {
         })
     }
 
+    /// The local size that a launch of `range` on `device` gets.
+    pub fn local_size(&self, device: &Device, range: &NdRange) -> Result<[usize; 3]> {
+        Ok(range.divide(&self.entry(device)?.rules)?.local.map(|size| size as usize))
+    }
+
     pub(crate) fn arguments(&self) -> Arguments {
         self.state.lock().arguments.clone()
     }

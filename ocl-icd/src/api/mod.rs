@@ -1,0 +1,14 @@
+//! The entry points, by the kind of object that they work on.
+
+pub(crate) mod context;
+pub(crate) mod device;
+pub(crate) mod event;
+pub(crate) mod kernel;
+pub(crate) mod memory;
+pub(crate) mod platform;
+pub(crate) mod program;
+pub(crate) mod queue;
+pub(crate) mod svm;
+pub(crate) mod transfer;
+pub(crate) mod unsupported;
+pub(crate) mod usm;

@@ -1,0 +1,88 @@
+//! The platform, and the search for its devices.
+
+use std::sync::OnceLock;
+
+use ocl_runtime::{EXTENSIONS, Error, Result};
+use opencl_sys::*;
+
+use super::device::Device;
+use crate::abi::{Handle, Info, NameVersion, Out, Raw, object, require};
+use crate::lifecycle;
+
+pub(crate) const VERSION: &str = concat!("OpenCL 3.0 Ferrule ", env!("CARGO_PKG_VERSION"));
+pub(crate) const NUMERIC_VERSION: u32 = make_version(3, 0, 0);
+pub(crate) const PROFILE: &str = "FULL_PROFILE";
+
+pub(crate) struct Platform;
+object!(Platform, InvalidPlatform);
+
+impl Platform {
+    /// Listing the platform opens no device: the loader does that in every OpenCL process.
+    pub(crate) fn handle() -> Result<Handle<Self>> {
+        static PLATFORM: OnceLock<Result<Handle<Platform>>> = OnceLock::new();
+        *PLATFORM.get_or_init(|| {
+            lifecycle::start_logging();
+            Handle::create(Self)
+        })
+    }
+}
+
+pub(crate) fn get_ids(room: u32, platforms: Out<Raw>, count: Out<u32>) -> Result<()> {
+    list_handles(|| Ok(vec![Platform::handle()?.raw()]), room, platforms, count)
+}
+
+pub(crate) fn get_device_ids(
+    _: Option<Handle<Platform>>,
+    kind: u64,
+    room: u32,
+    devices: Out<Raw>,
+    count: Out<u32>,
+) -> Result<()> {
+    let find = || Device::of_type(kind).inspect_err(|_| count.set(0));
+    list_handles(|| Ok(find()?.iter().map(|device| device.raw()).collect()), room, devices, count)
+}
+
+fn list_handles(
+    find: impl FnOnce() -> Result<Vec<Raw>>,
+    room: u32,
+    handles: Out<Raw>,
+    count: Out<u32>,
+) -> Result<()> {
+    require(if handles.is_wanted() { room > 0 } else { count.is_wanted() }, Error::InvalidValue)?;
+    let found = find()?;
+    count.set(found.len() as u32);
+    // SAFETY: the application's array has `room` entries.
+    unsafe { handles.set_all(found.into_iter().take(room as usize)) };
+    Ok(())
+}
+
+pub(crate) fn get_info(_: Option<Handle<Platform>>, name: u32, info: Info) -> Result<()> {
+    match name {
+        CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => info.text("Ferrule"),
+        CL_PLATFORM_ICD_SUFFIX_KHR => info.text("FERRULE"),
+        CL_PLATFORM_PROFILE => info.text(PROFILE),
+        CL_PLATFORM_VERSION => info.text(VERSION),
+        CL_PLATFORM_NUMERIC_VERSION => info.uint(NUMERIC_VERSION),
+        CL_PLATFORM_EXTENSIONS => info.text(extension_names()),
+        CL_PLATFORM_EXTENSIONS_WITH_VERSION => info.list(&extension_versions()),
+        CL_PLATFORM_HOST_TIMER_RESOLUTION => info.ulong(1),
+        _ => Err(Error::InvalidValue),
+    }
+}
+
+pub(crate) fn extension_names() -> String {
+    EXTENSIONS.iter().map(|extension| extension.name).collect::<Vec<_>>().join(" ")
+}
+
+pub(crate) fn extension_versions() -> Vec<NameVersion> {
+    EXTENSIONS.iter().map(|extension| NameVersion::new(extension.name, extension.version)).collect()
+}
+
+/// The compiler is never loaded: it runs in a process of its own.
+pub(crate) fn unload_compiler(_: Handle<Platform>) -> Result<()> {
+    Ok(())
+}
+
+pub(crate) fn unload_compiler_1_0() -> Result<()> {
+    Ok(())
+}

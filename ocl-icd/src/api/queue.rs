@@ -1,0 +1,147 @@
+//! Command queues, and the commands that only order others.
+
+use std::sync::Arc;
+
+use ocl_runtime::{Command, Error, QueueProperties, Result};
+use opencl_sys::*;
+
+use super::context::Context;
+use super::device::{Device, QUEUE_PROPERTIES};
+use super::event::Events;
+use crate::abi::{Handle, Held, Info, Out, Properties, Raw, object, require};
+
+pub(crate) struct Queue {
+    pub(crate) inner: Arc<ocl_runtime::Queue>,
+    pub(crate) context: Held<Context>,
+    properties: Vec<u64>,
+}
+object!(Queue, InvalidCommandQueue);
+
+pub(crate) fn create(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    flags: u64,
+) -> Result<Handle<Queue>> {
+    require(flags & !QUEUE_PROPERTIES == 0, Error::InvalidValue)?;
+    new(context, device, flags, Vec::new())
+}
+
+pub(crate) fn create_with_properties(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    properties: Properties<u64>,
+) -> Result<Handle<Queue>> {
+    let (mut flags, mut has_size) = (0, false);
+    for &[name, value] in properties.pairs(Error::InvalidValue)? {
+        match u32::try_from(name) {
+            Ok(CL_QUEUE_PROPERTIES) => flags = value,
+            Ok(CL_QUEUE_SIZE) => has_size = true,
+            // Hints, each high, medium or low. All queues are scheduled alike.
+            _ if matches!(
+                (name, value),
+                (CL_QUEUE_PRIORITY_KHR | CL_QUEUE_THROTTLE_KHR, 1 | 2 | 4)
+            ) => {}
+            _ => return Err(Error::InvalidValue),
+        }
+    }
+    let has = |flag| flags & flag != 0;
+    require(
+        !has(!(QUEUE_PROPERTIES | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT)),
+        Error::InvalidValue,
+    )?;
+    if has(CL_QUEUE_ON_DEVICE) {
+        // A valid request for a device queue is one that this device does not support.
+        return Err(if has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) {
+            Error::InvalidQueueProperties
+        } else {
+            Error::InvalidValue
+        });
+    }
+    require(!has_size && !has(CL_QUEUE_ON_DEVICE_DEFAULT), Error::InvalidValue)?;
+    new(context, device, flags, properties.as_slice().to_vec())
+}
+
+fn new(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    flags: u64,
+    properties: Vec<u64>,
+) -> Result<Handle<Queue>> {
+    let inner = ocl_runtime::Queue::new(
+        &context.inner,
+        device.inner,
+        QueueProperties::from_bits_retain(flags),
+    )?;
+    Handle::create(Queue { inner, context: context.hold(), properties })
+}
+
+pub(crate) fn release(queue: Handle<Queue>) -> Result<()> {
+    // A queue whose work has failed must still be releasable.
+    let _ = queue.inner.flush();
+    queue.release()
+}
+
+pub(crate) fn get_info(queue: Handle<Queue>, name: u32, info: Info) -> Result<()> {
+    match name {
+        CL_QUEUE_CONTEXT => info.handle(*queue.context),
+        CL_QUEUE_DEVICE => info.handle(Device::handle_of(queue.inner.device())),
+        CL_QUEUE_REFERENCE_COUNT => info.uint(queue.reference_count()),
+        CL_QUEUE_PROPERTIES => info.ulong(queue.inner.properties().bits()),
+        CL_QUEUE_PROPERTIES_ARRAY => info.list(&queue.properties),
+        CL_QUEUE_DEVICE_DEFAULT => info.handle::<Queue>(None),
+        CL_QUEUE_SIZE => Err(Error::InvalidCommandQueue),
+        _ => Err(Error::InvalidValue),
+    }
+}
+
+/// OpenCL 1.0's `clSetCommandQueueProperty`. A queue's properties are fixed when it is made.
+pub(crate) fn set_property(
+    queue: Handle<Queue>,
+    flags: u64,
+    enable: bool,
+    old: Out<u64>,
+) -> Result<()> {
+    require(flags & !QUEUE_PROPERTIES == 0, Error::InvalidValue)?;
+    let current = queue.inner.properties().bits();
+    old.set(current);
+    require(current & flags == if enable { flags } else { 0 }, Error::InvalidQueueProperties)
+}
+
+pub(crate) fn flush(queue: Handle<Queue>) -> Result<()> {
+    queue.inner.flush()
+}
+
+pub(crate) fn finish(queue: Handle<Queue>) -> Result<()> {
+    queue.inner.finish()
+}
+
+pub(crate) fn marker(queue: Handle<Queue>, events: Events) -> Result<()> {
+    events.enqueue(queue, CL_COMMAND_MARKER, false, Command::Marker)
+}
+
+pub(crate) fn barrier(queue: Handle<Queue>, events: Events) -> Result<()> {
+    events.enqueue(queue, CL_COMMAND_BARRIER, false, Command::Barrier)
+}
+
+pub(crate) fn marker_1_0(queue: Handle<Queue>, event: Out<Raw>) -> Result<()> {
+    require(event.is_wanted(), Error::InvalidValue)?;
+    marker(queue, Events::returning(event))
+}
+
+pub(crate) fn barrier_1_0(queue: Handle<Queue>) -> Result<()> {
+    wait_in_queue(queue, 0, std::ptr::null())
+}
+
+pub(crate) fn wait_for_events_1_0(
+    queue: Handle<Queue>,
+    count: u32,
+    list: *const Raw,
+) -> Result<()> {
+    require(count > 0 && !list.is_null(), Error::InvalidValue)?;
+    wait_in_queue(queue, count, list).map_err(super::event::as_invalid_event)
+}
+
+fn wait_in_queue(queue: Handle<Queue>, count: u32, list: *const Raw) -> Result<()> {
+    // SAFETY: the application passes `count` events.
+    barrier(queue, unsafe { Events::new(count, list, std::ptr::null_mut()) })
+}

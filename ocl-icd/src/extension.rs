@@ -1,0 +1,53 @@
+//! The entry points that applications look up by name.
+
+use std::ffi::c_void;
+
+use ocl_runtime::{Error, Result};
+use opencl_sys::{CL_COMMAND_MEMCPY_INTEL, CL_COMMAND_MEMFILL_INTEL};
+
+use crate::abi::entry::{create, enqueue, query, status};
+use crate::abi::{Handle, Text};
+use crate::api::platform::{self, Platform};
+use crate::api::{kernel, program, queue, svm, usm};
+
+macro_rules! functions {
+    ($($name:ident: $stub:expr,)*) => {
+        fn find(name: &str) -> Option<*mut c_void> {
+            match name {
+                $(stringify!($name) => $stub.map(|stub| stub as *mut c_void),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+functions! {
+    clIcdGetPlatformIDsKHR: status(platform::get_ids),
+    clGetPlatformInfo: query(platform::get_info),
+    clCreateCommandQueueWithPropertiesKHR: create(queue::create_with_properties),
+    clCreateProgramWithILKHR: create(program::create_with_il),
+    clGetKernelSubGroupInfoKHR: query(kernel::get_sub_group_info),
+    clGetKernelSuggestedLocalWorkSizeKHR: status(kernel::suggest_local_size),
+    clGetDeviceGlobalVariablePointerINTEL: status(program::get_variable_pointer),
+    clGetDeviceFunctionPointerINTEL: status(program::get_function_pointer),
+    clHostMemAllocINTEL: create(usm::host_alloc),
+    clDeviceMemAllocINTEL: create(usm::device_alloc),
+    clSharedMemAllocINTEL: create(usm::shared_alloc),
+    clMemFreeINTEL: status(usm::free),
+    clMemBlockingFreeINTEL: status(usm::blocking_free),
+    clGetMemAllocInfoINTEL: query(usm::get_info),
+    clSetKernelArgMemPointerINTEL: status(kernel::set_arg_pointer),
+    clEnqueueMemsetINTEL: enqueue(usm::memset),
+    clEnqueueMemFillINTEL: enqueue(svm::fill::<CL_COMMAND_MEMFILL_INTEL>),
+    clEnqueueMemcpyINTEL: enqueue(svm::copy::<CL_COMMAND_MEMCPY_INTEL>),
+    clEnqueueMigrateMemINTEL: enqueue(usm::migrate),
+    clEnqueueMemAdviseINTEL: enqueue(usm::advise),
+}
+
+pub(crate) fn address(name: Text) -> Result<*mut c_void> {
+    name.get().and_then(|name| find(&name)).ok_or(Error::InvalidValue)
+}
+
+pub(crate) fn address_for_platform(_: Handle<Platform>, name: Text) -> Result<*mut c_void> {
+    address(name)
+}

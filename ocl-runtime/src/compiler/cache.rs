@@ -1,0 +1,139 @@
+//! The compile cache: one file per result, shared by all of a user's processes.
+//!
+//! An entry appears by `rename`, so a reader sees all of it or none, and it carries a checksum,
+//! so a damaged one is a miss. No lock is needed. A cache that cannot be used only costs time.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::record;
+
+/// Names the layout of an entry, and the way results are produced.
+const VERSION: &str = "v1";
+const DEFAULT_LIMIT_MIB: u64 = 512;
+/// Entries are spread over this many folders, each with its share of the limit, so that a store
+/// need not list the whole cache.
+const SHARDS: u8 = 16;
+/// A hit renews the entry's place in the eviction order at most this often.
+const RENEW_AFTER: Duration = Duration::from_secs(60);
+
+/// Collects everything that a result depends on.
+#[derive(Clone, Default)]
+pub(super) struct KeyBuilder(blake3::Hasher);
+
+impl KeyBuilder {
+    pub(super) fn add(&mut self, field: impl AsRef<[u8]>) -> &mut Self {
+        let field = field.as_ref();
+        self.0.update(&(field.len() as u64).to_le_bytes()).update(field);
+        self
+    }
+
+    pub(super) fn finish(&self) -> Key {
+        Key(self.0.finalize())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Key(blake3::Hash);
+
+impl AsRef<[u8]> for Key {
+    fn as_ref(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+}
+
+impl Key {
+    fn checksum(&self, payload: &[u8]) -> blake3::Hash {
+        blake3::keyed_hash(self.0.as_bytes(), payload)
+    }
+}
+
+pub(super) struct Cache {
+    root: PathBuf,
+    shard_limit: u64,
+}
+
+impl Cache {
+    /// The user's cache, unless there is no home for it or its limit is zero.
+    pub(super) fn from_environment() -> Option<Self> {
+        let absolute =
+            |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
+        let limit = super::number_from_environment("FERRULE_CACHE_MIB", DEFAULT_LIMIT_MIB)
+            .saturating_mul(1 << 20);
+        let root = home.join("ferrule/programs").join(VERSION);
+        (limit > 0).then_some(Self { root, shard_limit: limit / u64::from(SHARDS) })
+    }
+
+    fn shard(&self, key: &Key) -> PathBuf {
+        self.root.join(format!("{:x}", key.0.as_bytes()[0] % SHARDS))
+    }
+
+    pub(super) fn load<const N: usize>(&self, key: &Key) -> Option<(String, [Vec<u8>; N])> {
+        let path = self.shard(key).join(key.0.to_hex().as_str());
+        let metadata = fs::metadata(&path)
+            .ok()
+            .filter(|file| file.is_file() && file.len() <= self.shard_limit)?;
+        let entry = fs::read(&path).ok()?;
+        let Some((_, payload)) =
+            entry.split_first_chunk().filter(|(sum, payload)| key.checksum(payload) == **sum)
+        else {
+            tracing::warn!("the cache entry {} is damaged and will be rebuilt", path.display());
+            return None;
+        };
+        if metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > RENEW_AFTER)) {
+            let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        }
+        let fields = record::split(payload)?;
+        let (log, outputs) = fields.split_first()?;
+        let outputs: [&[u8]; N] = outputs.try_into().ok()?;
+        Some((String::from_utf8_lossy(log).into_owned(), outputs.map(<[u8]>::to_vec)))
+    }
+
+    pub(super) fn store(&self, key: &Key, log: &str, outputs: &[Vec<u8>]) {
+        let fields: Vec<_> =
+            std::iter::once(log.as_bytes()).chain(outputs.iter().map(Vec::as_slice)).collect();
+        if let Err(error) = self.write(key, &record::join(&fields)) {
+            tracing::warn!("cannot write to the compile cache in {}: {error}", self.root.display());
+        }
+    }
+
+    fn write(&self, key: &Key, payload: &[u8]) -> io::Result<()> {
+        let Some(room) = self.shard_limit.checked_sub((blake3::OUT_LEN + payload.len()) as u64)
+        else {
+            return Ok(());
+        };
+        let shard = self.shard(key);
+        fs::create_dir_all(&shard)?;
+        shrink(&shard, room)?;
+        let mut file = tempfile::NamedTempFile::new_in(&shard)?;
+        file.write_all(key.checksum(payload).as_bytes())?;
+        file.write_all(payload)?;
+        file.persist(shard.join(key.0.to_hex().as_str()))?;
+        Ok(())
+    }
+}
+
+/// Removes the files that were used longest ago, until the rest fit in `limit` bytes.
+fn shrink(shard: &Path, limit: u64) -> io::Result<()> {
+    let mut files: Vec<_> = fs::read_dir(shard)?
+        .filter_map(|entry| {
+            let entry = entry.ok()?;
+            let metadata = entry.metadata().ok()?;
+            Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+        })
+        .collect();
+    files.sort_unstable();
+    let mut total: u64 = files.iter().map(|file| file.1).sum();
+    for (_, size, path) in files {
+        if total <= limit {
+            break;
+        }
+        // Another process may be removing the same file.
+        let _ = fs::remove_file(path);
+        total -= size;
+    }
+    Ok(())
+}

@@ -1,0 +1,276 @@
+//! Turns OpenCL C and SPIR-V into device binaries, by way of `ocloc` and a cache on disk.
+
+mod cache;
+mod includes;
+mod ocloc;
+mod options;
+mod source;
+mod spirv;
+
+use std::ffi::OsString;
+use std::sync::{Arc, LazyLock};
+
+use cache::{Cache, KeyBuilder};
+use ocloc::{Ocloc, Workspace};
+use options::Language;
+pub(crate) use options::{InvalidOption, Options};
+pub(crate) use source::Source;
+pub(crate) use spirv::Module;
+
+use crate::extensions::{EXTENSIONS, LANGUAGE_FEATURES};
+
+const OUTPUT_ARGUMENTS: [&str; 5] = ["-out_dir", ".out", "-output", "program", "-output_no_suffix"];
+const BINARY_OUTPUTS: &[&str] = &[".out/program", ".out/program.bin"];
+const SPIRV_OUTPUTS: &[&str] = &[".out/program.spv", ".out/program"];
+
+/// A file that a source may include, given by the application instead of the file system.
+#[derive(Debug, Clone)]
+pub struct Header {
+    /// The name in the `#include` directive.
+    pub name: String,
+    /// The file's contents.
+    pub text: Arc<[u8]>,
+}
+
+/// Why there is no result. Its text ends the build log.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error(
+        "error: Intel's offline compiler, ocloc, was not found. Install the package intel-opencl-icd \
+         (intel-ocloc in newer distributions), or name the program in FERRULE_OCLOC."
+    )]
+    Missing,
+    #[error("{0}")]
+    Rejected(String),
+    #[error("{log}error: the compiler, ocloc, crashed ({how})")]
+    Crashed { how: String, log: String },
+    #[error(
+        "error: the compiler, ocloc, was stopped after {0} s. FERRULE_COMPILE_TIMEOUT sets this limit."
+    )]
+    TimedOut(u64),
+    #[error("error: cannot run the compiler, ocloc: {0}")]
+    Io(#[from] std::io::Error),
+}
+
+/// How generated code reaches its buffer arguments.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Addressing {
+    /// Through 32-bit offsets where the compiler can: shorter code, for buffers below 4 GiB.
+    Compact,
+    /// Through 64-bit addresses only.
+    Stateless,
+}
+
+/// The compiler for one kind of GPU. It gathers the messages of the steps that it runs.
+pub(crate) struct Compiler {
+    ocloc: Ocloc,
+    cache: Option<Cache>,
+    /// The GPU's name for `ocloc`.
+    device: &'static str,
+    log: String,
+}
+
+impl Compiler {
+    pub(crate) fn new(device: &'static str) -> Result<Self, Failure> {
+        Ok(Self {
+            ocloc: Ocloc::find()?,
+            cache: Cache::from_environment(),
+            device,
+            log: String::new(),
+        })
+    }
+
+    pub(crate) fn into_log(self) -> String {
+        self.log
+    }
+
+    /// Compiles OpenCL C all the way, and returns its SPIR-V and its device binary.
+    pub(crate) fn build(
+        &mut self,
+        source: &Source,
+        options: &Options,
+    ) -> Result<(Module, Vec<u8>), Failure> {
+        if options.suit_both_halves() && source.key_is_known() {
+            // One run saves the second start-up, a quarter of a small kernel's time.
+            let outputs = |workspace: &Workspace| {
+                Ok([workspace.read_any(SPIRV_OUTPUTS)?, workspace.read_any(BINARY_OUTPUTS)?])
+            };
+            match self.run_front_end(source, options, &["--format", "zebin"], outputs) {
+                Ok([spirv, binary]) => return Ok((supported(parse(&spirv)?)?, binary)),
+                // The SPIR-V may show what the code generator crashed on.
+                Err(Failure::Crashed { .. }) => {}
+                Err(failure) => return Err(failure),
+            }
+        }
+        let module = self.translate(source, options)?;
+        let binary = self.generate(std::slice::from_ref(&module), options, Addressing::Compact)?;
+        Ok((module, binary))
+    }
+
+    /// Compiles OpenCL C to SPIR-V.
+    pub(crate) fn translate(
+        &mut self,
+        source: &Source,
+        options: &Options,
+    ) -> Result<Module, Failure> {
+        let [spirv] = self.run_front_end(source, options, &["-spv_only"], |files| {
+            Ok([files.read_any(SPIRV_OUTPUTS)?])
+        })?;
+        supported(parse(&spirv)?)
+    }
+
+    /// Links modules and generates their device binary.
+    pub(crate) fn generate(
+        &mut self,
+        modules: &[Module],
+        options: &Options,
+        addressing: Addressing,
+    ) -> Result<Vec<u8>, Failure> {
+        let inputs = modules
+            .iter()
+            .map(|module| Ok(supported(module)?.to_bytes()))
+            .collect::<Result<Vec<_>, Failure>>()?;
+        let mut internal = internal_options(options.language);
+        if addressing == Addressing::Stateless {
+            internal += " -cl-intel-greater-than-4GB-buffer-required";
+        }
+        let mut arguments = self.compile_arguments(&internal);
+        arguments.extend(
+            ["--format", "zebin", "-options", &options.generator_flags()].map(OsString::from),
+        );
+        let mut key = self.key(&arguments);
+        inputs.iter().for_each(|input| _ = key.add(input));
+
+        let [binary] = self.cached(
+            Some(key),
+            || true,
+            |ocloc| {
+                let workspace = Workspace::new(0)?;
+                let names: Vec<_> = (0..inputs.len()).map(|index| format!("{index}.spv")).collect();
+                for (name, input) in names.iter().zip(&inputs) {
+                    workspace.write(name, input)?;
+                }
+                let mut log = String::new();
+                if let [name] = &names[..] {
+                    arguments.extend(["-spirv_input", "-file", name].map(OsString::from));
+                } else {
+                    let files = names.iter().flat_map(|name| ["-file", name]);
+                    let link = ["link", "-out", "linked.bc", "-out_format", "LLVM_BC"]
+                        .into_iter()
+                        .chain(files);
+                    log = ocloc
+                        .run(&workspace, &link.map(OsString::from).collect::<Vec<_>>())
+                        .map_err(|failure| {
+                            // The linker fails without saying why.
+                            let twice = Module::defined_twice(modules);
+                            twice.map_or(failure, |name| {
+                                Failure::Rejected(format!(
+                                    "error: `{name}` is defined more than once"
+                                ))
+                            })
+                        })?;
+                    arguments.extend(["-llvm_input", "-file", "linked.bc"].map(OsString::from));
+                }
+                log += &ocloc.run(&workspace, &arguments)?;
+                Ok((log, [workspace.read_any(BINARY_OUTPUTS)?]))
+            },
+        )?;
+        Ok(binary)
+    }
+
+    fn run_front_end<const N: usize>(
+        &mut self,
+        source: &Source,
+        options: &Options,
+        mode: &[&str],
+        outputs: impl FnOnce(&Workspace) -> Result<[Vec<u8>; N], Failure>,
+    ) -> Result<[Vec<u8>; N], Failure> {
+        let mut arguments = self.compile_arguments(&internal_options(options.language));
+        arguments.extend(mode.iter().map(OsString::from));
+        let flags = options.front_end_flags();
+        let mut key = self.key(&arguments);
+        key.add(&flags);
+        self.cached(
+            source.add_to(key),
+            || source.headers_are_unchanged(),
+            |ocloc| {
+                let (workspace, include_flags) = source.lay_out()?;
+                arguments.extend(
+                    ["-file", source::FILE_NAME, "-options", &(flags + &include_flags)]
+                        .map(OsString::from),
+                );
+                Ok((ocloc.run(&workspace, &arguments)?, outputs(&workspace)?))
+            },
+        )
+    }
+
+    fn compile_arguments(&self, internal_options: &str) -> Vec<OsString> {
+        let fixed = ["compile", "-device", self.device, "-internal_options", internal_options];
+        fixed.into_iter().chain(OUTPUT_ARGUMENTS).map(OsString::from).collect()
+    }
+
+    fn key(&self, arguments: &[OsString]) -> KeyBuilder {
+        let mut key = KeyBuilder::default();
+        key.add(env!("CARGO_PKG_VERSION"));
+        self.ocloc.add_to_key(&mut key);
+        arguments.iter().for_each(|argument| _ = key.add(argument.as_encoded_bytes()));
+        key
+    }
+
+    /// The outputs stored under `key`, or else those of `run`. Either way their messages are logged.
+    fn cached<const N: usize>(
+        &mut self,
+        key: Option<KeyBuilder>,
+        key_still_holds: impl FnOnce() -> bool,
+        run: impl FnOnce(&Ocloc) -> Result<(String, [Vec<u8>; N]), Failure>,
+    ) -> Result<[Vec<u8>; N], Failure> {
+        let slot = self.cache.as_ref().zip(key.map(|key| key.finish()));
+        let (log, outputs) = match slot.and_then(|(cache, key)| cache.load(&key)) {
+            Some(hit) => hit,
+            None => {
+                let (log, outputs) = run(&self.ocloc)?;
+                if let Some((cache, key)) = slot.filter(|_| key_still_holds()) {
+                    cache.store(&key, &log, &outputs);
+                }
+                (log, outputs)
+            }
+        };
+        self.log += &log;
+        Ok(outputs)
+    }
+}
+
+fn parse(spirv: &[u8]) -> Result<Module, Failure> {
+    Module::parse(spirv)
+        .ok_or_else(|| Failure::Rejected("error: ocloc wrote malformed SPIR-V".into()))
+}
+
+/// The code generator accepts `enqueue_kernel`, and emits code that cannot work.
+fn supported<M: std::borrow::Borrow<Module>>(module: M) -> Result<M, Failure> {
+    if module.borrow().enqueues_kernels() {
+        return Err(Failure::Rejected(
+            "error: device-side enqueue (enqueue_kernel, queue_t) is not supported".into(),
+        ));
+    }
+    Ok(module)
+}
+
+/// Makes the language's extensions and features those that the device reports.
+fn internal_options(language: Language) -> String {
+    static EXTENSION_LIST: LazyLock<String> =
+        LazyLock::new(|| EXTENSIONS.iter().flat_map(|extension| [",+", extension.name]).collect());
+    let mut options = format!("-fpreserve-vec3-type -cl-ext=-all{}", *EXTENSION_LIST);
+    // The compiler's headers take a feature macro as the sign of OpenCL C 3.0.
+    if language == Language::V3_0 {
+        options.extend(LANGUAGE_FEATURES.iter().flat_map(|feature| [",+", feature]));
+    }
+    options
+}
+
+fn number_from_environment(name: &str, default: u64) -> u64 {
+    let Ok(text) = std::env::var(name) else { return default };
+    text.trim().parse().unwrap_or_else(|_| {
+        tracing::warn!("{name}={text} is not a whole number; using {default}");
+        default
+    })
+}

@@ -1,0 +1,24 @@
+//! Turns the records that a kernel's `printf` calls leave into text.
+
+mod format;
+
+use gpu_binfmt::printf::{self, Strings};
+
+/// The text of the whole records in `buffer`.
+pub(crate) fn to_text(buffer: &[u8], strings: Strings) -> Vec<u8> {
+    let mut text = Vec::new();
+    let records = printf::records(buffer, strings);
+    if records.overflowed() || buffer.len() < printf::HEADER_SIZE as usize {
+        tracing::warn!(
+            "a kernel's printf output was cut short at its buffer's size, {} bytes",
+            buffer.len()
+        );
+    }
+    for record in records {
+        match record {
+            Ok(record) => format::write(&mut text, record.format, &mut record.values.iter()),
+            Err(error) => tracing::warn!("the rest of a kernel's printf output is lost: {error}"),
+        }
+    }
+    text
+}

@@ -1,0 +1,245 @@
+//! A program in a device's memory.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use gpu_binfmt::printf::Strings;
+use gpu_binfmt::{KernelFlags, OwnedProgram, Segment, SymbolKind};
+use gpu_mem::{Allocation, GpuAddress, Heap};
+use parking_lot::Mutex;
+
+use super::build::BuildError;
+use crate::{Device, Error, Result, printf};
+
+/// An interface descriptor holds a kernel's address without its low six bits.
+const CODE_ALIGNMENT: usize = 64;
+
+/// Relocated code, and the data that it refers to.
+struct Image {
+    binary: Arc<OwnedProgram>,
+    code: Allocation,
+    /// Where in `code` each code segment starts.
+    offsets: Vec<usize>,
+    constants: Option<Arc<Allocation>>,
+    globals: Option<Arc<Allocation>>,
+    strings: Option<Allocation>,
+    /// The image whose variables these are, and whose functions and constants they may point to.
+    original: Option<Arc<Image>>,
+}
+
+impl Image {
+    fn load(
+        device: &Device,
+        binary: Arc<OwnedProgram>,
+        original: Option<Arc<Image>>,
+    ) -> Result<Self, BuildError> {
+        let program = binary.program();
+        let mut code_size = 0;
+        let place = |code: &gpu_binfmt::Code| {
+            let start = code_size;
+            code_size += code.bytes.len().next_multiple_of(CODE_ALIGNMENT);
+            start
+        };
+        let offsets = program.code().iter().map(place).collect();
+        let data = |size: u64, heap| -> Result<_> {
+            crate::error::require(size <= device.limits().max_alloc_size, Error::OutOfResources)?;
+            Ok((size > 0).then(|| device.memory().allocate(size as usize, heap)).transpose()?)
+        };
+        // Variables and constants are in the shared heap, so that the host can be given their addresses.
+        let globals = match &original {
+            Some(original)
+                if original.binary.program().globals.size() != program.globals.size() =>
+            {
+                return Err(BuildError::Message(
+                    "error: the compiler laid out the program's variables in two ways".into(),
+                ));
+            }
+            Some(original) => original.globals.clone(),
+            None => data(program.globals.size(), Heap::Shared)?.map(Arc::new),
+        };
+        let image = Self {
+            code: device
+                .memory()
+                .allocate(code_size.max(CODE_ALIGNMENT), Heap::Code)
+                .map_err(Error::from)?,
+            offsets,
+            constants: data(program.constants.size(), Heap::Shared)?.map(Arc::new),
+            globals,
+            strings: data(program.strings.len() as u64, Heap::Data)?,
+            original,
+            binary: binary.clone(),
+        };
+        image.upload()?;
+        Ok(image)
+    }
+
+    fn upload(&self) -> gpu_binfmt::Result<()> {
+        let program = self.binary.program();
+        let relocated = |segment| program.relocate(segment, &|segment| self.address(segment));
+        for (index, (code, &offset)) in program.code().iter().zip(&self.offsets).enumerate() {
+            match program.relocations_in(Segment::Code(index)) {
+                [] => self.code.write(offset, code.bytes),
+                _ => self.code.write(offset, &relocated(Segment::Code(index))?),
+            }
+        }
+        let own_globals = self.original.is_none().then_some(Segment::Globals);
+        for segment in [Segment::Constants, Segment::Strings].into_iter().chain(own_globals) {
+            if let Some(allocation) = self.data(segment) {
+                allocation.fill(0);
+                allocation.write(0, &relocated(segment)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn data(&self, segment: Segment) -> Option<&Allocation> {
+        match segment {
+            Segment::Constants => self.constants.as_deref(),
+            Segment::Globals => self.globals.as_deref(),
+            Segment::Strings => self.strings.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// A segment's address as code uses it. Calls count from the base of the instruction heap.
+    fn address(&self, segment: Segment) -> Option<u64> {
+        match segment {
+            Segment::Code(index) => Some(
+                self.code.address().get() - Heap::Code.base().get()
+                    + *self.offsets.get(index)? as u64,
+            ),
+            data => Some(self.data(data)?.address().canonical()),
+        }
+    }
+
+    fn allocations(&self) -> impl Iterator<Item = &Allocation> {
+        let data = [Segment::Constants, Segment::Strings]
+            .into_iter()
+            .filter_map(|segment| self.data(segment));
+        data.chain([&self.code])
+    }
+}
+
+/// A program that is loaded on one device.
+pub(crate) struct Executable {
+    image: Arc<Image>,
+    uniform_work_groups: bool,
+    /// A kernel's description is decoded when it is first asked for.
+    kernels: Mutex<HashMap<usize, Arc<KernelCode>>>,
+}
+
+impl Executable {
+    /// With an `original`, this is another compilation of that program, and shares its variables.
+    pub(super) fn load(
+        device: &Device,
+        binary: Arc<OwnedProgram>,
+        uniform_work_groups: bool,
+        original: Option<&Self>,
+    ) -> Result<Self, BuildError> {
+        let image = Image::load(device, binary, original.map(|original| original.image.clone()))?;
+        Ok(Self { image: Arc::new(image), uniform_work_groups, kernels: Mutex::default() })
+    }
+
+    pub(super) fn program(&self) -> &gpu_binfmt::Program<'_> {
+        self.image.binary.program()
+    }
+
+    pub(crate) fn kernel_code(&self, name: &str) -> Result<Arc<KernelCode>> {
+        let index = self.program().find_kernel(name).ok_or(Error::InvalidKernelName)?;
+        let mut kernels = self.kernels.lock();
+        if let Some(known) = kernels.get(&index) {
+            return Ok(known.clone());
+        }
+        let refuse = |reason: &dyn std::fmt::Display| {
+            tracing::warn!("the kernel `{name}` cannot run: {reason}");
+            Error::InvalidProgramExecutable
+        };
+        let info = self.program().kernel(index).map_err(|error| refuse(&error))?;
+        let unsupported = info.flags
+            & (KernelFlags::INVALID | KernelFlags::UNKNOWN_PAYLOAD | KernelFlags::DEVICE_ENQUEUE);
+        if !unsupported.is_empty() {
+            return Err(refuse(&format_args!("{unsupported:?} {}", info.attribute_string())));
+        }
+        let entry =
+            GpuAddress::new(self.image.code.address().get() + self.image.offsets[index] as u64);
+        let uniform_work_groups = self.uniform_work_groups;
+        let code = KernelCode {
+            info: info.into_owned(),
+            entry,
+            image: self.image.clone(),
+            uniform_work_groups,
+        };
+        Ok(kernels.entry(index).or_insert(Arc::new(code)).clone())
+    }
+
+    /// The addresses of an exported variable or constant, and the memory that holds it.
+    pub(super) fn variable(&self, name: &str) -> Option<(Range<u64>, &Arc<Allocation>)> {
+        let symbol = self.program().exported(name)?;
+        let allocation = match symbol.segment? {
+            Segment::Globals => self.image.globals.as_ref()?,
+            Segment::Constants => self.image.constants.as_ref()?,
+            _ => return None,
+        };
+        let start = allocation.address().canonical() + symbol.offset;
+        Some((start..start + symbol.size, allocation))
+    }
+
+    /// The value of a pointer to an exported function.
+    pub(super) fn function(&self, name: &str) -> Option<u64> {
+        let symbol =
+            self.program().exported(name).filter(|symbol| symbol.kind == SymbolKind::Function)?;
+        self.program().address_of(symbol, &|segment| self.image.address(segment))
+    }
+}
+
+/// One kernel's machine code on one device. It keeps all of its program's memory alive.
+pub(crate) struct KernelCode {
+    info: gpu_binfmt::Kernel<'static>,
+    entry: GpuAddress,
+    image: Arc<Image>,
+    uniform_work_groups: bool,
+}
+
+impl KernelCode {
+    pub(crate) fn info(&self) -> &gpu_binfmt::Kernel<'static> {
+        &self.info
+    }
+
+    pub(crate) fn entry(&self) -> GpuAddress {
+        self.entry
+    }
+
+    /// All that must be resident while the kernel runs.
+    pub(crate) fn allocations(&self) -> impl Iterator<Item = &Allocation> {
+        let images = [&self.image].into_iter().chain(&self.image.original);
+        images.flat_map(|image| image.allocations()).chain(self.globals())
+    }
+
+    pub(crate) fn globals(&self) -> Option<&Allocation> {
+        self.image.globals.as_deref()
+    }
+
+    pub(crate) fn constants(&self) -> Option<&Allocation> {
+        self.image.constants.as_deref()
+    }
+
+    pub(crate) fn allows_non_uniform_groups(&self) -> bool {
+        !self.uniform_work_groups
+    }
+
+    /// The text of a printf buffer that this kernel has filled.
+    pub(crate) fn format_printf(&self, buffer: &[u8]) -> Vec<u8> {
+        if !self.info.printf_strings.is_empty() {
+            return printf::to_text(buffer, Strings::Indexed(&self.info.printf_strings));
+        }
+        let program = self.image.binary.program();
+        let segments =
+            [(Segment::Strings, program.strings), (Segment::Constants, program.constants.bytes)];
+        let loaded: Vec<_> = segments
+            .into_iter()
+            .filter_map(|(segment, bytes)| Some((self.image.address(segment)?, bytes)))
+            .collect();
+        printf::to_text(buffer, Strings::Addressed(&loaded))
+    }
+}

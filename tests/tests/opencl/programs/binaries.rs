@@ -1,0 +1,85 @@
+//! `clCreateProgramWithBinary`, with our binaries and with `ocloc`'s.
+
+use ferrule_tests::{Gpu, Local};
+use opencl_sys::CL_INVALID_BINARY;
+use opencl3::kernel::Kernel;
+use opencl3::program::Program;
+
+use super::{TRIPLE, apply, ocloc};
+
+/// Uses local, private and constant memory, a variable, and a structure by value.
+const MIXED: &str = "typedef struct { char shift; int scale; } Settings;
+    constant int primes[] = {2, 3, 5, 7};
+    global int base = 1000;
+    kernel void k(global int *x, local int *shared, Settings s) {
+        int l = get_local_id(0), table[300];
+        for (int i = 0; i < 300; i++) table[i] = i * s.scale;
+        shared[l] = table[x[l] % 300];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        x[l] = shared[3 - l] + primes[l] + s.shift + base;
+    }";
+
+fn load(gpu: &Gpu, binary: &[u8]) -> Result<Program, i32> {
+    Program::create_and_build_from_binary(&gpu.context, &[binary], "").map_err(|error| error.0)
+}
+
+fn check_mixed(gpu: &Gpu, binary: &[u8]) {
+    let x = gpu.buffer(&[1, 20, 299, 301]);
+    let kernel = Kernel::create(&load(gpu, binary).unwrap(), "k").unwrap();
+    gpu.launch(&kernel, &[&x, &Local(16), &[4, 10]], &[4], &[4]);
+    assert_eq!(gpu.read(&x), [1016, 3997, 1209, 1021]);
+}
+
+fn mixed_for(device: &str, extra: &[&str]) -> Vec<u8> {
+    ocloc(MIXED, &[&["-device", device, "-options", "-cl-std=CL2.0"], extra].concat(), "out")
+}
+
+#[test]
+fn our_binary_round_trips_and_is_a_zebin() {
+    let gpu = Gpu::new();
+    let binary = gpu.build(MIXED, "-cl-std=CL2.0").get_binaries().unwrap().remove(0);
+    assert!(binary.starts_with(b"\x7fELF"));
+    check_mixed(&gpu, &binary);
+    assert_eq!(load(&gpu, &binary).unwrap().get_binaries().unwrap(), [binary]);
+}
+
+#[test]
+fn zebin_and_patchtokens_give_the_same_results() {
+    let gpu = Gpu::new();
+    for format in ["zebin", "patchtokens"] {
+        check_mixed(&gpu, &mixed_for("tgllp", &["--format", format, "-exclude_ir"]));
+    }
+}
+
+#[test]
+fn a_fat_archive_gives_the_member_for_this_gpu() {
+    check_mixed(&Gpu::new(), &mixed_for("skl,tgllp,dg2-g10", &["-exclude_ir"]));
+}
+
+#[test]
+fn a_binary_for_another_gpu_needs_its_spirv() {
+    let gpu = Gpu::new();
+    for format in ["zebin", "patchtokens"] {
+        check_mixed(&gpu, &mixed_for("skl", &["--format", format]));
+        assert_eq!(
+            load(&gpu, &mixed_for("skl", &["--format", format, "-exclude_ir"])).err(),
+            Some(CL_INVALID_BINARY)
+        );
+    }
+}
+
+#[test]
+fn damaged_binaries_are_refused() {
+    let gpu = Gpu::new();
+    let binary = gpu.build(TRIPLE, "").get_binaries().unwrap().remove(0);
+    // The magic number at the end is left alone: without it, the rest is a sound zebin.
+    for at in (0..binary.len() - 8).step_by(7) {
+        let mut flipped = binary.clone();
+        flipped[at] ^= 0x10;
+        assert_eq!(load(&gpu, &flipped).err(), Some(CL_INVALID_BINARY), "byte {at}");
+    }
+    for cut in [&binary[..1], &binary[..binary.len() / 2], TRIPLE.as_bytes()] {
+        assert_eq!(load(&gpu, cut).err(), Some(CL_INVALID_BINARY));
+    }
+    assert_eq!(apply(&gpu, &load(&gpu, &binary).unwrap(), 2), 6);
+}
