@@ -5,8 +5,9 @@ use std::ffi::c_void;
 use ocl_runtime::{Error, Result};
 use opencl_sys::{CL_COMMAND_MEMCPY_INTEL, CL_COMMAND_MEMFILL_INTEL};
 
-use crate::abi::entry::{create, enqueue, query, status};
+use crate::abi::entry::{create, enqueue, query, record, status};
 use crate::abi::{Handle, Text};
+use crate::api::command_buffer::{self, CommandBuffer, mutable};
 use crate::api::platform::{self, Platform};
 use crate::api::{kernel, program, queue, svm, usm};
 
@@ -42,6 +43,21 @@ functions! {
     clEnqueueMemcpyINTEL: enqueue(svm::copy::<CL_COMMAND_MEMCPY_INTEL>),
     clEnqueueMigrateMemINTEL: enqueue(usm::migrate),
     clEnqueueMemAdviseINTEL: enqueue(usm::advise),
+    clCreateCommandBufferKHR: create(command_buffer::create),
+    clRetainCommandBufferKHR: status(Handle::<CommandBuffer>::retain),
+    clReleaseCommandBufferKHR: status(Handle::<CommandBuffer>::release),
+    clFinalizeCommandBufferKHR: status(command_buffer::finalize),
+    clEnqueueCommandBufferKHR: enqueue(command_buffer::enqueue),
+    clGetCommandBufferInfoKHR: query(command_buffer::get_info),
+    clCommandBarrierWithWaitListKHR: record(command_buffer::record::barrier),
+    clCommandCopyBufferKHR: record(command_buffer::record::copy),
+    clCommandCopyBufferRectKHR: record(command_buffer::record::copy_rect),
+    clCommandFillBufferKHR: record(command_buffer::record::fill),
+    clCommandSVMMemcpyKHR: record(command_buffer::record::svm_copy),
+    clCommandSVMMemFillKHR: record(command_buffer::record::svm_fill),
+    clCommandNDRangeKernelKHR: record(mutable::record_launch),
+    clUpdateMutableCommandsKHR: status(mutable::update),
+    clGetMutableCommandInfoKHR: query(mutable::get_info),
 }
 
 pub(crate) fn address(name: Text) -> Result<*mut c_void> {

@@ -1,6 +1,7 @@
 //! Devices, their limits and their clocks.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use gpu_kmd::DeviceInfo;
 use gpu_mem::{DeviceId, Memory};
@@ -9,6 +10,7 @@ use parking_lot::Mutex;
 use crate::Platform;
 use crate::dispatch::{self, Family};
 use crate::error::Result;
+use crate::transfer::CopyKernels;
 
 const NANOSECONDS_PER_SECOND: u64 = 1_000_000_000;
 /// The two clocks drift apart by parts per million, so a comparison of them ages.
@@ -58,6 +60,7 @@ pub struct Device {
     limits: Limits,
     family: Box<dyn Family>,
     calibration: Mutex<Option<Calibration>>,
+    copy_kernels: OnceLock<Option<CopyKernels>>,
 }
 
 /// One moment on both clocks.
@@ -108,7 +111,15 @@ impl Device {
                 as usize,
             host_unified_memory: true,
         };
-        Some(Self { id, gpu, memory, limits, family, calibration: Mutex::default() })
+        Some(Self {
+            id,
+            gpu,
+            memory,
+            limits,
+            family,
+            calibration: Mutex::default(),
+            copy_kernels: OnceLock::new(),
+        })
     }
 
     /// A small number that no other device of the platform has.
@@ -148,6 +159,11 @@ impl Device {
 
     pub(crate) fn family(&self) -> &dyn Family {
         &*self.family
+    }
+
+    /// The first call builds them, or takes them from the compile cache.
+    pub(crate) fn copy_kernels(&'static self) -> Option<&'static CopyKernels> {
+        self.copy_kernels.get_or_init(|| CopyKernels::build(self).ok()).as_ref()
     }
 
     /// A comparison of the clocks that is recent at the host's time `now`.

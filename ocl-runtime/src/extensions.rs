@@ -24,6 +24,8 @@ pub const EXTENSIONS: &[Extension] = &[
     first("cl_intel_subgroups_short"),
     first("cl_intel_unified_shared_memory"),
     first("cl_khr_byte_addressable_store"),
+    Extension { name: "cl_khr_command_buffer", version: [0, 9, 8] },
+    Extension { name: "cl_khr_command_buffer_mutable_dispatch", version: [0, 9, 5] },
     first("cl_khr_create_command_queue"),
     first("cl_khr_fp16"),
     first("cl_khr_fp64"),

@@ -11,6 +11,7 @@
 //! | [`query`] | [`Info`] | `param_value_size, param_value, param_value_size_ret` |
 //! | [`enqueue`] | [`Events`] | `num_events_in_wait_list, event_wait_list, event` |
 //! | [`map`] | [`Events`] | the same, and `errcode_ret` |
+//! | [`record`] | [`SyncPoints`] | `num_sync_points_in_wait_list, sync_point_wait_list, sync_point, mutable_handle` |
 //! | [`pointer`] | | (an error is a null result) |
 
 use std::any::type_name;
@@ -18,9 +19,10 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
-use ocl_runtime::{Error, Result};
+use ocl_runtime::{Error, Result, SyncPoint};
 
 use super::{Argument, Handle, Info, Object, Out, Raw};
+use crate::api::command_buffer::record::SyncPoints;
 use crate::api::event::Events;
 
 /// What [`create`], [`map`] and [`pointer`] functions return.
@@ -88,7 +90,7 @@ macro_rules! adaptors {
         }
     )*};
 }
-adaptors!(status: Status, create: Create, query: Query, enqueue: Enqueue, map: Map, pointer: Pointer);
+adaptors!(status: Status, create: Create, query: Query, enqueue: Enqueue, map: Map, pointer: Pointer, record: Record);
 
 /// Implements one adaptor for one number of arguments.
 macro_rules! stub {
@@ -131,6 +133,8 @@ macro_rules! stubs {
             [Events::new(count, list, event)], |result| code(&result));
         stub!(Map [$($A)*] [R] (Events) -> R, (count: u32, list: *const Raw, event: *mut Raw, errcode: *mut i32) -> Raw,
             [Events::new(count, list, event)], |result| created(result, Out::new(errcode)));
+        stub!(Record [$($A)*] [] (SyncPoints) -> (), (count: u32, list: *const SyncPoint, point: *mut SyncPoint, handle: *mut Raw) -> i32,
+            [SyncPoints::new(count, list, point, handle)], |result| code(&result));
     };
 }
 

@@ -252,6 +252,6 @@ fn get_language_info(name: u32, info: Info) -> Result<()> {
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT
         | CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => info.uint(1),
-        _ => Err(Error::InvalidValue),
+        _ => super::command_buffer::get_device_info(name, info),
     }
 }

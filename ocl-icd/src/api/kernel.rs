@@ -123,6 +123,18 @@ pub(crate) fn set_exec_info(
     value: *const c_void,
 ) -> Result<()> {
     // SAFETY: the application passes a value of that size.
+    unsafe { apply_exec_info(&kernel.inner, name, size, value) }
+}
+
+/// # Safety
+/// `value` must be null or point to `size` bytes.
+pub(crate) unsafe fn apply_exec_info(
+    kernel: &ocl_runtime::Kernel,
+    name: u32,
+    size: usize,
+    value: *const c_void,
+) -> Result<()> {
+    // SAFETY: by this function's contract.
     let bytes = unsafe { array(value.cast::<u8>(), size) };
     let flag = || {
         bytes
@@ -134,19 +146,19 @@ pub(crate) fn set_exec_info(
         CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
             let (pointers, rest) = bytes.unwrap_or_default().as_chunks();
             require(rest.is_empty() && (bytes.is_some() || size == 0), Error::InvalidValue)?;
-            kernel.inner.set_indirect_pointers(
+            kernel.set_indirect_pointers(
                 &pointers.iter().copied().map(usize::from_ne_bytes).collect::<Vec<_>>(),
             )?;
         }
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => require(!flag()?, Error::InvalidOperation)?,
         CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => {
-            kernel.inner.set_indirect_access(UsmKind::Host, flag()?)
+            kernel.set_indirect_access(UsmKind::Host, flag()?)
         }
         CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => {
-            kernel.inner.set_indirect_access(UsmKind::Device, flag()?)
+            kernel.set_indirect_access(UsmKind::Device, flag()?)
         }
         CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
-            kernel.inner.set_indirect_access(UsmKind::Shared, flag()?)
+            kernel.set_indirect_access(UsmKind::Shared, flag()?)
         }
         _ => return Err(Error::InvalidValue),
     }

@@ -1,5 +1,6 @@
 //! The entry points, by the kind of object that they work on.
 
+pub(crate) mod command_buffer;
 pub(crate) mod context;
 pub(crate) mod device;
 pub(crate) mod event;

@@ -21,7 +21,7 @@ pub(crate) fn host_place(pointer: *const c_void) -> Result<Place<'static>> {
     host(pointer).map(Place::Host).ok_or(Error::InvalidValue)
 }
 
-fn rect(origin: Triple, row_pitch: usize, slice_pitch: usize) -> Result<Rect> {
+pub(crate) fn rect(origin: Triple, row_pitch: usize, slice_pitch: usize) -> Result<Rect> {
     Ok(Rect { origin: origin.get()?, row_pitch, slice_pitch })
 }
 

@@ -10,9 +10,6 @@ use crate::helpers::Job;
 use crate::transfer::Transfer;
 use crate::{Event, KernelCode};
 
-/// A non-blocking call does a transfer of up to this many bytes itself, if nothing is ahead of it.
-const LARGEST_QUICK_TRANSFER: usize = 1 << 20;
-
 pub(crate) enum Step {
     Launch(Box<Launch>),
     /// Calls of recorded commands, and what keeps them alive.
@@ -54,9 +51,9 @@ impl Work {
         self.steps.iter().all(Step::is_on_gpu)
     }
 
-    /// Whether it takes the host less time than handing it to another thread would save.
+    /// Whether even a non-blocking call should do it itself, if nothing is ahead of it.
     pub(super) fn is_quick(&self) -> bool {
-        matches!(&self.steps[..], [Step::Transfer(transfer)] if transfer.size() <= LARGEST_QUICK_TRANSFER)
+        matches!(&self.steps[..], [Step::Transfer(transfer)] if transfer.is_quick())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Commands other than launches: their rules, and the transfers that they come down to.
 
+mod gpu;
 mod host;
 mod rect;
 
@@ -13,10 +14,12 @@ use crate::error::{Error, Result, require};
 use crate::queue::{Step, Work};
 use crate::{Context, Enqueue, Event, HostPtr, MapFlags, Mem, Queue};
 
+pub(crate) use gpu::CopyKernels;
 pub use rect::Rect;
 use rect::Rows;
 
 const LARGEST_PATTERN: usize = 128;
+const LARGEST_QUICK: usize = 1 << 20;
 
 /// Where a command reads or writes.
 #[derive(Clone, Copy)]
@@ -188,9 +191,9 @@ impl Transfer {
         Ok(Self { from: Source::Pattern(SmallVec::from_slice(pattern)), to: side })
     }
 
-    /// The bytes that it writes.
-    pub(crate) fn size(&self) -> usize {
-        self.to.rows.bytes()
+    /// Whether it takes the host less time than handing it to another thread, or to the GPU, would save.
+    pub(crate) fn is_quick(&self) -> bool {
+        self.to.rows.bytes() <= LARGEST_QUICK
     }
 }
 
@@ -204,7 +207,7 @@ impl Queue {
         let context = self.context();
         let marker = Work { follows_all: options.wait_for.is_empty(), ..Work::default() };
         let work = match Transfer::of(context, command)? {
-            Ok(transfer) => Work::of(Step::Transfer(transfer)),
+            Ok(transfer) => self.work_for(transfer),
             Err(Command::Migrate(objects)) => {
                 require(!objects.is_empty(), Error::InvalidValue)?;
                 objects.iter().try_for_each(|object| context.check_is(object.context()))?;
@@ -224,5 +227,19 @@ impl Queue {
             Err(_) => marker,
         };
         self.submit(work, options)
+    }
+
+    /// The host does a transfer at once if that is quick. Otherwise the GPU does it if it can, so that
+    /// the commands around it need not wait for the host.
+    pub(crate) fn work_for(self: &Arc<Self>, transfer: Transfer) -> Work {
+        let prefers_gpu =
+            transfer.is_between_gpu_memory() && (!transfer.is_quick() || self.has_work());
+        match prefers_gpu.then(|| transfer.launches(self.context(), self.device())).flatten() {
+            Some(launches) => Work {
+                steps: launches.into_iter().map(|launch| Step::Launch(launch.into())).collect(),
+                ..Work::default()
+            },
+            None => Work::of(Step::Transfer(transfer)),
+        }
     }
 }

@@ -1,0 +1,78 @@
+//! What a replay does: calls of encoded sections, split only where the host has to act.
+
+use std::sync::Arc;
+
+use gpu_mem::{GpuAddress, Residency};
+
+use super::Recorded;
+use crate::dispatch::{Held, PrintfBuffer, Resource};
+use crate::error::Result;
+use crate::queue::{Step, Work};
+use crate::transfer::Transfer;
+use crate::{Context, KernelCode};
+
+enum Part {
+    Calls(Arc<[GpuAddress]>),
+    Print(PrintfBuffer, Arc<KernelCode>),
+    Transfer(Transfer),
+}
+
+/// All that the sections use, each once.
+struct Uses(Vec<Held>);
+
+impl Resource for Uses {
+    fn make_resident(&self, residency: &mut Residency) -> Result<()> {
+        self.0.iter().try_for_each(|resource| resource.make_resident(residency))
+    }
+
+    fn kernel_name(&self) -> Option<&str> {
+        Some("a command buffer")
+    }
+}
+
+pub(super) struct Plan {
+    parts: Vec<Part>,
+    uses: Held,
+}
+
+impl Plan {
+    pub(super) fn new(commands: &[Recorded]) -> Self {
+        let (mut parts, mut calls, mut set_up) = (Vec::new(), Vec::new(), None);
+        for command in commands {
+            for section in &command.encoded.sections {
+                if set_up.replace(section.set_up) != Some(section.set_up) {
+                    calls.push(section.set_up);
+                }
+                calls.push(section.start);
+            }
+            let print = command.encoded.printf.clone().zip(command.launches.last());
+            let print =
+                print.map(|(buffer, launch)| Part::Print(buffer, launch.entry.code.clone()));
+            if let Some(on_host) = print.or(command.on_host.clone().map(Part::Transfer)) {
+                parts.extend(
+                    (!calls.is_empty()).then(|| Part::Calls(std::mem::take(&mut calls).into())),
+                );
+                parts.push(on_host);
+            }
+        }
+        parts.extend((!calls.is_empty()).then(|| Part::Calls(calls.into())));
+
+        let mut uses: Vec<Held> =
+            commands.iter().flat_map(|command| &command.encoded.uses).cloned().collect();
+        uses.sort_unstable_by_key(|resource| Arc::as_ptr(resource).addr());
+        uses.dedup_by_key(|resource| Arc::as_ptr(resource).addr());
+        Self { parts, uses: Arc::new(Uses(uses)) }
+    }
+
+    pub(super) fn work(&self, context: &Arc<Context>) -> Work {
+        let step = |part: &Part| match part {
+            Part::Calls(calls) => Step::Replay(self.uses.clone(), calls.clone()),
+            Part::Transfer(transfer) => Step::Transfer(transfer.clone()),
+            Part::Print(buffer, code) => {
+                let (buffer, code, context) = (buffer.clone(), code.clone(), context.clone());
+                Step::Call(Box::new(move || buffer.drain(&code, &context)))
+            }
+        };
+        Work { steps: self.parts.iter().map(step).collect(), ..Work::default() }
+    }
+}

@@ -1,0 +1,151 @@
+//! Image objects: their storage, and maps of it.
+
+use std::sync::Arc;
+
+use super::map::Mapping;
+use super::{Backing, Storage};
+use crate::error::{Error, Result, require};
+use crate::image::Pixels;
+use crate::queue::{Step, Work};
+use crate::transfer::Transfer;
+use crate::{
+    Context, Enqueue, Event, HostPtr, Image, ImageDesc, ImageFormat, ImagePlace, ImageType,
+    MapFlags, Mem, MemFlags, MemKind, Queue,
+};
+
+/// Where the host finds the pixels that it has mapped.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct MappedImage {
+    /// The first pixel.
+    pub pointer: HostPtr,
+    /// The bytes between rows.
+    pub row_pitch: usize,
+    /// The bytes between slices or layers, or 0 if the type has none.
+    pub slice_pitch: usize,
+}
+
+impl Mem {
+    /// An image. `host_ptr` goes with [`MemFlags::USE_HOST_PTR`] or [`MemFlags::COPY_HOST_PTR`].
+    pub fn image(
+        context: &Arc<Context>,
+        flags: MemFlags,
+        format: ImageFormat,
+        desc: &ImageDesc,
+        host_ptr: Option<HostPtr>,
+    ) -> Result<Arc<Self>> {
+        flags.validate()?;
+        require(desc.ty != ImageType::Buffer, Error::InvalidImageDescriptor)?;
+        let image = Image::new(format, desc, flags, context.max_alloc_size())?;
+        let wants_host_ptr = flags.intersects(MemFlags::USE_HOST_PTR | MemFlags::COPY_HOST_PTR);
+        require(wants_host_ptr == host_ptr.is_some(), Error::InvalidHostPtr)?;
+        let suits_source = match host_ptr {
+            Some(_) => desc.levels() == 1,
+            None => image.desc.row_pitch == 0 && image.desc.slice_pitch == 0,
+        };
+        require(suits_source, Error::InvalidImageDescriptor)?;
+        require(image.size() <= context.max_alloc_size(), Error::MemObjectAllocationFailure)?;
+
+        let kept = host_ptr.filter(|_| flags.contains(MemFlags::USE_HOST_PTR));
+        let assemble = |image: Image, storage| {
+            let mem = Self::new(context, MemKind::Image(image), flags, image.size(), storage);
+            Arc::new(Self { host_ptr: kept, ..mem })
+        };
+        if let Some(host_ptr) = kept
+            && let Some(image) =
+                image.in_place(host_ptr.address()).filter(|own| own.pitches == image.pitches)
+            && let Some(storage) = Storage::in_place(context, flags, image.size(), host_ptr)?
+        {
+            return Ok(assemble(image, storage));
+        }
+        let backing = if kept.is_some() { Backing::Mirror } else { Backing::Direct };
+        let storage = Storage::new(context, MemFlags::empty(), image.size(), None)?;
+        let mem = assemble(image, Storage { backing, ..storage });
+        if let Some(host_ptr) = host_ptr {
+            Transfer::mirror(&mem, &image, &image.whole(), host_ptr).reversed().run_on_host();
+        }
+        Ok(mem)
+    }
+
+    /// An image whose pixels are this buffer's bytes, or this 2D image's in another channel order.
+    pub fn image_view(
+        self: &Arc<Self>,
+        flags: MemFlags,
+        format: ImageFormat,
+        desc: &ImageDesc,
+    ) -> Result<Arc<Self>> {
+        let flags = flags.inherit(self.flags)?;
+        let view = Image::new(format, desc, flags, self.context.max_alloc_size())?;
+        let image = match (&self.kind, desc.ty) {
+            (MemKind::Image(image), _) => image.viewed_as(&view)?,
+            (MemKind::Buffer, ImageType::Buffer | ImageType::D2) if desc.levels() == 1 => {
+                // A mirror is aligned even where the application's memory is not, which must not matter.
+                let address = self.address().get() as usize
+                    | self
+                        .host_ptr
+                        .filter(|_| desc.ty == ImageType::D2)
+                        .map_or(0, HostPtr::address);
+                view.in_place(address).ok_or(Error::InvalidImageFormatDescriptor)?
+            }
+            _ => return Err(Error::InvalidImageDescriptor),
+        };
+        require(image.size() <= self.size, Error::InvalidImageSize)?;
+        let mem = Self::new(
+            &self.context,
+            MemKind::Image(image),
+            flags,
+            image.size(),
+            self.storage.clone(),
+        );
+        Ok(Arc::new(Self { host_ptr: self.host_ptr, parent: Some(self.clone()), ..mem }))
+    }
+
+    /// Its image, if it is one that commands of `context` may use.
+    pub(crate) fn image_of(&self, context: &Arc<Context>) -> Result<&Image> {
+        let MemKind::Image(image) = &self.kind else { return Err(Error::InvalidMemObject) };
+        context.check_is(&self.context).map(|()| image)
+    }
+
+    /// The copy of `pixels` from the storage to the application's memory, if those differ.
+    fn to_mirror(self: &Arc<Self>, pixels: &Pixels) -> Option<Transfer> {
+        let (MemKind::Image(image), Backing::Mirror) = (&self.kind, self.storage.backing) else {
+            return None;
+        };
+        Some(Transfer::mirror(self, image, pixels, self.host_ptr?))
+    }
+
+    /// The work of taking over what the host has written to mapped `pixels`.
+    pub(super) fn write_back(self: &Arc<Self>, pixels: &Pixels) -> Work {
+        work_of(self.to_mirror(pixels).map(Transfer::reversed))
+    }
+}
+
+fn work_of(transfer: Option<Transfer>) -> Work {
+    transfer.map(|transfer| Work::of(Step::Transfer(transfer))).unwrap_or_default()
+}
+
+impl Queue {
+    /// Makes `region` of an image accessible to the host, once the command completes.
+    pub fn map_image(
+        self: &Arc<Self>,
+        place: ImagePlace<'_>,
+        region: [usize; 3],
+        flags: MapFlags,
+        options: Enqueue<'_>,
+    ) -> Result<(MappedImage, Option<Arc<Event>>)> {
+        let mem = place.image;
+        let (image, pixels) = place.select(self.context(), region)?;
+        flags.validate()?;
+        mem.flags.allow_host(flags)?;
+        let pitches = if mem.host_ptr.is_some() { image.host_pitches } else { image.pitches };
+        let offset = image.offset(&pixels, pitches);
+        let fetch = mem.to_mirror(&pixels).filter(|_| flags != MapFlags::WRITE_INVALIDATE_REGION);
+        let event = self.submit(work_of(fetch), options)?;
+        mem.maps.lock().push(Mapping { offset, size: 0, flags, pixels: Some(pixels) });
+        let slice_pitch = if image.desc.ty.has_slices() { pitches.slice } else { 0 };
+        Ok((
+            MappedImage { pointer: mem.mapped_at(offset), row_pitch: pitches.row, slice_pitch },
+            event,
+        ))
+    }
+}
