@@ -23,6 +23,7 @@ pub(crate) struct Section<'a> {
     /// Empty for a section that takes no room in the file.
     pub data: Span<'a>,
     pub size: u64,
+    pub address: u64,
     pub link: u32,
     pub info: u32,
     pub header_offset: usize,
@@ -111,6 +112,7 @@ impl<'a> Elf<'a> {
                 kind: section.sh_type(Le).0,
                 data,
                 size: section.sh_size(Le).into(),
+                address: section.sh_addr(Le).into(),
                 link: section.sh_link(Le),
                 info: section.sh_info(Le),
                 header_offset,

@@ -1,5 +1,4 @@
-//! Read and write Intel GPU binaries: zebin, patchtokens and fat archives.
-
+#![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
 mod container;

@@ -7,6 +7,8 @@
 pub const KERNELS: usize = 1 << 20;
 /// Arguments of a kernel.
 pub const ARGS: u32 = 4096;
+/// Arguments of a kernel of which the binary says nothing, although a later one has an index.
+pub const UNDESCRIBED_ARGS: usize = 128;
 /// Bytes of a kernel's cross-thread payload, and of a by-value argument.
 pub const PAYLOAD_SIZE: u32 = 1 << 16;
 /// Entries of a binding table.

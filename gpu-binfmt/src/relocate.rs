@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::model::kernel::KernelFlags;
-use crate::model::program::Program;
+use crate::model::program::{Metadata, Program};
 use crate::model::symbol::{Relocation, RelocationKind, Segment, Symbol};
 
 /// Stands for the size of what precedes a kernel's payload.
@@ -82,8 +82,9 @@ impl Program<'_> {
         let name = symbol.map_or("", |symbol| symbol.name);
         let wants_offset =
             relocation.kind == RelocationKind::PerThreadOffset || name == PER_THREAD_OFFSET_SYMBOL;
-        if let (Segment::Code(index), true) =
-            (relocation.segment, wants_offset || name == IMPLICIT_ARGS_SYMBOL)
+        if let Segment::Code(index) = relocation.segment
+            && (wants_offset || name == IMPLICIT_ARGS_SYMBOL)
+            && !matches!(self.code[index].metadata, Metadata::None)
         {
             let layout = match *layout {
                 Some(known) => known,

@@ -255,6 +255,8 @@ impl<'a> Kernel<'a> {
     /// Derives the sizes that follow from the rest, and checks all that a driver would index or allocate by.
     pub(crate) fn finish(&mut self, offset: usize) -> Result<()> {
         self.args.iter_mut().for_each(Arg::apply_declaration);
+        let undescribed = self.args.iter().filter(|arg| arg.kind == ArgKind::Unused).count();
+        At("undescribed argument count", offset).at_most(undescribed, limits::UNDESCRIBED_ARGS)?;
         if self.payload.buffer(ImplicitBuffer::Printf).is_some() {
             self.flags |= KernelFlags::PRINTF;
         }

@@ -115,6 +115,8 @@ pub struct Program<'a> {
     pub(crate) symbols: Vec<Symbol<'a>>,
     /// Sorted by segment.
     pub(crate) relocations: Vec<Relocation>,
+    /// The most barriers that a function uses, and the flags of all.
+    function_needs: (u32, KernelFlags),
     pub(crate) kernel_count: usize,
     pub(crate) code_by_name: HashMap<Cow<'a, str>, usize>,
     pub(crate) zebin: zebin::Extras<'a>,
@@ -260,6 +262,7 @@ impl<'a> Program<'a> {
             sections: Vec::new(),
             symbols: Vec::new(),
             relocations: Vec::new(),
+            function_needs: Default::default(),
             kernel_count: 0,
             code_by_name: HashMap::new(),
             zebin: zebin::Extras::default(),
@@ -283,6 +286,12 @@ impl<'a> Program<'a> {
         }
         self.code = code;
         Ok(())
+    }
+
+    pub(crate) fn add_function(&mut self, function: Function<'a>) {
+        let (barriers, flags) = self.function_needs;
+        self.function_needs = (barriers.max(function.barrier_count), flags | function.flags);
+        self.functions.push(function);
     }
 
     pub(crate) fn add_symbol(&mut self, symbol: Symbol<'a>, offset: usize) -> Result<usize> {
@@ -332,10 +341,8 @@ impl<'a> Program<'a> {
             | KernelFlags::SYNC_BUFFER
             | KernelFlags::DPAS
             | KernelFlags::RAY_TRACING;
-        for function in &self.functions {
-            kernel.barrier_count = kernel.barrier_count.max(function.barrier_count);
-            kernel.flags |= function.flags & inherited;
-        }
+        kernel.barrier_count = kernel.barrier_count.max(self.function_needs.0);
+        kernel.flags |= self.function_needs.1 & inherited;
         let mut symbols = self
             .relocations_in(Segment::Code(index))
             .iter()

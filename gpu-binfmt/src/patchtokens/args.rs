@@ -72,9 +72,9 @@ fn slot(offset: u32, size: u32) -> Option<Slot> {
 }
 
 /// Reads the heap offset, payload offset and size with which most tokens describe a buffer.
-fn pointer(token: &mut Token<'_>, flags: KernelFlags, tables: &Tables<'_>) -> Result<Pointer> {
+fn pointer(token: &mut Token<'_>, tables: &Tables<'_>) -> Result<Pointer> {
     let [state, offset, size] = token.words()?;
-    let surface = tables.surface(state).filter(|_| !flags.contains(KernelFlags::LARGE_BUFFERS));
+    let surface = tables.surface(state);
     let address = slot(offset, size);
     Ok(Pointer { address, stateless: address.is_some(), surface, ..Pointer::default() })
 }
@@ -90,7 +90,7 @@ fn buffer(
         token::STATEFUL_GLOBAL_ARGUMENT | token::STATEFUL_CONSTANT_ARGUMENT => {
             Pointer { surface: tables.surface(token.words::<1>()?[0]), ..Pointer::default() }
         }
-        _ => pointer(&mut token, kernel.flags, tables)?,
+        _ => pointer(&mut token, tables)?,
     };
     let buffer = claim(kernel, index, token.offset, ArgKind::buffer)?;
     (buffer.kind, buffer.pointer) = (kind, pointer);
@@ -116,7 +116,7 @@ fn implicit_buffer(
     if starts_with_index {
         token.words::<1>()?;
     }
-    *kernel.payload.buffer_mut(buffer) = pointer(&mut token, kernel.flags, tables)?;
+    *kernel.payload.buffer_mut(buffer) = pointer(&mut token, tables)?;
     if buffer == ImplicitBuffer::Private {
         let [size] = token.words()?;
         let per_lane = token.body.word(0) != Some(0);

@@ -248,7 +248,7 @@ impl<'a> KernelSource<'a> {
         ] {
             kernel.flags.set(flag, field(index) != 0);
         }
-        Ok(field(21) != 0)
+        Ok(field(21) != 0 && !kernel.flags.contains(KernelFlags::LARGE_BUFFERS))
     }
 }
 

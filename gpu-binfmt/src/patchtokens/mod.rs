@@ -9,14 +9,14 @@ use std::collections::HashMap;
 
 pub(crate) use self::kernel::KernelSource;
 use self::token::Token;
-use crate::container::{Contents, Source};
+use crate::container::{Container, Contents, Source};
 use crate::elf::{self, Elf};
 use crate::error::{At, Error, Result};
-use crate::limits;
 use crate::model::program::{Format, Metadata, Program};
 use crate::model::symbol::{Relocation, RelocationKind, Section, Segment, Symbol, SymbolKind};
 use crate::span::{Span, join};
 use crate::target::Target;
+use crate::{limits, zebin};
 
 pub(crate) const MAGIC: [u8; 4] = *b"CTNI";
 
@@ -41,6 +41,12 @@ pub(crate) fn unwrap<'a>(elf: &Elf<'a>) -> Result<Contents<'a>> {
         })?;
         return Ok(Contents::Source(Source { spirv, build_options, spec_constants }));
     };
+    if Container::detect(binary.bytes) == Some(Container::Zebin) {
+        let mut program = zebin::read(&Elf::parse(binary)?)?;
+        (program.spirv, program.build_options) =
+            (program.spirv.or(spirv), program.build_options.or(build_options));
+        return Ok(Contents::Program(Box::new(program)));
+    }
     let mut program = read(binary, section(SHT_DEVICE_DEBUG))?;
     (program.spirv, program.build_options, program.spec_constants) =
         (spirv, build_options, spec_constants);
@@ -221,8 +227,8 @@ impl<'a> Linker<'a> {
     fn read_pointer(&mut self, mut token: Token<'a>, segment: Segment) -> Result<()> {
         let [_buffer, low, high, target_type] = token.words()?;
         let (name, target) = match target_type {
-            0 => (crate::zebin::GLOBALS, Segment::Globals),
-            1 => (crate::zebin::CONSTANTS, Segment::Constants),
+            0 => (zebin::GLOBALS, Segment::Globals),
+            1 => (zebin::CONSTANTS, Segment::Constants),
             _ => {
                 return Err(At("program-scope pointer", token.offset)
                     .malformed(format!("points to buffer type {target_type}")));

@@ -7,6 +7,7 @@ mod payload;
 mod write;
 mod yaml;
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use object::elf::{
@@ -98,7 +99,8 @@ fn read_ze_info<'a>(section: Span<'a>, program: &mut Program<'a>) -> Result<Vec<
             }
             "functions" => {
                 for &item in block.items()? {
-                    program.functions.push(kernel::function(item, &mut program.unknown)?);
+                    let function = kernel::function(item, &mut program.unknown)?;
+                    program.add_function(function);
                 }
             }
             "global_host_access_table" => {
@@ -282,36 +284,34 @@ fn read_data<'a>(section: &elf::Section<'a>, program: &mut Program<'a>) -> Resul
 
 fn read_symbols<'a>(elf: &Elf<'a>, places: &[Place], program: &mut Program<'a>) -> Result<()> {
     let symbols = elf.symbols()?;
-    let mut places_by_name: Option<HashMap<&str, Place>> = None;
+    let sections_by_name = LazyCell::new(|| {
+        HashMap::<_, _>::from_iter(elf.sections.iter().map(|section| section.name).zip(0..))
+    });
     program.symbols.reserve(symbols.len());
     for symbol in symbols.iter().skip(1) {
-        let mut place = match symbol.section {
-            Some(index) => *places.get(index).ok_or_else(|| {
-                At("ELF symbol", symbol.entry_offset)
-                    .malformed(format!("there is no section {index}"))
-            })?,
-            None => None,
-        };
-        // In debug sections, IGC refers to a section by a symbol of its name that lies somewhere else.
-        if symbol.name.starts_with('.') && matches!(place, Some((Segment::Section(_), _))) {
-            let by_name = places_by_name.get_or_insert_with(|| {
-                elf.sections
-                    .iter()
-                    .map(|section| section.name)
-                    .zip(places.iter().copied())
-                    .collect()
-            });
-            place = by_name.get(symbol.name).copied().flatten().or(place);
+        let mut section = symbol.section;
+        match section.map(|index| places.get(index).ok_or(index)) {
+            Some(Err(index)) => {
+                return Err(At("ELF symbol", symbol.entry_offset)
+                    .malformed(format!("there is no section {index}")));
+            }
+            // In debug sections, IGC refers to a section by a symbol of its name that lies somewhere else.
+            Some(Ok(Some((Segment::Section(_), _)))) if symbol.name.starts_with('.') => {
+                section = sections_by_name.get(symbol.name).copied().or(section);
+            }
+            _ => {}
         }
+        let place = section.and_then(|index| places[index]);
+        // The symbols of a loaded image hold addresses.
+        let value =
+            symbol.value.wrapping_sub(section.map_or(0, |index| elf.sections[index].address));
         let kind = match symbol.kind {
             STT_FUNC => SymbolKind::Function,
             STT_OBJECT => SymbolKind::Variable,
             _ => SymbolKind::Other,
         };
-        let (segment, offset) = (
-            place.map(|place| place.0),
-            place.map_or(0, |place| place.1).saturating_add(symbol.value),
-        );
+        let (segment, offset) =
+            (place.map(|place| place.0), place.map_or(0, |place| place.1).saturating_add(value));
         program.add_symbol(
             Symbol {
                 name: symbol.name,

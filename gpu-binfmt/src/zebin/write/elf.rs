@@ -58,8 +58,12 @@ pub(super) fn write<'w>(
     file.add_metadata()?;
     let symbols = file.add_symbols()?;
     file.add_gtpin_info(&symbols)?;
-    if addresses.is_none() {
-        segments.into_iter().try_for_each(|segment| file.add_relocations(segment, &symbols))?;
+    // An executable keeps only those that say which code its DWARF describes.
+    for segment in segments
+        .into_iter()
+        .filter(|segment| addresses.is_none() || matches!(segment, Segment::Section(_)))
+    {
+        file.add_relocations(segment, &symbols)?;
     }
     file.finish()
 }
