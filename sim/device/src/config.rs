@@ -1,9 +1,10 @@
 //! What GPU is simulated, and how.
 
-use std::env;
+use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
+use std::{env, fmt};
 
 /// A GPU that can be simulated.
 #[derive(Debug)]
@@ -57,6 +58,8 @@ pub struct Config {
     pub time_limit: Option<Duration>,
     /// The folder that gets a listing of each submission.
     pub dump: Option<PathBuf>,
+    /// Takes what a real kernel would put in its log.
+    pub report: fn(fmt::Arguments<'_>),
 }
 
 impl Config {
@@ -64,6 +67,11 @@ impl Config {
     pub const DEVICE_VARIABLE: &str = "FERRULE_SIM_DEVICE";
     /// The variable for [`Self::dump`].
     pub const DUMP_VARIABLE: &str = "FERRULE_SIM_DUMP";
+
+    /// The usual [`Self::report`].
+    pub fn report_on_stderr(message: fmt::Arguments<'_>) {
+        let _ = io::stderr().write_all(format!("ferrule simulator: {message}\n").as_bytes());
+    }
 
     /// The named model, with the settings in this process's environment.
     pub fn from_environment(device: &str) -> Result<Self, ConfigError> {
@@ -77,6 +85,7 @@ impl Config {
             subslices: number("FERRULE_SIM_SUBSLICES", 1..=32)?
                 .unwrap_or(threads.min(model.subslices)),
             threads,
+            report: Self::report_on_stderr,
             time_limit: (seconds > 0).then(|| Duration::from_secs(seconds.into())),
             dump: env::var_os(Self::DUMP_VARIABLE).filter(|path| !path.is_empty()).map(Into::into),
         })

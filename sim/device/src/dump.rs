@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::{fs, process};
+use std::{fs, io, process};
 
 use gpu_cmds::gen12lp::{State, list_batch};
 use sim_memory::AddressSpace;
@@ -15,7 +15,7 @@ pub(crate) fn write(
     start: u64,
     mut state: State,
     memory: &AddressSpace,
-) {
+) -> io::Result<()> {
     static COUNT: AtomicU64 = AtomicU64::new(1);
     let number = COUNT.fetch_add(1, Ordering::Relaxed);
     let path = folder.join(format!("{}-{number:06}-context{context}.txt", process::id()));
@@ -23,7 +23,6 @@ pub(crate) fn write(
     let mut text = String::new();
     let read = |address, dwords: &mut [u32]| memory.read(address, dwords.as_mut_bytes()).is_ok();
     list_batch(&mut text, start, &mut state, &read).expect("a string takes any text");
-    if let Err(error) = fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)) {
-        crate::scheduler::report(format_args!("cannot write {}: {error}", path.display()));
-    }
+    fs::create_dir_all(folder)?;
+    fs::write(path, text)
 }

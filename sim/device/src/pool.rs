@@ -106,7 +106,7 @@ impl Job {
     }
 
     /// Runs chunks of neighbouring groups, each sized by how long the last one took.
-    fn run_chunks(&self, worker: &mut Worker, progress: &AtomicU64) -> Result<(), WalkError> {
+    fn run_chunks(&self, worker: &mut Worker) -> Result<(), WalkError> {
         let (mut wanted, mut began) = (1, Instant::now());
         while let Some(chunk) = self.take(wanted) {
             let taken = chunk.end - chunk.start;
@@ -116,7 +116,7 @@ impl Job {
                 }
                 Ok(launch.run_groups(worker, self.grid.groups(chunk))?)
             })?;
-            progress.fetch_add(1, Ordering::Relaxed);
+            self.launch.borrow_owner().request.context.note_progress();
             let now = Instant::now();
             let growth = CHUNK_TIME.div_duration_f64(now - began).min(8.0);
             (wanted, began) = ((taken as f64 * growth) as u64, now);
@@ -124,8 +124,8 @@ impl Job {
         Ok(())
     }
 
-    fn work(&self, worker: &mut Worker, progress: &AtomicU64) {
-        let result = panic::catch_unwind(AssertUnwindSafe(|| self.run_chunks(worker, progress)));
+    fn work(&self, worker: &mut Worker) {
+        let result = panic::catch_unwind(AssertUnwindSafe(|| self.run_chunks(worker)));
         if let Err(error) = result.unwrap_or_else(|_| Err(simulator_bug().into())) {
             // The first error is the cause. The others are the cancellation that follows it.
             let _ = self.error.set(error);
@@ -154,14 +154,12 @@ pub(crate) struct Pool {
     threads: u32,
     helpers: Vec<JoinHandle<()>>,
     board: Arc<Board>,
-    progress: Arc<AtomicU64>,
 }
 
 impl Pool {
-    /// A pool that counts up `progress` as groups finish.
-    pub(crate) fn new(threads: u32, progress: Arc<AtomicU64>) -> Self {
+    pub(crate) fn new(threads: u32) -> Self {
         let (engine, board) = (Arc::default(), Arc::default());
-        Self { engine, worker: Worker::new(0), threads, helpers: Vec::new(), board, progress }
+        Self { engine, worker: Worker::new(0), threads, helpers: Vec::new(), board }
     }
 
     pub(crate) fn run(&mut self, walk: Walk, request: &Arc<Request>) -> Result<(), WalkError> {
@@ -186,7 +184,7 @@ impl Pool {
         if workers > 1 {
             self.post(&job);
         }
-        job.work(&mut self.worker, &self.progress);
+        job.work(&mut self.worker);
         park_until(|| job.helping.load(Ordering::SeqCst) == 0);
         self.board.job.lock().take();
         job.error.get().cloned().map_or(Ok(()), Err)
@@ -196,8 +194,8 @@ impl Pool {
         *self.board.job.lock() = Some(job.clone());
         self.board.posted.fetch_add(1, Ordering::Release);
         for slot in self.helpers.len() as u32 + 1..job.workers {
-            let (board, progress) = (self.board.clone(), self.progress.clone());
-            match spawn("gpu-worker", move || help(&board, slot, &progress)) {
+            let board = self.board.clone();
+            match spawn("gpu-worker", move || help(&board, slot)) {
                 Ok(helper) => self.helpers.push(helper),
                 Err(error) => {
                     tracing::warn!(%error, "running on {slot} threads");
@@ -223,7 +221,7 @@ impl Drop for Pool {
     }
 }
 
-fn help(board: &Board, slot: u32, progress: &AtomicU64) {
+fn help(board: &Board, slot: u32) {
     let mut worker = Worker::new(slot);
     let mut seen = 0;
     loop {
@@ -234,7 +232,7 @@ fn help(board: &Board, slot: u32, progress: &AtomicU64) {
         }
         let Some(job) = board.job.lock().clone().filter(|job| slot < job.workers) else { continue };
         job.helping.fetch_add(1, Ordering::SeqCst);
-        job.work(&mut worker, progress);
+        job.work(&mut worker);
         if job.helping.fetch_sub(1, Ordering::SeqCst) == 1 {
             job.leader.unpark();
         }

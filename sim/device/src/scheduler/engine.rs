@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use super::{Context, Fence, Request, Shared, Timeline, report};
+use super::{Context, Fence, Request, Shared, Timeline};
 use crate::pool::Pool;
 use crate::streamer::{Halt, Pause, Streamer};
 use crate::thread::{park_until, spin_until};
@@ -28,7 +28,7 @@ struct Engine<'a> {
 }
 
 pub(super) fn run(shared: &Shared, config: &Config) {
-    let pool = Pool::new(config.threads, shared.progress.clone());
+    let pool = Pool::new(config.threads);
     let mut engine = Engine { shared, config, pool };
     let mut channels = Vec::new();
     let mut poll = SHORTEST_POLL;
@@ -78,7 +78,7 @@ impl Engine<'_> {
                 Ok(Pause::TimeSlice) => return true,
                 Ok(Pause::Semaphore { advanced }) => {
                     // A context that waits can be preempted, so it has not hung.
-                    self.shared.progress.fetch_add(1, Ordering::Relaxed);
+                    request.context.note_progress();
                     return advanced;
                 }
                 Err(halt) => self.reset(&request.context, &halt),
@@ -87,7 +87,7 @@ impl Engine<'_> {
             self.report_hang(&request.context, &"a batch that does not end");
         }
         request.fence.signal();
-        self.shared.progress.fetch_add(1, Ordering::Relaxed);
+        request.context.note_progress();
         self.shared.wake_waiters();
         channel.queue.pop_front();
         true
@@ -95,13 +95,10 @@ impl Engine<'_> {
 
     fn execute(&mut self, streamer: &mut Streamer, request: &Arc<Request>) -> Result<Pause, Halt> {
         if let (Some(folder), false) = (&self.config.dump, streamer.is_in_batch()) {
-            dump::write(
-                folder,
-                request.context.id,
-                request.start,
-                streamer.state(),
-                &request.memory,
-            );
+            let (id, state) = (request.context.id, streamer.state());
+            if let Err(error) = dump::write(folder, id, request.start, state, &request.memory) {
+                (self.config.report)(format_args!("cannot write to {}: {error}", folder.display()));
+            }
         }
         *self.shared.running.lock() = Some(request.context.clone());
         if self.shared.closed.load(Ordering::SeqCst) {
@@ -114,7 +111,7 @@ impl Engine<'_> {
 
     fn reset(&self, context: &Context, halt: &Halt) {
         if !halt.is_cancellation() {
-            report(format_args!("context {} is banned: {halt}", context.id));
+            (self.config.report)(format_args!("context {} is banned: {halt}", context.id));
             context.ban();
         } else if context.is_guilty() {
             self.report_hang(context, &halt.place);
@@ -122,7 +119,7 @@ impl Engine<'_> {
     }
 
     fn report_hang(&self, context: &Context, place: &dyn std::fmt::Display) {
-        report(format_args!(
+        (self.config.report)(format_args!(
             "context {} is banned: nothing finished within the time limit of {:?} \
              (FERRULE_SIM_TIME_LIMIT), in {place}",
             context.id,

@@ -4,12 +4,10 @@ mod engine;
 mod request;
 mod watchdog;
 
-use std::io::Write;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::Instant;
-use std::{fmt, io};
 
 use parking_lot::{Condvar, Mutex};
 use rustix::io::{Errno, Result};
@@ -17,11 +15,6 @@ use rustix::io::{Errno, Result};
 pub(crate) use self::request::{Context, Fence, Request, Resident, Timeline};
 use crate::Config;
 use crate::thread::spawn;
-
-/// Says what a real kernel would put in its log.
-pub(crate) fn report(message: fmt::Arguments<'_>) {
-    let _ = io::stderr().write_all(format!("ferrule simulator: {message}\n").as_bytes());
-}
 
 #[derive(Default)]
 struct Shared {
@@ -31,8 +24,6 @@ struct Shared {
     closed: AtomicBool,
     /// The context whose commands run now.
     running: Mutex<Option<Arc<Context>>>,
-    /// Counts up whenever work finishes.
-    progress: Arc<AtomicU64>,
     waiting: Mutex<()>,
     changed: Condvar,
 }

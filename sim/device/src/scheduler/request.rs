@@ -1,7 +1,7 @@
 //! Submitted work, and its order.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
 use sim_memory::{AddressSpace, Binding};
 
@@ -15,6 +15,8 @@ pub(crate) struct Context {
     pub(crate) stopped: AtomicBool,
     /// It was stopped for a fault or a hang.
     guilty: AtomicBool,
+    /// How often the watchdog has seen it running since it last got anywhere.
+    pub(super) stalled_checks: AtomicU32,
 }
 
 impl Context {
@@ -28,6 +30,10 @@ impl Context {
 
     pub(crate) fn is_stopped(&self) -> bool {
         self.stopped.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn note_progress(&self) {
+        self.stalled_checks.store(0, Ordering::Relaxed);
     }
 
     pub(super) fn ban(&self) {

@@ -4,7 +4,7 @@
 //! end tells when the last one is closed, so neither `dup` nor `close` needs interposing.
 
 use std::ffi::c_int;
-use std::io::{self, PipeWriter, Write};
+use std::io::{self, PipeWriter};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, IntoRawFd};
 use std::sync::{Arc, PoisonError, RwLock};
@@ -36,7 +36,7 @@ pub(super) fn open(close_on_exec: bool) -> Result<c_int, Errno> {
     let device = std::env::var(Config::DEVICE_VARIABLE);
     let device = device.as_deref().unwrap_or(Model::ALL[0].name);
     let node = crate::open_node(device, Sharing::Aliased).map_err(|error| {
-        let _ = writeln!(io::stderr(), "ferrule simulator: {error}");
+        Config::report_on_stderr(format_args!("{error}"));
         Errno::NODEV
     })?;
     let (reader, writer) =
