@@ -1,26 +1,51 @@
 //! The memory that one submission uses.
 
+use std::sync::Arc;
+
 use gpu_kmd::GpuAddress;
 use hashbrown::HashSet;
 
+use crate::block::Block;
 use crate::{Allocation, DeviceId, Result};
 
 /// Up to this many buffers, a linear search beats hashing.
 const FEW: usize = 16;
 
 /// The buffers behind a set of allocations, each listed once. It does not keep them alive.
-#[derive(Debug)]
 pub struct Residency {
     device: DeviceId,
     list: gpu_kmd::Residency,
     first: Vec<GpuAddress>,
     others: HashSet<GpuAddress>,
+    /// The buffers themselves, in a set that can be read.
+    blocks: Option<Vec<Arc<Block>>>,
 }
 
 impl Residency {
     /// An empty set for `device`.
     pub fn new(device: DeviceId) -> Self {
-        Self { device, list: gpu_kmd::Residency::new(), first: Vec::new(), others: HashSet::new() }
+        Self {
+            device,
+            list: gpu_kmd::Residency::new(),
+            first: Vec::new(),
+            others: HashSet::new(),
+            blocks: None,
+        }
+    }
+
+    /// An empty set that does keep its buffers, so that [`Self::read`] works.
+    pub fn readable(device: DeviceId) -> Self {
+        Self { blocks: Some(Vec::new()), ..Self::new(device) }
+    }
+
+    /// Copies what the GPU would see at `address`, if a readable set has all of it in one buffer.
+    pub fn read(&self, address: GpuAddress, bytes: &mut [u8]) -> bool {
+        let source = self.blocks.iter().flatten().find_map(|block| {
+            let offset = address.get().checked_sub(block.address.get())? as usize;
+            (offset + bytes.len() <= block.size).then(|| block.host.wrapping_add(offset))
+        });
+        // SAFETY: the range is within a block that this set keeps.
+        source.map(|source| unsafe { source.copy_to(bytes.as_mut_ptr(), bytes.len()) }).is_some()
     }
 
     /// Adds an allocation, in constant time, and binds it to the device if it is new there.
@@ -37,6 +62,9 @@ impl Residency {
             return Ok(());
         }
         self.list.push(binding);
+        if let Some(blocks) = &mut self.blocks {
+            blocks.push(allocation.block.clone());
+        }
         Ok(())
     }
 
@@ -46,6 +74,7 @@ impl Residency {
         self.list.clear();
         self.first.clear();
         self.others.clear();
+        self.blocks.iter_mut().for_each(Vec::clear);
     }
 
     /// The list to submit with.

@@ -137,6 +137,13 @@ impl Device {
         self.gpu.info()
     }
 
+    /// The version of its graphics IP, packed as Intel's tools pack it: 12.0 is `12 << 22`.
+    pub fn ip_version(&self) -> u32 {
+        let target = gpu_binfmt::Target::named(self.info().platform.compiler_name());
+        let (major, minor) = target.and_then(|target| target.chip).unwrap_or_default();
+        u32::from(major) << 22 | u32::from(minor) << 14
+    }
+
     /// What it can do.
     pub fn limits(&self) -> &Limits {
         &self.limits

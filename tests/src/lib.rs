@@ -3,8 +3,10 @@
 //! The driver, the simulator and `ferrule` are taken from the build folder of the running test, so
 //! `cargo build --workspace` comes first.
 
+mod command_buffer;
 mod gpu;
 mod process;
 
+pub use command_buffer::{CommandBuffer, Setting, Update};
 pub use gpu::{Arg, Gpu, Local, Plain, api, device, extension, platform};
-pub use process::{artifact, finish, is_rerun, rerun, rerun_on_intel_driver, succeed, test_name};
+pub use process::{NodeCounts, RERUN, null_node_counts, rerun_on_null_node, artifact, finish, is_rerun, rerun, rerun_on_intel_driver, succeed, test_name};

@@ -4,7 +4,8 @@ use std::env;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
-const RERUN: &str = "FERRULE_TEST_RERUN";
+/// Set in a process whose parent has chosen the driver.
+pub const RERUN: &str = "FERRULE_TEST_RERUN";
 const INTEL_ICD: &str = "/etc/OpenCL/vendors/intel.icd";
 /// A child that hangs fails its test after this many seconds.
 const TIME_LIMIT: &str = "600";
@@ -74,4 +75,35 @@ pub fn succeed(command: &mut Command) -> String {
     assert!(output.status.success(), "{command:?}: {}\n{stdout}\n{stderr}", output.status);
     assert!(!stdout.contains("running 0 tests"), "{command:?} found no test");
     stdout.into_owned()
+}
+
+/// Like [`rerun`], on the hardware path, with a render node that runs no kernels.
+pub fn rerun_on_null_node() -> Command {
+    let mut command = rerun();
+    command.env("LD_PRELOAD", artifact("libnull_node.so")).env("FERRULE_DEVICES", "hw");
+    command
+}
+
+/// What the preloaded null node has seen.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct NodeCounts {
+    /// Ioctls of any kind.
+    pub ioctls: u64,
+    /// Batches.
+    pub submissions: u64,
+    /// Walkers in them.
+    pub walkers: u64,
+}
+
+/// Asks the null node, which must be preloaded.
+pub fn null_node_counts() -> NodeCounts {
+    let mut counts = NodeCounts::default();
+    // SAFETY: the node exports a function of this type.
+    unsafe {
+        let function = libc::dlsym(libc::RTLD_DEFAULT, c"null_node_counts".as_ptr());
+        let function: Option<extern "C" fn(&mut NodeCounts)> = std::mem::transmute(function);
+        function.expect("the null node is preloaded")(&mut counts);
+    }
+    counts
 }

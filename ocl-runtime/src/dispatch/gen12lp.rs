@@ -3,14 +3,16 @@
 use gpu_cmds::gen12lp::{
     ForceNonCoherent, GpgpuWalker, InterfaceDescriptor, MediaInterfaceDescriptorLoad,
     MediaStateFlush, MediaVfeState, MiBatchBufferEnd, MiBatchBufferStart, MiLoadRegisterImm,
-    MiNoop, Mocs, PipeControl, Pipeline, PipelineSelect, PostSync, SimdSize, SlmSize,
-    StateBaseAddress, StateComputeMode, SurfaceState, registers,
+    MiNoop, Mocs, PipeControl, Pipeline, PipelineSelect, PostSync, SimdSize, SlmSize, State,
+    StateBaseAddress, StateComputeMode, SurfaceState, list_batch, registers,
 };
 use gpu_kmd::{DeviceInfo, PAGE_SIZE, Platform};
 use gpu_mem::{GpuAddress, Heap};
 use zerocopy::IntoBytes;
 
-use super::{Family, Launch, Scratch, Segment, Signal, Surface, Tables, Traits};
+use super::{
+    Family, Launch, Lister, Scratch, Segment, Signal, Surface, Tables, Traits, gen12lp_images,
+};
 use crate::kernel::Region;
 
 const REGISTER: usize = 32;
@@ -119,6 +121,7 @@ fn bases(segment: GpuAddress, scratch: Option<&Scratch>) -> StateBaseAddress {
 fn surface_state(surface: &Surface) -> [u32; SurfaceState::LENGTH] {
     match *surface {
         Surface::Null => SurfaceState::raw_buffer(0, 0, Mocs::CACHED).encode(),
+        Surface::Image(ref image) => gen12lp_images::surface_state(image).encode(),
         Surface::Buffer { address, size } => {
             SurfaceState::raw_buffer(address.canonical(), size as u64, Mocs::CACHED).encode()
         }
@@ -189,7 +192,8 @@ impl Family for Gen12Lp {
             segment.write(state, surface_state(surface).as_bytes());
             segment.write(table + 4 * index, &(state as u32).to_le_bytes());
         }
-        Tables { surfaces: if count == 0 { 0 } else { table as u32 }, samplers: 0 }
+        let samplers = gen12lp_images::sampler_table(segment, &launch.samplers);
+        Tables { surfaces: if count == 0 { 0 } else { table as u32 }, samplers }
     }
 
     fn walk(
@@ -265,6 +269,17 @@ impl Family for Gen12Lp {
             ..Default::default()
         };
         segment.command(call.encode());
+    }
+
+    fn lister(&self) -> Lister {
+        let mut state = State::default();
+        Box::new(move |start, residency| {
+            let read = |address, dwords: &mut [u32]| {
+                residency.read(GpuAddress::new(address), dwords.as_mut_bytes())
+            };
+            let mut text = String::new();
+            list_batch(&mut text, start.get(), &mut state, &read).map(|()| text).unwrap_or_default()
+        })
     }
 
     fn end(&self, segment: &mut Segment) {

@@ -8,13 +8,16 @@ use gpu_mem::{Allocation, GpuAddress, Residency};
 use super::segment::Room;
 use super::{Held, Resource, local_ids};
 use crate::error::{Error, Result, require};
-use crate::kernel::{Grid, GroupRules};
-use crate::{Device, KernelCode, NdRange};
+use crate::image::ImageSurface;
+use crate::kernel::{Grid, GroupRules, sampler_table};
+use crate::{Device, KernelCode, NdRange, SamplerDesc};
 
 /// More than any family's commands and descriptors for one walker, and the barriers around it.
 const WALKER_OVERHEAD: usize = 1024;
 /// A surface state and its entry in the binding table.
 const SURFACE_FOOTPRINT: usize = 64 + 4;
+/// A sampler state, and its share of the border colour and of padding.
+const SAMPLER_FOOTPRINT: usize = 128;
 
 /// What an entry of the binding table leads to.
 #[derive(Clone, Copy, Default)]
@@ -25,6 +28,7 @@ pub(crate) enum Surface {
         address: GpuAddress,
         size: usize,
     },
+    Image(ImageSurface),
 }
 
 /// A kernel's code, checked against the device that is to run it.
@@ -130,6 +134,7 @@ pub(crate) struct Launch {
     /// The cross-thread payload.
     pub(crate) payload: Vec<u8>,
     pub(crate) surfaces: Vec<Surface>,
+    pub(crate) samplers: Vec<SamplerDesc>,
     pub(crate) slm_size: u32,
     /// The memory that the arguments point to.
     pub(crate) uses: Vec<Held>,
@@ -145,6 +150,7 @@ impl Launch {
         let mut launch = Self {
             payload: vec![0; kernel.payload.cross_thread_size as usize],
             surfaces: vec![Surface::Null; kernel.binding_table_size as usize],
+            samplers: sampler_table(kernel),
             slm_size: kernel.slm_size,
             uses: Vec::new(),
             grid: Grid::default(),
@@ -264,7 +270,9 @@ impl Launch {
         let walker = WALKER_OVERHEAD + self.payload.len() + self.local_ids.len();
         Room {
             surfaces: (self.surfaces.len() + 1) * SURFACE_FOOTPRINT,
-            commands_and_data: WALKER_OVERHEAD + walker * self.grid.max_regions(),
+            commands_and_data: WALKER_OVERHEAD
+                + self.samplers.len() * SAMPLER_FOOTPRINT
+                + walker * self.grid.max_regions(),
         }
     }
 }

@@ -1,7 +1,9 @@
 //! From a launch to GPU commands. All that differs between GPU families is behind [`Family`].
 
+mod dump;
 mod encoder;
 mod gen12lp;
+mod gen12lp_images;
 mod launch;
 mod local_ids;
 mod segment;
@@ -14,6 +16,7 @@ use gpu_mem::{Allocation, GpuAddress, Residency};
 use crate::error::Result;
 use crate::kernel::Region;
 
+pub(crate) use dump::{Dump, Lister};
 pub(crate) use encoder::{Encoder, PRINTF_BUFFER_SIZE, PrintfBuffer};
 pub(crate) use launch::{Entry, Launch, Surface};
 pub(crate) use segment::Segment;
@@ -106,6 +109,9 @@ pub(crate) trait Family: Send + Sync {
 
     /// Ends a batch or returns from a call, so that the next one may start right behind.
     fn end(&self, segment: &mut Segment);
+
+    /// Decodes the batches of a new queue.
+    fn lister(&self) -> Lister;
 }
 
 pub(crate) fn family_of(info: &DeviceInfo) -> Option<Box<dyn Family>> {

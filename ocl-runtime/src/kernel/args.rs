@@ -6,9 +6,10 @@ use gpu_binfmt::{ArgKind as Declared, BufferKind, Pointer, Slot, ValueArg};
 use gpu_mem::GpuAddress;
 use smallvec::SmallVec;
 
+use super::image_args::check_access;
 use crate::dispatch::{Entry, Held, Launch, Surface};
 use crate::error::{Error, Result, require};
-use crate::{Context, Mem, MemKind, SharedAllocation, UsmKind};
+use crate::{Context, Mem, MemKind, Sampler, SamplerDesc, SharedAllocation, UsmKind};
 
 /// What a kernel's parameter takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +25,7 @@ pub enum ArgKind {
     Pipe,
     /// An image in [`Arg::Mem`].
     Image,
-    /// A sampler.
+    /// [`Arg::Sampler`].
     Sampler,
     /// A device queue.
     DeviceQueue,
@@ -56,6 +57,8 @@ pub enum Arg<'a> {
     Mem(Option<&'a Arc<Mem>>),
     /// An address in an SVM or USM allocation, or 0.
     Pointer(usize),
+    /// A sampler.
+    Sampler(&'a Sampler),
 }
 
 #[derive(Clone, Default)]
@@ -67,6 +70,7 @@ enum Value {
     Null,
     Mem(Weak<Mem>),
     Pointer(Weak<SharedAllocation>, usize),
+    Sampler(SamplerDesc),
 }
 
 /// What a kernel will be launched with.
@@ -118,7 +122,15 @@ impl Arguments {
             (kind @ (ArgKind::Buffer | ArgKind::Pipe | ArgKind::Image), Arg::Mem(mem)) => {
                 let suits =
                     |mem: &&Arc<Mem>| kind == kind_for(mem) && Arc::ptr_eq(mem.context(), context);
-                Value::Mem(Arc::downgrade(mem.filter(suits).ok_or(Error::InvalidMemObject)?))
+                let mem = mem.filter(suits).ok_or(Error::InvalidMemObject)?;
+                if let Declared::Image(image) = declared {
+                    check_access(image, mem)?;
+                }
+                Value::Mem(Arc::downgrade(mem))
+            }
+            (ArgKind::Sampler, Arg::Sampler(sampler)) => {
+                require(Arc::ptr_eq(sampler.context(), context), Error::InvalidSampler)?;
+                Value::Sampler(*sampler.desc())
             }
             (ArgKind::Buffer, Arg::Pointer(address)) => {
                 let shared = context.shared.around(address).ok_or(Error::InvalidArgValue)?;
@@ -198,6 +210,14 @@ impl Arguments {
                     );
                     launch.uses.push(shared);
                 }
+                (Declared::Image(image), Value::Mem(mem)) => {
+                    let mem = mem.upgrade().ok_or_else(released)?;
+                    launch.set_image(image, &mem);
+                    launch.uses.push(mem);
+                }
+                (Declared::Sampler(declared), Value::Sampler(sampler)) => {
+                    launch.set_sampler(declared, sampler)
+                }
                 (Declared::Buffer(buffer), Value::Null) => {
                     launch.point(&buffer.pointer, GpuAddress::new(0), 0, 0);
                     launch.set_surface(buffer.pointer.surface, Surface::Null);
@@ -247,6 +267,7 @@ impl Arguments {
 fn kind_for(mem: &Mem) -> ArgKind {
     match mem.kind() {
         MemKind::Buffer => ArgKind::Buffer,
+        MemKind::Image(_) => ArgKind::Image,
         MemKind::Pipe { .. } => ArgKind::Pipe,
     }
 }

@@ -1,6 +1,7 @@
 //! Kernel objects.
 
 mod args;
+mod image_args;
 mod range;
 
 use std::sync::{Arc, OnceLock};
@@ -13,6 +14,7 @@ use crate::{Context, Device, KernelCode, Program, UsmKind};
 
 pub use args::{Arg, ArgKind};
 pub(crate) use args::{Arguments, Binding};
+pub(crate) use image_args::sampler_table;
 pub use range::NdRange;
 pub(crate) use range::{Grid, GroupRules, Region};
 

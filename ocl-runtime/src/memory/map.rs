@@ -4,14 +4,17 @@ use std::sync::Arc;
 
 use super::Backing;
 use crate::error::{Error, Result, require};
+use crate::image::Pixels;
 use crate::queue::{Step, Work};
 use crate::{Enqueue, Event, HostPtr, MapFlags, Mem, Queue};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Mapping {
-    offset: usize,
-    size: usize,
-    flags: MapFlags,
+    pub(super) offset: usize,
+    pub(super) size: usize,
+    pub(super) flags: MapFlags,
+    /// Of an image, in place of `size`.
+    pub(super) pixels: Option<Pixels>,
 }
 
 impl Mem {
@@ -20,7 +23,7 @@ impl Mem {
         self.maps.lock().len()
     }
 
-    fn mapped_at(&self, offset: usize) -> HostPtr {
+    pub(super) fn mapped_at(&self, offset: usize) -> HostPtr {
         self.host_ptr.unwrap_or_else(|| self.data()).add(offset)
     }
 
@@ -73,7 +76,7 @@ impl Queue {
             _ => buffer.synchronise(buffer.data().add(offset), pointer, size),
         };
         let event = self.submit(work, options)?;
-        buffer.maps.lock().push(Mapping { offset, size, flags });
+        buffer.maps.lock().push(Mapping { offset, size, flags, pixels: None });
         Ok((pointer, event))
     }
 
@@ -87,9 +90,11 @@ impl Queue {
         require(Arc::ptr_eq(&mem.context, self.context()), Error::InvalidContext)?;
         let mapping =
             mem.take_mapping(|mapping| mem.mapped_at(mapping.offset).address() == address);
-        let mapping @ Mapping { offset, size, flags } = mapping.ok_or(Error::InvalidValue)?;
-        let work = match flags {
-            MapFlags::READ => Work::default(),
+        let mapping @ Mapping { offset, size, flags, pixels } =
+            mapping.ok_or(Error::InvalidValue)?;
+        let work = match (flags, pixels) {
+            (MapFlags::READ, _) => Work::default(),
+            (_, Some(pixels)) => mem.write_back(&pixels),
             _ => mem.synchronise(mem.mapped_at(offset), mem.data().add(offset), size),
         };
         self.submit(work, options).inspect_err(|_| mem.maps.lock().push(mapping))

@@ -1,5 +1,6 @@
 //! Memory objects, and allocations that host and device address alike.
 
+mod image;
 mod map;
 mod shared;
 
@@ -11,8 +12,9 @@ use parking_lot::Mutex;
 use crate::dispatch::Resource;
 use crate::error::{Error, Result, require};
 use crate::helpers::Destructors;
-use crate::{Context, HostPtr, MemFlags};
+use crate::{Context, HostPtr, Image, MemFlags};
 
+pub use image::MappedImage;
 pub(crate) use shared::SharedAllocations;
 pub use shared::{SharedAllocation, UsmKind};
 
@@ -27,6 +29,8 @@ const PIPE_HEADER: usize = 128;
 pub enum MemKind {
     /// A buffer or a sub-buffer.
     Buffer,
+    /// An image.
+    Image(Image),
     /// A pipe.
     Pipe {
         /// The bytes in a packet.

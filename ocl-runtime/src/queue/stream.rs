@@ -8,7 +8,9 @@ use gpu_mem::{Allocation, GpuAddress, Heap, Residency};
 
 use super::Aftermath;
 use super::profile::Stamps;
-use crate::dispatch::{Encoder, Entry, Held, Launch, PrintfBuffer, Resource, Segment, Signal};
+use crate::dispatch::{
+    Dump, Encoder, Entry, Held, Launch, PrintfBuffer, Resource, Segment, Signal,
+};
 use crate::error::{Error, Result};
 use crate::{Device, Event};
 
@@ -62,6 +64,7 @@ pub(super) struct Stream {
     /// The first command of the open batch.
     open: Option<GpuAddress>,
     residency: Residency,
+    dump: Option<Dump>,
     /// The code that the open batch launched last, by address. It is held already.
     last_entry: usize,
     /// Whether there are commands after the fence `latest`.
@@ -86,12 +89,15 @@ impl Stream {
         let counter = device.memory().allocate(size_of::<u64>(), Heap::Data)?;
         counter.write(0, &Fence::START.0.to_le_bytes());
         let gpu = device.memory().address_space(device.id()).create_context(&Default::default())?;
+        let dump = Dump::requested(device);
+        let residency = if dump.is_some() { Residency::readable } else { Residency::new };
         Ok(Self {
             device,
             timeline: Arc::new(Timeline { gpu, counter }),
             encoder: Encoder::new(device)?,
             open: None,
-            residency: Residency::new(device.id()),
+            residency: residency(device.id()),
+            dump,
             last_entry: 0,
             unfenced: false,
             latest: Fence::START,
@@ -280,6 +286,10 @@ impl Stream {
     #[inline]
     fn submit(&mut self, start: GpuAddress) -> Result<gpu_kmd::Fence> {
         let batch = self.encoder.segment().allocation().binding(self.device.id())?;
+        if let Some(dump) = &mut self.dump {
+            self.residency.insert(self.encoder.segment().allocation())?;
+            dump.write(start, &self.residency);
+        }
         let offset = (start.get() - batch.address().get()) as u32;
         Ok(self.timeline.gpu.submit(self.residency.list(), batch, offset, &[])?)
     }

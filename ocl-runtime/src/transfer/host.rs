@@ -22,8 +22,12 @@ impl Transfer {
                     }
                 }
             }
-            // SAFETY: as above, and the width is a multiple of the pattern's size.
-            Source::Pattern(pattern) => unsafe { fill(to.as_ptr(), width, pattern) },
+            Source::Pattern(pattern) => {
+                for row in self.to.rows.offsets() {
+                    // SAFETY: as above, and the width is a multiple of the pattern's size.
+                    unsafe { fill(to.add(row).as_ptr(), width, pattern) };
+                }
+            }
         }
     }
 }

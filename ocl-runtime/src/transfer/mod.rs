@@ -2,6 +2,7 @@
 
 mod gpu;
 mod host;
+mod image;
 mod rect;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use crate::queue::{Step, Work};
 use crate::{Context, Enqueue, Event, HostPtr, MapFlags, Mem, Queue};
 
 pub(crate) use gpu::CopyKernels;
+pub use image::{ImageAction, ImagePlace, LinearPixels};
 pub use rect::Rect;
 use rect::Rows;
 
@@ -63,6 +65,15 @@ pub enum Command<'a> {
         pattern: &'a [u8],
         /// How many bytes to fill: whole patterns.
         size: usize,
+    },
+    /// Reads, writes, copies or fills pixels.
+    Image {
+        /// The first of them.
+        place: ImagePlace<'a>,
+        /// How many there are along each coordinate, then how many layers, then ones.
+        region: [usize; 3],
+        /// What to do with them.
+        action: ImageAction<'a>,
     },
     /// Brings objects to where they will be used.
     Migrate(&'a [Arc<Mem>]),
@@ -150,6 +161,9 @@ impl Transfer {
                 Self::copy(context, (from, from_skip, from_rows), (to, to_skip, to_rows))?
             }
             Command::Fill { to, pattern, size } => Self::fill(context, to, pattern, size)?,
+            Command::Image { place, region, action } => {
+                Self::of_image(context, place, region, action)?
+            }
             other => return Ok(Err(other)),
         }))
     }
