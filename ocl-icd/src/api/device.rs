@@ -2,14 +2,15 @@
 
 use std::sync::OnceLock;
 
-use ocl_runtime::{Error, LANGUAGE_FEATURES, Result, SPIRV_VERSIONS};
+use ocl_runtime::{Error, Image, LANGUAGE_FEATURES, Result, SPIRV_VERSIONS, Sampler};
 use opencl_sys::*;
 
+use super::identity;
 use super::platform::{self, Platform};
 use crate::abi::{Handle, Info, NameVersion, Out, Raw, object, require};
 use crate::lifecycle;
 
-const INTEL: u32 = 0x8086;
+
 const FLOAT_CONFIG: u64 = CL_FP_DENORM
     | CL_FP_INF_NAN
     | CL_FP_ROUND_TO_NEAREST
@@ -108,7 +109,7 @@ pub(crate) fn get_info(device: Handle<Device>, name: u32, info: Info) -> Result<
         CL_DEVICE_TYPE => info.ulong(CL_DEVICE_TYPE_GPU),
         CL_DEVICE_NAME => info.text(device.inner.name()),
         CL_DEVICE_VENDOR => info.text("Intel(R) Corporation"),
-        CL_DEVICE_VENDOR_ID => info.uint(INTEL),
+        CL_DEVICE_VENDOR_ID => info.uint(identity::INTEL.into()),
         CL_DEVICE_PLATFORM => info.handle(Platform::handle()?),
         CL_DEVICE_PROFILE => info.text(platform::PROFILE),
         CL_DEVICE_VERSION => info.text(platform::VERSION),
@@ -189,25 +190,27 @@ fn get_memory_info(device: Handle<Device>, name: u32, info: Info) -> Result<()> 
         CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => info.uint(1),
         CL_DEVICE_PIPE_MAX_PACKET_SIZE => info.uint(ocl_runtime::Mem::MAX_PIPE_PACKET_SIZE),
 
-        CL_DEVICE_IMAGE_SUPPORT => info.bool(false),
-        CL_DEVICE_MAX_SAMPLERS
-        | CL_DEVICE_MAX_READ_IMAGE_ARGS
+        CL_DEVICE_IMAGE_SUPPORT => info.bool(true),
+        CL_DEVICE_MAX_SAMPLERS => info.uint(Sampler::MAX_ARGS),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS
         | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => info.uint(0),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH
-        | CL_DEVICE_IMAGE2D_MAX_HEIGHT
-        | CL_DEVICE_IMAGE3D_MAX_WIDTH
+        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => info.uint(Image::MAX_ARGS),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
+            info.uint(Image::BUFFER_ALIGNMENT as u32)
+        }
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => info.size(Image::MAX_SIZE_2D),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH
         | CL_DEVICE_IMAGE3D_MAX_HEIGHT
-        | CL_DEVICE_IMAGE3D_MAX_DEPTH
-        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => info.size(0),
-        _ => get_language_info(name, info),
+        | CL_DEVICE_IMAGE3D_MAX_DEPTH => info.size(Image::MAX_SIZE_3D),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => {
+            info.size(Image::max_buffer_pixels(limits.max_alloc_size as usize))
+        }
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => info.size(Image::MAX_ARRAY_SIZE),
+        _ => get_language_info(device, name, info),
     }
 }
 
-fn get_language_info(name: u32, info: Info) -> Result<()> {
+fn get_language_info(device: Handle<Device>, name: u32, info: Info) -> Result<()> {
     match name {
         CL_DEVICE_COMPILER_AVAILABLE
         | CL_DEVICE_LINKER_AVAILABLE
@@ -252,6 +255,6 @@ fn get_language_info(name: u32, info: Info) -> Result<()> {
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT
         | CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => info.uint(1),
-        _ => super::command_buffer::get_device_info(name, info),
+        _ => identity::get_info(device.inner, name, info),
     }
 }

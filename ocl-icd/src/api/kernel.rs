@@ -12,6 +12,7 @@ use super::event::Events;
 use super::memory::Mem;
 use super::program::Program;
 use super::queue::Queue;
+use super::sampler::Sampler;
 use crate::abi::{Handle, Held, Info, Out, Raw, Text, array, object, require};
 
 pub(crate) struct Kernel {
@@ -101,7 +102,10 @@ pub(crate) unsafe fn with_arg<T>(
             require(!value.is_null(), Error::InvalidArgValue)?;
             take(Arg::Mem(Some(&Handle::<Mem>::from_raw(handle()?)?.inner)))
         }
-        ArgKind::Sampler => Err(Error::InvalidSampler),
+        ArgKind::Sampler => {
+            require(!value.is_null(), Error::InvalidArgValue)?;
+            take(Arg::Sampler(&Handle::<Sampler>::from_raw(handle()?)?.inner))
+        }
         ArgKind::DeviceQueue => Err(Error::InvalidDeviceQueue),
         _ => Err(Error::InvalidArgValue),
     }

@@ -119,6 +119,7 @@ pub(crate) fn get_info(mem: Handle<Mem>, name: u32, info: Info) -> Result<()> {
     let inner = &mem.inner;
     match name {
         CL_MEM_TYPE => info.uint(match inner.kind() {
+            MemKind::Image(image) => image.desc().ty as u32,
             MemKind::Pipe { .. } => CL_MEM_OBJECT_PIPE,
             _ => CL_MEM_OBJECT_BUFFER,
         }),

@@ -59,13 +59,15 @@ impl Gen12Lp {
         segment.command(PipelineSelect::select(pipeline).encode());
     }
 
-    fn front_end(&self, scratch: Option<&Scratch>) -> MediaVfeState {
+    fn front_end(&self, front_end: &FrontEnd) -> MediaVfeState {
+        let scratch = front_end.scratch.as_ref();
         let size = scratch.map_or(0, |scratch| (scratch.per_thread / 1024).ilog2());
         MediaVfeState {
             scratch_size_log2_kib: size,
             stack_size: size,
             scratch_offset: scratch.map_or(0, |_| SCRATCH_OFFSET),
             max_threads_minus_1: self.max_threads - 1,
+            disable_eu_fusion: front_end.unfused,
             urb_entries: 1,
             urb_entry_allocation_size: 1024,
             ..MediaVfeState::default()
@@ -133,7 +135,7 @@ impl Family for Gen12Lp {
         &self.traits
     }
 
-    fn set_up(&self, segment: &mut Segment, scratch: Option<&Scratch>) {
+    fn set_up(&self, segment: &mut Segment, front_end: &FrontEnd) {
         segment.command(PipeControl { texture_cache_invalidate: true, ..flush() }.encode());
         // Wa_1607854226: non-pipelined state takes effect only while the 3D pipeline is selected.
         self.select(segment, Pipeline::RENDER);
@@ -143,11 +145,11 @@ impl Family for Gen12Lp {
             ..Default::default()
         };
         segment.command(mode.encode());
-        segment.command(bases(segment.address(), scratch).encode());
+        segment.command(bases(segment.address(), front_end.scratch.as_ref()).encode());
         self.select(segment, Pipeline::GPGPU);
         // State that was cached under the old bases is stale, and the front end must be idle to change.
         self.invalidate_state(segment);
-        segment.command(self.front_end(scratch).encode());
+        segment.command(self.front_end(front_end).encode());
         // Preempting inside a thread would take a system routine to save it.
         let preemption = MiLoadRegisterImm {
             register: registers::PREEMPTION_CONTROL,
@@ -218,6 +220,7 @@ impl Family for Gen12Lp {
         let descriptor = InterfaceDescriptor {
             kernel_offset: entry.code.entry().get() - Heap::Code.base().get(),
             retain_denormals: true,
+            thread_preemption_disable: true,
             sampler_state_offset: tables.samplers,
             binding_table_offset: tables.surfaces,
             binding_table_prefetch: kernel.binding_table_size.min(MAX_BINDING_TABLE_PREFETCH),

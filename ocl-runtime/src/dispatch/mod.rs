@@ -61,6 +61,14 @@ pub(crate) struct Scratch {
     pub(crate) per_thread: u32,
 }
 
+/// The state of the thread dispatcher, which can change only while no walker runs.
+#[derive(Default)]
+pub(crate) struct FrontEnd {
+    pub(crate) scratch: Option<Scratch>,
+    /// Whether pairs of execution units must not run in lockstep.
+    pub(crate) unfused: bool,
+}
+
 /// What a barrier writes once all earlier work has ended and its results are visible to the host.
 #[derive(Clone, Copy)]
 pub(crate) enum Signal {
@@ -81,7 +89,7 @@ pub(crate) trait Family: Send + Sync {
     fn traits(&self) -> &Traits;
 
     /// Puts the pipeline into a known state in which the bases of all state are `segment`.
-    fn set_up(&self, segment: &mut Segment, scratch: Option<&Scratch>);
+    fn set_up(&self, segment: &mut Segment, front_end: &FrontEnd);
 
     /// Forgets the code and state that the GPU has cached, since the host may have changed them.
     fn invalidate_state(&self, segment: &mut Segment);
