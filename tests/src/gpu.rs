@@ -113,6 +113,8 @@ pub struct Gpu {
     pub context: Context,
     /// The device.
     pub device: Device,
+    /// Makes programs from a source and options, in place of the driver's compiler.
+    pub builder: Option<fn(&Gpu, &str, &str) -> Program>,
 }
 
 impl Default for Gpu {
@@ -133,11 +135,15 @@ impl Gpu {
             queue: CommandQueue::create_default(&context, 0).unwrap(),
             context,
             device: device(),
+            builder: None,
         }
     }
 
     /// Builds a program.
     pub fn build(&self, source: &str, options: &str) -> Program {
+        if let Some(builder) = self.builder {
+            return builder(self, source, options);
+        }
         Program::create_and_build_from_source(&self.context, source, options)
             .unwrap_or_else(|log| panic!("{log}"))
     }

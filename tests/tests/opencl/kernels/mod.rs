@@ -4,6 +4,7 @@
 //! the same simulator is the evidence for our driver.
 
 mod control;
+mod formats;
 mod groups;
 mod launch;
 mod types;

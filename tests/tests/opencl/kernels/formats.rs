@@ -1,0 +1,90 @@
+//! The same kernels from patchtokens, and from zebins that `gpu-binfmt` wrote.
+
+use std::process::Command;
+
+use ferrule_tests::{Gpu, is_rerun, rerun, rerun_on_intel_driver, succeed};
+use gpu_binfmt::{Format, ZebinWriter};
+use opencl3::program::Program;
+
+use super::CASES;
+use crate::programs::ocloc;
+
+/// Gen12LP's `nop`.
+const NOP: [u8; 16] = 0x60_u128.to_le_bytes();
+
+fn compile(source: &str, options: &str, format: Format) -> Vec<u8> {
+    // With no SPIR-V in the binary, a driver cannot quietly compile it again.
+    let arguments =
+        ["-device", "tgllp", "-exclude_ir", "--format", &format.to_string(), "-options", options];
+    let binary = ocloc(source, &arguments, "out");
+    assert_eq!(gpu_binfmt::Program::parse(&binary).unwrap().format, format);
+    binary
+}
+
+fn load(gpu: &Gpu, binary: &[u8], options: &str) -> Program {
+    Program::create_and_build_from_binary(&gpu.context, &[binary], options).unwrap()
+}
+
+/// A zebin of the program in which all code starts 64 bytes later.
+fn shifted(binary: &[u8]) -> Vec<u8> {
+    let program = gpu_binfmt::Program::parse(binary).unwrap();
+    let mut writer = ZebinWriter::from(program.clone());
+    for code in program.code() {
+        writer
+            .replace_code(&code.name, [&NOP.repeat(4), code.bytes].concat(), |offset| {
+                Some(offset + 64)
+            })
+            .unwrap();
+    }
+    writer.write().unwrap()
+}
+
+fn check_all(command: fn() -> Command, builder: fn(&Gpu, &str, &str) -> Program) {
+    if !is_rerun() {
+        succeed(&mut command());
+        return;
+    }
+    let gpu = Gpu { builder: Some(builder), ..Gpu::new() };
+    for (name, case) in CASES {
+        println!("{name}");
+        case(&gpu);
+    }
+}
+
+#[test]
+fn our_driver_runs_patchtokens() {
+    check_all(rerun, |gpu, source, options| {
+        load(gpu, &compile(source, options, Format::Patchtokens), options)
+    });
+}
+
+#[test]
+fn intel_driver_runs_patchtokens_converted_to_zebin() {
+    check_all(rerun_on_intel_driver, |gpu, source, options| {
+        load(gpu, &shifted(&compile(source, options, Format::Patchtokens)), options)
+    });
+}
+
+#[test]
+fn intel_driver_runs_a_zebin_whose_code_was_swapped_and_moved() {
+    if !is_rerun() {
+        succeed(&mut rerun_on_intel_driver());
+        return;
+    }
+    let source = "global int calls = 100;
+        __attribute__((noinline)) int apply(int x) { return x + 1; }
+        kernel void k(global int *x) { x[0] = apply(x[0]) * FACTOR + calls++; }
+        kernel void other(global int *x) { x[0] = -x[0]; }";
+    let [triple, sevenfold] = [3, 7]
+        .map(|factor| compile(source, &format!("-cl-std=CL2.0 -DFACTOR={factor}"), Format::Zebin));
+    let donor = gpu_binfmt::Program::parse(&sevenfold).unwrap();
+    let mut writer = ZebinWriter::from(gpu_binfmt::Program::parse(&triple).unwrap());
+    assert!(!donor.relocations().is_empty());
+    writer.replace_code("k", donor.code()[donor.find_kernel("k").unwrap()].bytes, Some).unwrap();
+
+    let gpu = Gpu::new();
+    let program = load(&gpu, &shifted(&writer.write().unwrap()), "");
+    let run =
+        |name| gpu.transform(&opencl3::kernel::Kernel::create(&program, name).unwrap(), &[5])[0];
+    assert_eq!([run("k"), run("k"), run("other")], [142, 143, -5]);
+}
