@@ -1,7 +1,7 @@
 //! Contexts: the devices that share a set of objects.
 
 use std::io::Write;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use gpu_mem::Memory;
 use parking_lot::Mutex;
@@ -34,6 +34,7 @@ pub struct Context {
     options: ContextOptions,
     queues: Mutex<Vec<Weak<Queue>>>,
     pub(crate) shared: SharedAllocations,
+    pub(crate) tool: OnceLock<Box<dyn crate::Tool>>,
     destructors: Destructors,
 }
 
@@ -54,6 +55,7 @@ impl Context {
             options,
             queues: Mutex::default(),
             shared: SharedAllocations::default(),
+            tool: OnceLock::new(),
             destructors: Destructors::default(),
         }))
     }

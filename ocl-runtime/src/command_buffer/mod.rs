@@ -3,6 +3,7 @@
 //! Commands run in the order in which they were recorded, which satisfies any sync points.
 
 mod plan;
+mod probed;
 mod recorder;
 
 use std::sync::Arc;
@@ -235,6 +236,11 @@ impl CommandBuffer {
             state.plan.is_some() || state.stage() == CommandBufferState::Executable,
             Error::InvalidOperation,
         )?;
+        if let Some(tool) = queue.context().tool() {
+            let script = probed::Script::new(&state.commands);
+            drop(state);
+            return queue.submit(script.work(tool)?, options);
+        }
         let address = Arc::as_ptr(queue).addr();
         // The other queue may still be running these commands, in the same scratch space.
         if state.last_queue.is_some_and(|last| last != address)

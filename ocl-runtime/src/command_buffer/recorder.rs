@@ -55,7 +55,7 @@ impl Recorder {
         let mut encoded = Encoded::default();
         for launch in launches {
             let mut launch = launch.clone();
-            self.encoder.lend_memory(&mut launch)?;
+            self.encoder.provide_for(&mut launch)?;
             if !self.encoder.has_room(Some(&launch)) {
                 self.close();
                 self.encoder.continue_in(Segment::new(self.device)?);

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use gpu_binfmt::ImplicitBuffer;
+use gpu_binfmt::{ImplicitBuffer, KernelFlags};
 use gpu_mem::{Allocation, GpuAddress, Heap};
 use zerocopy::{Immutable, IntoBytes};
 
 use super::segment::Room;
-use super::{Family, Launch, Scratch, Segment, Signal, local_ids};
+use super::{Family, FrontEnd, Launch, Scratch, Segment, Signal, local_ids};
 use crate::error::{Error, Result};
 use crate::{Context, Device, KernelCode};
 
@@ -64,10 +64,10 @@ pub(crate) struct Encoder {
     device: &'static Device,
     family: &'static dyn Family,
     segment: Segment,
-    scratch: Option<Scratch>,
+    front_end: FrontEnd,
     private: Option<Arc<Allocation>>,
     printf: Option<PrintfBuffer>,
-    /// Whether the pipeline's state is that of this segment and scratch space.
+    /// Whether the pipeline's state is that of this segment and front end.
     is_set_up: bool,
     /// Whether a walker may still be running.
     is_running: bool,
@@ -81,7 +81,7 @@ impl Encoder {
             device,
             family: device.family(),
             segment: Segment::new(device)?,
-            scratch: None,
+            front_end: FrontEnd::default(),
             private: None,
             printf: None,
             is_set_up: false,
@@ -108,16 +108,18 @@ impl Encoder {
 
     /// Whether its launches would disturb each other if they ran on two queues at once.
     pub(crate) fn lends_memory(&self) -> bool {
-        self.scratch.is_some() || self.private.is_some() || self.printf.is_some()
+        self.front_end.scratch.is_some() || self.private.is_some() || self.printf.is_some()
     }
 
     pub(crate) fn printf_buffer(&self) -> Option<&PrintfBuffer> {
         self.printf.as_ref()
     }
 
-    /// Gives `launch` the scratch space, private memory and printf buffer that it needs.
+    /// Gives `launch` the front end, the private memory and the printf buffer that it needs.
     #[inline]
-    pub(crate) fn lend_memory(&mut self, launch: &mut Launch) -> Result<()> {
+    pub(crate) fn provide_for(&mut self, launch: &mut Launch) -> Result<()> {
+        let unfused = launch.entry.kernel().flags.contains(KernelFlags::NO_EU_FUSION);
+        self.is_set_up &= std::mem::replace(&mut self.front_end.unfused, unfused) == unfused;
         if launch.entry.borrows_memory { self.lend(launch) } else { Ok(()) }
     }
 
@@ -126,12 +128,16 @@ impl Encoder {
         let (kernel, device) = (entry.kernel(), self.device);
         if kernel.scratch_size[0] > 0 {
             let per_thread = kernel.scratch_size[0].next_power_of_two().max(MIN_SCRATCH);
-            if self.scratch.as_ref().is_none_or(|scratch| scratch.per_thread < per_thread) {
+            if self.front_end.scratch.as_ref().is_none_or(|scratch| scratch.per_thread < per_thread)
+            {
                 let size = per_thread as usize * device.info().topology.scratch_slots() as usize;
-                self.scratch = Some(Scratch { allocation: allocate(device, size)?, per_thread });
+                self.front_end.scratch =
+                    Some(Scratch { allocation: allocate(device, size)?, per_thread });
                 self.is_set_up = false;
             }
-            launch.uses.extend(self.scratch.iter().map(|scratch| scratch.allocation.clone() as _));
+            launch.uses.extend(
+                self.front_end.scratch.iter().map(|scratch| scratch.allocation.clone() as _),
+            );
         }
         if let Some(pointer) = kernel.payload.buffer(ImplicitBuffer::Private) {
             let private =
@@ -173,7 +179,7 @@ impl Encoder {
 
     pub(crate) fn set_up(&mut self) {
         self.settle();
-        self.family.set_up(&mut self.segment, self.scratch.as_ref());
+        self.family.set_up(&mut self.segment, &self.front_end);
         self.is_set_up = true;
     }
 

@@ -11,7 +11,8 @@ use gpu_mem::{GpuAddress, Heap};
 use zerocopy::IntoBytes;
 
 use super::{
-    Family, Launch, Lister, Scratch, Segment, Signal, Surface, Tables, Traits, gen12lp_images,
+    Family, FrontEnd, Launch, Lister, Scratch, Segment, Signal, Surface, Tables, Traits,
+    gen12lp_images,
 };
 use crate::kernel::Region;
 

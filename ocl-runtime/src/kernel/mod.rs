@@ -107,6 +107,11 @@ impl Kernel {
             others.iter().all(|other| kinds(other) == kinds(first)),
             Error::InvalidKernelDefinition,
         )?;
+        if let Some(tool) = program.context().tool() {
+            for build in &builds {
+                crate::tool::instrument(tool, &build.code, build.device)?;
+            }
+        }
         let arguments = Arguments::new(first.code.info().args.len());
         Ok(Self::attach(program, builds, arguments))
     }

@@ -152,6 +152,9 @@ impl Queue {
         options: Enqueue<'_>,
     ) -> Result<Option<Arc<Event>>> {
         self.context.check_is(kernel.context())?;
+        if let Some(tool) = self.context.tool() {
+            return crate::tool::launch(tool, self, kernel, range, options);
+        }
         let event = self.event_for(&options, options.want_event || options.blocking)?;
         // The kernel is free again before the queue's lock is dropped, which may call the application.
         let (mut locked, deferred) = kernel.with_launch(self.device, range, |launch| {

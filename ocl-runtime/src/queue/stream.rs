@@ -140,7 +140,7 @@ impl Stream {
     /// Adds a launch, and takes over what it holds.
     #[inline]
     pub(super) fn launch(&mut self, launch: &mut Launch, aftermath: &mut Aftermath) -> Result<()> {
-        self.encoder.lend_memory(launch)?;
+        self.encoder.provide_for(launch)?;
         self.make_room(Some(launch), aftermath)?;
         if self.last_entry != Arc::as_ptr(&launch.entry).addr() {
             self.hold(launch.entry.clone() as Arc<Entry>)?;

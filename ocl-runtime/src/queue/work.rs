@@ -41,7 +41,7 @@ impl Work {
         Self { steps: SmallVec::from_buf([step]), ..Self::default() }
     }
 
-    pub(super) fn of_launch(launch: &Launch) -> Self {
+    pub(crate) fn of_launch(launch: &Launch) -> Self {
         let mut work = Self::of(Step::Launch(Box::new(launch.clone())));
         work.steps.extend(launch.entry.prints().then(|| Step::Print(launch.entry.code.clone())));
         work

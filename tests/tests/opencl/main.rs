@@ -1,7 +1,12 @@
 //! End-to-end tests, a module for each feature.
 
+mod batches;
+mod clone_kernel;
+mod command_buffers;
 mod icd;
 mod kernels;
+mod memory;
 mod printf;
 mod programs;
+mod queues;
 mod symbols;

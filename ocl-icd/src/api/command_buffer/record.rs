@@ -5,10 +5,11 @@
 
 use std::ffi::c_void;
 
-use ocl_runtime::{Command, Error, Place, Result, SyncPoint};
+use ocl_runtime::{Command, Error, ImageAction, Place, Result, SyncPoint};
 
 use super::CommandBuffer;
 use crate::abi::{Handle, Out, Properties, Raw, Triple, list, require};
+use crate::api::image_transfer::{Origin, command, fill_color, packed};
 use crate::api::memory::Mem;
 use crate::api::transfer::{fill_pattern, host_place, rect};
 
@@ -170,4 +171,64 @@ pub(crate) fn svm_fill(
     // SAFETY: the application passes a pattern of that size.
     let pattern = unsafe { fill_pattern(pattern, pattern_size) }?;
     points.record(buffer, queue, properties, Command::Fill { to: host_place(to)?, pattern, size })
+}
+
+pub(crate) fn copy_image(
+    buffer: Handle<CommandBuffer>,
+    queue: Raw,
+    properties: Properties<u64>,
+    from: Handle<Mem>,
+    to: Handle<Mem>,
+    from_origin: Origin,
+    to_origin: Origin,
+    region: Triple,
+    points: SyncPoints,
+) -> Result<()> {
+    let action = ImageAction::CopyTo(to_origin.within(&to)?);
+    points.record(buffer, queue, properties, command(&from, from_origin, region, action)?)
+}
+
+pub(crate) fn copy_image_to_buffer(
+    buffer: Handle<CommandBuffer>,
+    queue: Raw,
+    properties: Properties<u64>,
+    from: Handle<Mem>,
+    to: Handle<Mem>,
+    origin: Origin,
+    region: Triple,
+    offset: usize,
+    points: SyncPoints,
+) -> Result<()> {
+    let action = ImageAction::Read(packed(&to, offset));
+    points.record(buffer, queue, properties, command(&from, origin, region, action)?)
+}
+
+pub(crate) fn copy_buffer_to_image(
+    buffer: Handle<CommandBuffer>,
+    queue: Raw,
+    properties: Properties<u64>,
+    from: Handle<Mem>,
+    to: Handle<Mem>,
+    offset: usize,
+    origin: Origin,
+    region: Triple,
+    points: SyncPoints,
+) -> Result<()> {
+    let action = ImageAction::Write(packed(&from, offset));
+    points.record(buffer, queue, properties, command(&to, origin, region, action)?)
+}
+
+pub(crate) fn fill_image(
+    buffer: Handle<CommandBuffer>,
+    queue: Raw,
+    properties: Properties<u64>,
+    image: Handle<Mem>,
+    color: *const c_void,
+    origin: Origin,
+    region: Triple,
+    points: SyncPoints,
+) -> Result<()> {
+    // SAFETY: the application passes a colour that suits the image.
+    let action = unsafe { fill_color(&image, color) }?;
+    points.record(buffer, queue, properties, command(&image, origin, region, action)?)
 }

@@ -1,0 +1,112 @@
+//! Faults, failing ioctls and exits.
+
+use std::ptr::{null, null_mut};
+
+use ferrule_tests::{
+    Arg, Gpu, finish, is_rerun, null_node_counts, platform, rerun, rerun_on_null_node, succeed,
+};
+use opencl_sys::*;
+use opencl3::command_queue::CommandQueue;
+use opencl3::context::Context;
+use opencl3::device::Device;
+use opencl3::kernel::Kernel;
+use opencl3::memory::Buffer;
+use opencl3::program::Program;
+
+use super::{APPEND, Log, queue_with, signal, status, user_event};
+
+#[test]
+fn a_wild_pointer_fails_its_event_and_those_after_it_and_other_queues_go_on() {
+    if !is_rerun() {
+        let output = finish(rerun().env("FERRULE_LOG", "error"));
+        let log = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && log.contains("while running wild"), "{log}");
+        return;
+    }
+    let gpu = Gpu::new();
+    let program = gpu.build("kernel void wild(ulong address) { *(global int *)address = 1; }", "");
+    let (log, doomed, gate) = (Log::new(&gpu), queue_with(&gpu, 0), user_event(&gpu));
+    let kernel = Kernel::create(&program, "wild").unwrap();
+    assert_eq!(0x1234_5000u64.set(&kernel, 0), 0);
+    let before = log.append(&doomed, 1, &[]);
+    before.wait().unwrap();
+    // SAFETY: the range has one dimension.
+    let wild = unsafe {
+        doomed.enqueue_nd_range_kernel(kernel.get(), 1, null(), &1, null(), &[gate.get()])
+    }
+    .unwrap();
+    let (behind, elsewhere) = (log.append(&doomed, 2, &[]), log.append(&gpu.queue, 3, &[&wild]));
+    signal(&gate, CL_COMPLETE);
+    assert!(
+        [&wild, &behind, &elsewhere].iter().all(|event| event.wait().is_err() && status(event) < 0)
+    );
+    assert_eq!(
+        (status(&before), doomed.finish().unwrap_err().0),
+        (CL_COMPLETE, CL_OUT_OF_RESOURCES)
+    );
+    log.append(&gpu.queue, 4, &[]);
+    assert_eq!(log.read(&gpu), 14);
+}
+
+#[test]
+fn a_released_argument_is_an_error() {
+    let gpu = Gpu::new();
+    let Log { kernel, buffer } = Log::new(&gpu);
+    assert_eq!(1.set(&kernel, 1), 0);
+    drop(buffer);
+    // SAFETY: the range has one dimension.
+    let launch =
+        unsafe { gpu.queue.enqueue_nd_range_kernel(kernel.get(), 1, null(), &1, null(), &[]) };
+    assert_eq!(launch.unwrap_err().0, CL_INVALID_KERNEL_ARGS);
+}
+
+#[test]
+fn the_process_exits_with_work_running_and_work_blocked() {
+    if !is_rerun() {
+        return drop(succeed(&mut rerun()));
+    }
+    let gpu = Gpu::new();
+    let endless = gpu.kernel("kernel void k(volatile global ulong *flag) { while (!*flag); }", "");
+    let (log, gate) = (Log::new(&gpu), user_event(&gpu));
+    gpu.launch(&endless, &[&log.buffer], &[1], &[]);
+    gpu.queue.flush().unwrap();
+    log.append(&gpu.queue, 1, &[&gate]);
+}
+
+/// Makes objects of each kind and runs commands, up to the first error.
+fn workload() -> opencl3::Result<()> {
+    let Some(&device) = platform().get_devices(CL_DEVICE_TYPE_GPU)?.first() else { return Ok(()) };
+    let context = Context::from_device(&Device::new(device))?;
+    let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?;
+    let kernel =
+        Kernel::create(&Program::create_and_build_from_source(&context, APPEND, "").unwrap(), "k")?;
+    for count in [1, 1 << 20] {
+        // SAFETY: there is no host pointer, the range has one dimension, and the read blocks.
+        unsafe {
+            let buffer = Buffer::<u64>::create(&context, 0, count, null_mut())?;
+            assert_eq!([buffer.set(&kernel, 0), 1.set(&kernel, 1)], [0; 2]);
+            let launch = queue.enqueue_nd_range_kernel(kernel.get(), 1, null(), &1, null(), &[])?;
+            queue.enqueue_read_buffer(&buffer, CL_BLOCKING, 0, &mut [0], &[launch.get()])?;
+        }
+    }
+    queue.finish()
+}
+
+#[test]
+fn any_one_ioctl_may_fail() {
+    if is_rerun() {
+        return println!(
+            "\nresult {:?}\nioctls {}",
+            workload().map_err(|error| error.0),
+            null_node_counts().ioctls
+        );
+    }
+    let output = succeed(&mut rerun_on_null_node());
+    assert!(output.contains("result Ok"), "{output}");
+    let ioctls: u32 =
+        output.lines().find_map(|line| line.strip_prefix("ioctls ")).unwrap().parse().unwrap();
+    let outputs: Vec<_> = (1..=ioctls)
+        .map(|failing| succeed(rerun_on_null_node().env("NULL_NODE_FAIL", failing.to_string())))
+        .collect();
+    assert!(outputs.iter().any(|output| output.contains("result Err(-4)")), "{outputs:?}");
+}
