@@ -122,7 +122,6 @@ impl Media {
             scratch_offset: front_end.scratch_offset,
             scratch_size_log2_kib: front_end.scratch_size_log2_kib,
             slm_size: descriptor.slm_size.bytes().ok_or_else(|| invalid("the SLM size"))?,
-            retain_denormals: descriptor.retain_denormals,
             rounding_mode: descriptor.rounding_mode.0,
             simd_size,
             threads_per_group: descriptor.threads_per_group,
@@ -177,6 +176,9 @@ fn check_group(
     }
     if walker.bottom_execution_mask.trailing_ones() < lanes {
         return Err(unsupported("a bottom execution mask that disables lanes"));
+    }
+    if !descriptor.retain_denormals {
+        return Err(unsupported("the denorm mode that overrides the kernel's"));
     }
     if descriptor.alternate_float_mode || descriptor.single_program_flow {
         return Err(unsupported("the alternate float mode, or single program flow"));

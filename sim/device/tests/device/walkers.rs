@@ -44,6 +44,7 @@ fn descriptor() -> InterfaceDescriptor {
     InterfaceDescriptor {
         threads_per_group: THREADS,
         cross_thread_registers: 1,
+        retain_denormals: true,
         ..Default::default()
     }
 }

@@ -35,6 +35,12 @@ impl Outcome {
     }
 }
 
+/// Why a test fails, if the fault has been shown to lie in the test or in Intel's compiler.
+pub(crate) fn excuse(case: &Case) -> Option<&'static str> {
+    let id = case.id();
+    include_str!("excused.tsv").lines().find_map(|line| line.strip_prefix(&id)?.strip_prefix('\t'))
+}
+
 /// One line for each finished test: outcome, seconds and name, with tabs between. A test's last
 /// line counts.
 pub(crate) struct Journal {
@@ -80,7 +86,8 @@ impl Journal {
         }
         for case in cases {
             if let Some(outcome) = self.outcome(case).filter(|outcome| outcome.is_failure()) {
-                let _ = write!(table, "\n- {}: {}", outcome.name(), case.id());
+                let cause = excuse(case).map(|cause| format!(". {cause}")).unwrap_or_default();
+                let _ = write!(table, "\n- {}: `{}`{cause}", outcome.name(), case.id());
             }
         }
         table + "\n"

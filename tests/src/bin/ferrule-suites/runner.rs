@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::results::{Journal, Outcome};
+use crate::results::{Journal, Outcome, excuse};
 
 const INTEL_ICD: &str = "/etc/OpenCL/vendors/intel.icd";
 /// The exit status of `timeout` when the time is up.
@@ -66,7 +66,7 @@ struct Runner<'a> {
     progress: ProgressBar,
 }
 
-/// Returns whether some chosen test passed, and none failed.
+/// Returns whether some chosen test passed, and none failed without an excuse.
 pub(crate) fn run(title: &str, cases: Vec<Case>, options: &Options) -> Result<bool> {
     let ferrule = env::current_exe()?.with_file_name("ferrule");
     ensure!(ferrule.exists(), "{} is missing; `cargo build` makes it", ferrule.display());
@@ -96,7 +96,8 @@ pub(crate) fn run(title: &str, cases: Vec<Case>, options: &Options) -> Result<bo
     let journal = runner.journal.into_inner().expect("no worker panicked");
     fs::write(folder.join("results.md"), journal.table(&cases.iter().collect::<Vec<_>>()))?;
     println!("{}\nThe table and the logs are in {}", journal.table(&chosen), folder.display());
-    let outcomes = || chosen.iter().filter_map(|case| journal.outcome(case));
+    let strict = || chosen.iter().filter(|case| excuse(case).is_none());
+    let outcomes = || strict().filter_map(|case| journal.outcome(case));
     Ok(outcomes().any(|outcome| outcome == Outcome::Pass) && !outcomes().any(Outcome::is_failure))
 }
 
