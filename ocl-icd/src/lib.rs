@@ -7,6 +7,7 @@ mod abi;
 mod api;
 mod dispatch;
 mod extension;
+mod gtpin;
 mod lifecycle;
 
 use std::ffi::{c_char, c_void};

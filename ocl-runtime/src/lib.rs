@@ -20,6 +20,7 @@ mod program;
 mod queue;
 mod record;
 mod sampler;
+mod tool;
 mod transfer;
 
 pub use compiler::Header;
@@ -39,4 +40,5 @@ pub(crate) use program::KernelCode;
 pub use program::{AccessQualifier, AddressQualifier, ArgInfo, Binary, BinaryKind, BuildInfo, BuildStatus, Job, Program, TypeQualifiers};
 pub use queue::{Enqueue, Queue};
 pub use sampler::{Addressing, Filter, Sampler, SamplerDesc};
+pub use tool::{Instrumentation, KernelImage, Probe, Tool};
 pub use transfer::{Command, ImageAction, ImagePlace, LinearPixels, Place, Rect};

@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char, c_void};
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ocl_runtime::{ContextOptions, Error, Result};
 use opencl_sys::*;
@@ -12,6 +12,7 @@ use super::platform::Platform;
 use crate::abi::{
     Callback, Handle, Info, Object, Properties, Raw, UserData, handles, object, require,
 };
+use crate::gtpin;
 
 type Notify = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void);
 type PrintfCallback = unsafe extern "C" fn(*const c_char, usize, usize, *mut c_void);
@@ -21,6 +22,7 @@ pub(crate) type ObjectCallback = unsafe extern "C" fn(Raw, *mut c_void);
 pub(crate) struct Context {
     pub(crate) inner: Arc<ocl_runtime::Context>,
     properties: Vec<isize>,
+    pub(crate) gtpin: OnceLock<Arc<gtpin::Session>>,
 }
 object!(Context, InvalidContext);
 
@@ -54,8 +56,11 @@ fn new(
     properties: Properties<isize>,
 ) -> Result<Handle<Context>> {
     let devices: Vec<_> = devices.iter().map(|device| device.inner).collect();
+    gtpin::load_tool();
     let inner = ocl_runtime::Context::new(&devices, options)?;
-    Handle::create(Context { inner, properties: properties.as_slice().to_vec() })
+    let properties = properties.as_slice().to_vec();
+    Handle::create(Context { inner, properties, gtpin: OnceLock::new() })
+        .inspect(|&context| gtpin::context_created(context))
 }
 
 fn read_options(

@@ -22,6 +22,7 @@ pub(crate) struct Kernel {
 object!(Kernel, InvalidKernel);
 
 fn named(program: Handle<Program>, name: &str) -> Result<Kernel> {
+    crate::gtpin::watch(*program.context);
     Ok(Kernel { inner: ocl_runtime::Kernel::new(&program.inner, name)?, program: program.hold() })
 }
 
@@ -200,6 +201,26 @@ pub(crate) fn launch(
     events.submit(queue, CL_COMMAND_NDRANGE_KERNEL, false, |how| {
         queue.inner.launch(&kernel.inner, &range, how)
     })
+}
+
+/// `clEnqueueNDCountKernelINTEL`, which takes numbers of groups in place of the global size.
+pub(crate) fn launch_groups(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: u32,
+    offset: *const usize,
+    groups: *const usize,
+    local: *const usize,
+    events: Events,
+) -> Result<()> {
+    require((1..=3).contains(&dimensions), Error::InvalidWorkDimension)?;
+    // SAFETY: the application passes a size for each dimension.
+    let [counts, sizes] = [groups, local].map(|sizes| unsafe { array(sizes, dimensions as usize) });
+    let counts = counts.ok_or(Error::InvalidGlobalWorkSize)?;
+    let sizes = counts.iter().zip(sizes.ok_or(Error::InvalidWorkGroupSize)?);
+    let global: Option<Vec<_>> = sizes.map(|(count, size)| count.checked_mul(*size)).collect();
+    let global = global.ok_or(Error::InvalidGlobalWorkSize)?;
+    launch(queue, kernel, dimensions, offset, global.as_ptr(), local, events)
 }
 
 pub(crate) fn launch_task(

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use gpu_binfmt::printf::Strings;
-use gpu_binfmt::{KernelFlags, OwnedProgram, Segment, SymbolKind};
+use gpu_binfmt::{Format, KernelFlags, OwnedProgram, Segment, SymbolKind, ZebinWriter};
 use gpu_mem::{Allocation, GpuAddress, Heap};
 use parking_lot::Mutex;
 
 use super::build::BuildError;
+use crate::tool::Instrumented;
 use crate::{Device, Error, Result, printf};
 
 /// An interface descriptor holds a kernel's address without its low six bits.
@@ -26,6 +27,8 @@ struct Image {
     strings: Option<Allocation>,
     /// The image whose variables these are, and whose functions and constants they may point to.
     original: Option<Arc<Image>>,
+    /// The zebin with these addresses, once a tool has asked for it.
+    for_debuggers: OnceLock<Option<Vec<u8>>>,
 }
 
 impl Image {
@@ -69,6 +72,7 @@ impl Image {
             strings: data(program.strings.len() as u64, Heap::Data)?,
             original,
             binary: binary.clone(),
+            for_debuggers: OnceLock::new(),
         };
         image.upload()?;
         Ok(image)
@@ -168,6 +172,8 @@ impl Executable {
             info: info.into_owned(),
             entry,
             image: self.image.clone(),
+            substitute: None,
+            instrumented: OnceLock::new(),
             uniform_work_groups,
         };
         Ok(kernels.entry(index).or_insert(Arc::new(code)).clone())
@@ -198,6 +204,9 @@ pub(crate) struct KernelCode {
     info: gpu_binfmt::Kernel<'static>,
     entry: GpuAddress,
     image: Arc<Image>,
+    /// A tool's code, which `entry` points into.
+    substitute: Option<Allocation>,
+    pub(crate) instrumented: OnceLock<Result<Instrumented>>,
     uniform_work_groups: bool,
 }
 
@@ -213,7 +222,7 @@ impl KernelCode {
     /// All that must be resident while the kernel runs.
     pub(crate) fn allocations(&self) -> impl Iterator<Item = &Allocation> {
         let images = [&self.image].into_iter().chain(&self.image.original);
-        images.flat_map(|image| image.allocations()).chain(self.globals())
+        images.flat_map(|image| image.allocations()).chain(self.globals()).chain(&self.substitute)
     }
 
     pub(crate) fn globals(&self) -> Option<&Allocation> {
@@ -241,5 +250,51 @@ impl KernelCode {
             .filter_map(|(segment, bytes)| Some((self.image.address(segment)?, bytes)))
             .collect();
         printf::to_text(buffer, Strings::Addressed(&loaded))
+    }
+}
+
+/// What tools need.
+impl KernelCode {
+    pub(crate) fn machine_code(&self) -> Result<Vec<u8>> {
+        let program = self.image.binary.program();
+        let index = program.find_kernel(&self.info.name).ok_or(Error::InvalidKernelName)?;
+        let code = program.relocate(Segment::Code(index), &|segment| self.image.address(segment));
+        code.map_err(|_| Error::InvalidProgramExecutable)
+    }
+
+    pub(crate) fn debug_data(&self) -> Option<&[u8]> {
+        let (image, program) = (&self.image, self.image.binary.program());
+        if program.format != Format::Zebin {
+            return self.info.debug_elf.as_deref();
+        }
+        let address = |segment| match segment {
+            Segment::Code(index) => {
+                Some((image.code.address() + image.offsets[index] as u64).canonical())
+            }
+            data => image.address(data),
+        };
+        let write = || ZebinWriter::from(program.clone()).write_loaded(&address).ok();
+        image.for_debuggers.get_or_init(write).as_deref()
+    }
+
+    /// This kernel with the code of `info`, in which threads start at `start`.
+    pub(crate) fn substitute(
+        &self,
+        info: gpu_binfmt::Kernel<'static>,
+        start: usize,
+        device: &Device,
+    ) -> Result<Self> {
+        let padding = start.next_multiple_of(CODE_ALIGNMENT) - start;
+        let size = (padding + info.code.len()).next_multiple_of(CODE_ALIGNMENT);
+        let code = device.memory().allocate(size, Heap::Code)?;
+        code.write(padding, &info.code);
+        Ok(Self {
+            info,
+            entry: code.address() + (padding + start) as u64,
+            image: self.image.clone(),
+            substitute: Some(code),
+            instrumented: OnceLock::new(),
+            uniform_work_groups: self.uniform_work_groups,
+        })
     }
 }
