@@ -25,8 +25,6 @@ pub struct Dispatch {
     pub scratch_size_log2_kib: u32,
     /// Shared local memory per group, in bytes.
     pub slm_size: u32,
-    /// The interface descriptor's denorm mode: whether single precision starts by keeping them.
-    pub retain_denormals: bool,
     /// The interface descriptor's rounding mode, in the encoding of `cr0`.
     pub rounding_mode: u32,
     /// Lanes per thread: 8, 16 or 32.

@@ -6,17 +6,17 @@ use zerocopy::{FromZeros, IntoBytes};
 
 use crate::Dispatch;
 use crate::interpret::State;
-use crate::lower::{KEEP_SINGLE_DENORMALS, REGISTER_SIZE, ROUNDING_SHIFT};
+use crate::lower::{REGISTER_SIZE, ROUNDING_SHIFT};
 
 /// The deepest nesting of calls.
 const MAX_CALL_DEPTH: usize = 4096;
 /// Where the registers start that the walker's payload fills.
 const PAYLOAD: usize = (state::REGISTERS + REGISTER_SIZE) as usize;
 
-/// The first dword of the control register when a walker's threads start.
+/// The first dword of the control register when a walker's threads start. Denormals are flushed
+/// until the kernel says otherwise.
 pub(crate) fn initial_control(dispatch: &Dispatch) -> u32 {
     (dispatch.rounding_mode & 3) << ROUNDING_SHIFT
-        | u32::from(dispatch.retain_denormals) * KEEP_SINGLE_DENORMALS
 }
 
 /// A place in one of a worker's routines.

@@ -34,6 +34,8 @@ pub struct Block {
     pub waiting: Vec<BlockId>,
     /// The block at which channels that leave the execution mask here will go on.
     pub parks: Option<BlockId>,
+    /// The channels that are certainly enabled while it runs.
+    pub enabled: u32,
     /// No channel is enabled while it runs.
     pub idle: bool,
 }

@@ -1,3 +1,57 @@
 //! Compiles the simulator's IR to host code.
+//!
+//! It reads one request from standard input and writes the code to standard output and to the
+//! cache. LLVM has fatal errors, cannot be interrupted and races with exit and fork, so it gets a
+//! process of its own.
 
-fn main() {}
+#![forbid(unsafe_code)]
+
+mod arithmetic;
+mod backend;
+mod cache;
+mod function;
+mod graph;
+mod link;
+mod liveness;
+mod llvm;
+mod messages;
+mod registers;
+
+use std::io::{Read, Write};
+
+use anyhow::Context;
+use rustix::process::{Resource, Rlimit, setrlimit};
+use sim_ir::abi::{self, Compiled, Job, Request};
+
+/// After this many seconds of processor time, the routine stays interpreted.
+const TIME_LIMIT: u64 = 300;
+
+fn main() -> anyhow::Result<()> {
+    if std::env::args_os().len() > 1 {
+        anyhow::bail!(
+            "ferrule-jit takes no arguments: Ferrule's simulator runs it when it needs it"
+        );
+    }
+    // It only fails where the limit is lower already.
+    let _ =
+        setrlimit(Resource::Cpu, Rlimit { current: Some(TIME_LIMIT), maximum: Some(TIME_LIMIT) });
+
+    let mut input = Vec::new();
+    std::io::stdin().read_to_end(&mut input)?;
+    let mismatch = "the request is not from this version of the simulator";
+    let request: Request = abi::decode(&input).context(mismatch)?;
+    let job: Job = abi::decode(&request.job).context(mismatch)?;
+
+    let function = function::translate(&job);
+    let code = link::link(&backend::compile(function.text, &job.cpu)?)?;
+    let answer = abi::encode(&Compiled {
+        entries: function.entries,
+        first_stored_register: function.first_stored_register,
+        code,
+    });
+    std::io::stdout().write_all(&answer)?;
+    if let Some(path) = request.cache_file {
+        cache::store(&path, &answer).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
+}

@@ -160,8 +160,15 @@ impl Lowering<'_> {
             end,
             waiting: waiting.into_iter().map(|place| self.body(place)).collect(),
             parks: parks.map(|place| self.body(place)),
+            enabled: if role == Role::Body { self.certainly_enabled(ip) } else { 0 },
             idle: matches!(role, Role::Wake | Role::Poll),
         }
+    }
+
+    /// Where no channel can be waiting, all that the thread started with are enabled.
+    fn certainly_enabled(&self, leader: u32) -> u32 {
+        let converged = self.start.full && self.graph.waiting_in(leader).is_empty();
+        if converged { lane_bits(self.start.simd_size) } else { 0 }
     }
 
     /// A mask is zero while nothing waits in it. Saying so at each entry spares keeping it.
@@ -184,8 +191,8 @@ impl Lowering<'_> {
         parks: &mut Option<u32>,
     ) -> End {
         let graph = self.graph;
-        if self.start.full && graph.waiting_in(leader).is_empty() {
-            let all = b.word(lane_bits(self.start.simd_size));
+        if self.certainly_enabled(leader) != 0 {
+            let all = b.word(self.certainly_enabled(leader));
             b.write_word(state::EXECUTION_MASK, all);
         }
         let mut facts = Facts::new(self.start, control);

@@ -11,7 +11,7 @@ use super::statement::Statement;
 
 /// Bits of the control register.
 pub(crate) const ROUNDING_SHIFT: u32 = 4;
-pub(crate) const KEEP_SINGLE_DENORMALS: u32 = 1 << 7;
+const KEEP_SINGLE_DENORMALS: u32 = 1 << 7;
 const KEEP_HALF_DENORMALS: u32 = 1 << 10;
 const ROUND_TO_INTEGERS_BY_MODE: u32 = 1 << 12;
 

@@ -14,7 +14,7 @@ mod statement;
 
 use std::ops::Range;
 
-pub(crate) use float::{KEEP_SINGLE_DENORMALS, ROUNDING_SHIFT};
+pub(crate) use float::ROUNDING_SHIFT;
 pub(crate) use flow::Code;
 use sim_ir::{Block, End, Routine, Stop};
 

@@ -82,10 +82,16 @@ impl Statement<'_> {
         }
         let unused = 32 - 8 * u32::from(size);
         match source {
-            Source::Immediate(immediate) => Ok(self.b.table(self.lanes(), |lane| {
-                let bits = immediate.element(lane).bits as u32;
-                if signed { ((bits << unused) as i32 >> unused) as u32 } else { bits }
-            })),
+            Source::Immediate(immediate) => {
+                // A packed vector's elements line up with the destination's words.
+                let words = |to: Destination| usize::from(size_of(to.ty) * to.stride / 2).max(1);
+                let packed = matches!(immediate.ty, Type::V | Type::UV);
+                let step = self.inst.destination.filter(|_| packed).map_or(1, words);
+                Ok(self.b.table(self.lanes(), |lane| {
+                    let bits = immediate.element(lane * step).bits as u32;
+                    if signed { ((bits << unused) as i32 >> unused) as u32 } else { bits }
+                }))
+            }
             Source::Register(source) => match self.special_register(source)? {
                 Some(bits) => {
                     let bits = self.b.shift_left(bits, i64::from(unused));
@@ -104,6 +110,12 @@ impl Statement<'_> {
         let Location::Direct { register, offset } = source.location else { return Ok(None) };
         Ok(match (register, offset) {
             (Register::Null, _) => Some(self.b.word(0)),
+            // An image fence reads the clock only to stall.
+            (Register::Timestamp, _)
+                if self.inst.destination.is_some_and(|to| to.location == Location::NULL) =>
+            {
+                Some(self.b.word(0))
+            }
             (Register::Flag(n), _) => {
                 Some(self.read_flag_register(n, offset, size_of(source.ty))?)
             }
@@ -164,6 +176,8 @@ impl Statement<'_> {
         let region = Region::strided(0, size_of(destination.ty), destination.stride.max(1));
         match destination.location {
             Location::Direct { register: Register::Null, .. } => {}
+            // The pause counter only delays the thread.
+            Location::Direct { register: Register::Timestamp, offset: 16 } => {}
             Location::Direct { register: Register::Flag(n), offset } => {
                 self.write_flag_register((n, offset, region.size), value, predicate)?;
             }

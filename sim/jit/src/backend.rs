@@ -1,0 +1,61 @@
+//! Has LLVM optimise a function and generate its code.
+
+use anyhow::{Context as _, anyhow};
+use inkwell::OptimizationLevel;
+use inkwell::context::Context;
+use inkwell::memory_buffer::MemoryBuffer;
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::{
+    CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetTriple,
+};
+
+/// The GPU's compiler has inlined, unrolled and vectorised already. What is left is to clear away
+/// the masks and register traffic that turn out not to be needed.
+const PASSES: &str = "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,sccp,adce,\
+    gvn,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse,\
+    instcombine<no-verify-fixpoint>,simplifycfg,adce)";
+
+/// Turns LLVM assembly into an object file.
+pub(crate) fn compile(mut assembly: String, cpu: &str) -> anyhow::Result<Vec<u8>> {
+    let message = |error: inkwell::support::LLVMString| anyhow!("{}", error.to_string_lossy());
+    Target::initialize_x86(&InitializationConfig::default());
+    let triple = TargetTriple::create("x86_64-unknown-linux-gnu");
+    let machine = Target::from_triple(&triple)
+        .map_err(message)?
+        .create_target_machine(
+            &triple,
+            cpu,
+            "+fast-gather",
+            OptimizationLevel::Default,
+            RelocMode::PIC,
+            CodeModel::Small,
+        )
+        .with_context(|| format!("LLVM cannot compile for {cpu}"))?;
+
+    let context = Context::create();
+    assembly.push('\0');
+    let buffer = MemoryBuffer::create_from_memory_range_copy(assembly.as_bytes(), "routine");
+    let module = context.create_module_from_ir(buffer).map_err(message)?;
+    module.set_triple(&triple);
+    module.set_data_layout(&machine.get_target_data().get_data_layout());
+    module.verify().map_err(message)?;
+    module
+        .run_passes(
+            &std::env::var("PASSES").unwrap_or(PASSES.into()),
+            &machine,
+            PassBuilderOptions::create(),
+        )
+        .map_err(message)?;
+    if let Ok(dir) = std::env::var("JITDUMP") {
+        std::fs::write(format!("{dir}/in.ll"), &assembly)?;
+        module.print_to_file(format!("{dir}/out.ll")).map_err(message)?;
+        machine
+            .write_to_file(&module.clone(), FileType::Assembly, format!("{dir}/out.s").as_ref())
+            .map_err(message)?;
+    }
+    Ok(machine
+        .write_to_memory_buffer(&module, FileType::Object)
+        .map_err(message)?
+        .as_slice()
+        .to_vec())
+}

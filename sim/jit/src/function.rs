@@ -1,0 +1,409 @@
+//! Translates a routine to one LLVM function: its entries, its blocks and the edges between them.
+
+use std::mem::offset_of;
+
+use sim_ir::abi::{Context, FAULTED, Job};
+use sim_ir::{Block, BlockId, End, Inst, Kind, MAX_VALUES, Op, Region, Routine, Stop, Value};
+
+use crate::graph::Graph;
+use crate::liveness::{Demand, Liveness, Need, Plan, indirect_bytes, state_size};
+use crate::llvm::{BOOL, Element, I32, Label, Odds, Type, Val, Writer, word};
+use crate::registers::{Owners, Registers, Run, Tag};
+use crate::{arithmetic, messages};
+
+pub(crate) struct Function {
+    pub(crate) text: String,
+    pub(crate) entries: Vec<BlockId>,
+    pub(crate) first_stored_register: u16,
+}
+
+pub(crate) fn type_of(value: Value) -> Type {
+    Element::Int(value.kind.bits() as u8).times(value.lanes.into())
+}
+
+/// How the state arrives at a block that has more than one way in.
+struct Meeting {
+    label: Label,
+    /// What its phis hold.
+    runs: Vec<Run>,
+    /// The bytes that it expects in memory.
+    in_memory: Vec<bool>,
+}
+
+struct Translator<'a> {
+    routine: &'a Routine,
+    graph: &'a Graph,
+    liveness: &'a Liveness<'a>,
+    w: Writer,
+    registers: Registers,
+    context: Val,
+    cancel: Val,
+    fault: Label,
+    values: [Val; MAX_VALUES],
+    /// For each block not yet written, the unfinished edges into it.
+    arrivals: Vec<Vec<(Label, Owners)>>,
+    /// For each loop header that is written, what the edges back to it must deliver.
+    meetings: Vec<Option<Meeting>>,
+}
+
+pub(crate) fn translate(job: &Job) -> Function {
+    let routine = &job.routine;
+    let graph = Graph::new(routine);
+    let mut entries = vec![0];
+    for &id in &graph.order {
+        match routine.blocks[id as usize].end {
+            End::Loop { target, spins } if spins || job.enter_at_loops => entries.push(target),
+            ref end => entries.extend(end.resumes_at()),
+        }
+    }
+    entries.sort_unstable();
+    entries.dedup();
+
+    let mut w = Writer::new(job.cpu.ends_with("v4"));
+    let pointer = Element::Pointer.times(1);
+    let (context, memory, entry) = (w.fresh(pointer), w.fresh(pointer), w.fresh(I32.times(1)));
+    let signature = format!(
+        "i32 @routine(ptr noalias align 64 dereferenceable({}) {context:#}, ptr noalias align 64 dereferenceable({}) {memory:#}, {entry})",
+        size_of::<Context>(),
+        sim_ir::state::SIZE,
+    );
+    let mut translator = Translator {
+        routine,
+        graph: &graph,
+        liveness: &Liveness::new(routine, &graph),
+        registers: Registers::new(memory, state_size(routine)),
+        context,
+        cancel: w.load_field(pointer, context, offset_of!(Context, cancel)),
+        fault: w.label(),
+        values: [word(0); MAX_VALUES],
+        arrivals: routine.blocks.iter().map(|_| Vec::new()).collect(),
+        meetings: routine.blocks.iter().map(|_| None).collect(),
+        w,
+    };
+    translator.enter(entry, &entries);
+    graph.order.iter().for_each(|id| translator.block(*id));
+    let first_stored_register = translator.registers.first_stored_register;
+    Function { text: translator.w.finish(&signature), entries, first_stored_register }
+}
+
+impl Translator<'_> {
+    fn enter(&mut self, entry: Val, entries: &[BlockId]) {
+        let labels: Vec<Label> = entries.iter().map(|_| self.w.label()).collect();
+        let cases: String = entries
+            .iter()
+            .zip(&labels)
+            .skip(1)
+            .map(|(id, label)| format!("i32 {id}, label {label} "))
+            .collect();
+        self.w.statement(format_args!("switch {entry}, label {} [{cases}]", labels[0]));
+        for (id, label) in entries.iter().zip(labels) {
+            self.arrivals[*id as usize].push((label, self.registers.owners.clone()));
+        }
+        self.w.move_to(self.fault);
+        self.w.statement(format_args!("ret {}", word(FAULTED)));
+    }
+
+    fn block(&mut self, id: BlockId) {
+        self.arrive(id);
+        self.registers.start_block();
+        let block = &self.routine.blocks[id as usize];
+        for (index, (inst, plan)) in
+            block.insts.iter().zip(&self.liveness.plans[id as usize]).enumerate()
+        {
+            if plan.demand != Demand::None {
+                self.inst(inst, *plan, (id, index));
+            }
+        }
+        self.end(id, block);
+    }
+
+    /// Joins the edges that come from above. Bytes on which they differ get phis, and so does all
+    /// that a loop may change.
+    fn arrive(&mut self, id: BlockId) {
+        let (mut arrivals, members) =
+            (std::mem::take(&mut self.arrivals[id as usize]), self.graph.loop_at(id));
+        if let ([_], []) = (&arrivals[..], &members[..]) {
+            let (label, owners) = arrivals.remove(0);
+            self.w.move_to(label);
+            self.registers.owners = owners;
+            return;
+        }
+        let needs = self.liveness.on_entry(id);
+        let (mut owners, mut tags) = (Owners::in_memory(needs.len()), vec![None; needs.len()]);
+        for byte in (0..needs.len()).filter(|byte| needs[*byte].is_live()) {
+            let first = &arrivals[0].1;
+            match members.is_empty() && arrivals.iter().all(|(_, other)| first.agree(other, byte)) {
+                true => owners.adopt(first, byte),
+                false => tags[byte] = arrivals.iter().find_map(|(_, other)| other.tag(byte)),
+            }
+        }
+        self.tag_loop(&members, &mut tags);
+
+        let (label, runs) = (self.w.label(), Run::covering(&tags, &needs));
+        let phis: Vec<Val> = runs.iter().map(|run| self.w.phi(label, run.phi_type())).collect();
+        let in_memory = (0..needs.len())
+            .map(|byte| tags[byte].is_none() && owners.tag(byte).is_none())
+            .collect();
+        let meeting = Meeting { label, runs, in_memory };
+        for (edge, arriving) in arrivals {
+            self.w.move_to(edge);
+            self.registers.owners = arriving;
+            deliver(&mut self.w, &mut self.registers, &meeting, &needs);
+        }
+        self.w.move_to(label);
+        self.registers.owners = owners;
+        for (run, phi) in meeting.runs.iter().zip(phis) {
+            self.registers.write_from_phi(&mut self.w, run, phi);
+        }
+        self.meetings[id as usize] = (!members.is_empty()).then_some(meeting);
+    }
+
+    /// A loop carries a byte in the shape of its last write. But what a loop sends to memory on
+    /// every turn stays there, or all that it only reads would go back and forth too.
+    fn tag_loop(&self, members: &[BlockId], tags: &mut [Option<Tag>]) {
+        let mut stays_in_memory = 0..0;
+        for &member in members {
+            let block = &self.routine.blocks[member as usize];
+            if block.end.resumes_at().is_some() {
+                return tags.fill(None);
+            }
+            for (inst, plan) in block.insts.iter().zip(&self.liveness.plans[member as usize]) {
+                match inst.op {
+                    _ if plan.demand == Demand::None => {}
+                    Op::Write { region, value, .. } => {
+                        Tag::of_write(region, value.lanes)
+                            .for_each(|(byte, tag)| tags[byte] = Some(tag));
+                    }
+                    Op::ReadIndirect { .. } | Op::WriteIndirect { .. } => {
+                        stays_in_memory = indirect_bytes(self.routine)
+                    }
+                    _ => {}
+                }
+            }
+        }
+        tags[stays_in_memory].fill(None);
+    }
+
+    fn go_to(&mut self, target: BlockId) {
+        match &self.meetings[target as usize] {
+            Some(meeting) => {
+                deliver(&mut self.w, &mut self.registers, meeting, &self.liveness.on_entry(target))
+            }
+            None => {
+                let edge = self.w.label();
+                self.w.jump(edge, &[]);
+                self.arrivals[target as usize].push((edge, self.registers.owners.clone()));
+            }
+        }
+    }
+
+    /// Writes `then` where the condition holds, and goes on where it does not.
+    fn when(&mut self, condition: Val, odds: Odds, then: impl FnOnce(&mut Self)) {
+        let (otherwise, owners) = (self.w.branch(condition, odds), self.registers.owners.clone());
+        then(self);
+        self.w.move_to(otherwise);
+        self.registers.owners = owners;
+    }
+
+    fn end(&mut self, id: BlockId, block: &Block) {
+        match block.end {
+            End::Jump(target) => self.go_to(target),
+            End::Branch(condition, taken, otherwise) => {
+                self.when(self.value(condition), Odds::Unknown, |this| this.go_to(taken));
+                self.go_to(otherwise);
+            }
+            End::Loop { target, spins: true } => {
+                let fuel = self.w.load_field(I32.times(1), self.context, offset_of!(Context, fuel));
+                let (has_fuel, rest) = (
+                    self.w.compare("icmp ugt", fuel, word(1)),
+                    self.w.binary("sub", fuel, word(1)),
+                );
+                self.when(has_fuel, Odds::AlmostAlways, |this| {
+                    this.w.store_field(rest, this.context, offset_of!(Context, fuel));
+                    this.go_to(target);
+                });
+                self.leave(id, &self.liveness.on_entry(target));
+            }
+            End::Loop { target, spins: false } => {
+                let cancelled = self.w.value(
+                    Element::Int(8).times(1),
+                    format_args!("load volatile i8, {}", self.cancel),
+                );
+                let goes_on = self.w.compare("icmp eq", cancelled, cancelled.like(0));
+                self.when(goes_on, Odds::AlmostAlways, |this| this.go_to(target));
+                self.w.jump(self.fault, &[]);
+            }
+            End::Stop(Stop::Barrier(resume)) => self.leave(id, &self.liveness.on_entry(resume)),
+            End::Stop(Stop::Call { .. } | Stop::Return) => {
+                self.leave(id, &self.liveness.everything())
+            }
+            End::Stop(_) => self.leave(id, &[]),
+        }
+    }
+
+    fn leave(&mut self, id: BlockId, needs: &[Need]) {
+        self.registers.flush(&mut self.w, needs, |_| true);
+        self.w.statement(format_args!("ret {}", word(id)));
+    }
+
+    fn value(&self, value: Value) -> Val {
+        self.values[usize::from(value.slot)]
+    }
+
+    fn flush(&mut self, bytes: std::ops::Range<usize>) {
+        self.registers
+            .flush(&mut self.w, &self.liveness.everything(), |byte| bytes.contains(&byte));
+    }
+
+    fn inst(&mut self, inst: &Inst, plan: Plan, place: (BlockId, usize)) {
+        if matches!(inst.op, Op::ReadIndirect { .. } | Op::WriteIndirect { .. }) {
+            self.flush(indirect_bytes(self.routine));
+        }
+        let results = match self.inline(inst, plan) {
+            Some(result) => vec![result],
+            None => self.send(inst, place),
+        };
+        for (index, result) in results.into_iter().enumerate() {
+            self.values[usize::from(inst.result.component(index).slot)] = result;
+        }
+    }
+
+    /// An operation that needs no way back to the interpreter.
+    fn inline(&mut self, inst: &Inst, plan: Plan) -> Option<Val> {
+        let (ty, values, w) = (type_of(inst.result), &self.values, &mut self.w);
+        let get = |value: Value| values[usize::from(value.slot)];
+        let stored = |w: &mut Writer, value: Value, region: Region| match value.kind {
+            Kind::Bool => get(value),
+            _ => w.resize(get(value), Element::of_size(region.size.into()), false),
+        };
+        Some(match inst.op {
+            Op::Constant(bits) => ty.constant(bits),
+            Op::Table(ref table) => w.table(table.iter().copied()),
+            Op::Read { region, signed } => {
+                let elements = self.registers.read(w, region, inst.result.lanes, plan.demand);
+                w.resize(elements, ty.element, signed)
+            }
+            Op::Write { region, value, channel, .. } => {
+                let elements = stored(w, value, region);
+                self.registers.write(w, region, elements, plan.blends.then_some(channel));
+                elements
+            }
+            Op::ReadIndirect { region, base, signed } => {
+                let elements = read_indirect(w, self.registers.memory, region, get(base), ty.lanes);
+                w.resize(elements, ty.element, signed)
+            }
+            Op::WriteIndirect { region, base, value, enabled } => {
+                let elements = stored(w, value, region);
+                self.registers.note_store(region.offset.into());
+                write_indirect(w, self.registers.memory, region, get(base), elements, get(enabled));
+                elements
+            }
+            Op::Splat(value) => w.splat(get(value), ty.lanes),
+            Op::Pack(value) => w.pack(get(value)),
+            Op::Unpack(bits) => {
+                let bits = w.integer(get(bits));
+                w.unpack(bits, ty.lanes)
+            }
+            Op::Active { lanes, channel } => {
+                let mask = self.registers.execution_mask(w);
+                let (chosen, enabled) =
+                    (w.pack(get(lanes)), w.binary("lshr", mask, word(channel.into())));
+                w.binary("and", chosen, enabled)
+            }
+            Op::Unary(op, a) => {
+                lanewise(w, [get(a)], |w, [a]| arithmetic::unary(w, op, a, ty.element))
+            }
+            Op::Binary(op, a, b) => {
+                lanewise(w, [a, b].map(get), |w, [a, b]| arithmetic::binary(w, op, a, b))
+            }
+            Op::Compare(test, a, b) => {
+                lanewise(w, [a, b].map(get), |w, [a, b]| arithmetic::compare(w, test, a, b))
+            }
+            Op::Select(condition, a, b) => arithmetic::select(w, get(condition), get(a), get(b)),
+            Op::Float { op, operands, rounding } => {
+                arithmetic::float(w, op, operands.map(get), get(rounding))?
+            }
+            Op::Fence => {
+                w.statement("fence acq_rel");
+                BOOL.times(1).poison()
+            }
+            Op::Load(_) | Op::Store(..) | Op::Atomic { .. } | Op::Image(_) => return None,
+        })
+    }
+
+    fn send(&mut self, inst: &Inst, place: (BlockId, usize)) -> Vec<Val> {
+        let mut state = None;
+        if let Op::Image(message) = &inst.op {
+            for bytes in message.payloads.iter().chain([&message.response]) {
+                self.flush(bytes.start.into()..bytes.end.into());
+            }
+            self.registers.note_store(message.response.start.into());
+            state = Some(self.registers.memory);
+        }
+        let (context, fault, values) = (self.context, self.fault, &self.values);
+        messages::Sender { w: &mut self.w, context, state, fault, values, inst, place }.send()
+    }
+}
+
+/// Ends the current block by going to a meeting.
+fn deliver(w: &mut Writer, registers: &mut Registers, meeting: &Meeting, needs: &[Need]) {
+    let values: Vec<Val> = meeting.runs.iter().map(|run| registers.read_for_phi(w, run)).collect();
+    registers.flush(w, needs, |byte| meeting.in_memory[byte]);
+    w.jump(meeting.label, &values);
+}
+
+/// Computes once what is the same in all lanes.
+fn lanewise<const N: usize>(
+    w: &mut Writer,
+    operands: [Val; N],
+    op: impl Fn(&mut Writer, [Val; N]) -> Val,
+) -> Val {
+    if operands.iter().any(|operand| w.scalar_of(*operand).is_none()) {
+        return op(w, operands);
+    }
+    let scalar = op(w, operands.map(|operand| w.scalar_of(operand).unwrap_or(operand)));
+    w.splat(scalar, operands[0].ty.lanes)
+}
+
+fn read_indirect(w: &mut Writer, memory: Val, region: Region, base: Val, lanes: usize) -> Val {
+    let (size, base) = (usize::from(region.size), w.integer(base));
+    let element = Element::of_size(size);
+    if base.ty.lanes == 1 {
+        let start = w.offset(memory, base);
+        let index = |lane| (region.lane(lane) - region.lane(0)) / size;
+        let span = (0..lanes).map(index).max().map_or(1, |last| last + 1);
+        let elements = w.load_field(element.times(span), start, region.lane(0));
+        return w.pick(elements, (0..lanes).map(|lane| Some(index(lane))));
+    }
+    let offsets = w.table((0..lanes).map(|lane| region.lane(lane) as u32));
+    let offsets = w.binary("add", base, offsets);
+    let words = w.gather(memory, offsets, BOOL.times(lanes).constant(1));
+    w.resize(words, element, false)
+}
+
+fn write_indirect(
+    w: &mut Writer,
+    memory: Val,
+    region: Region,
+    base: Val,
+    elements: Val,
+    enabled: Val,
+) {
+    let (lanes, stride) = (elements.ty.lanes, usize::from(region.vertical.max(1)));
+    let (base, enabled) = (w.integer(base), w.integer(enabled));
+    let start = w.offset(memory, base);
+    let (pointer, span) = (w.field(start, region.lane(0)), (lanes - 1) * stride + 1);
+    let old = w.load(elements.ty.element.times(span), pointer);
+    let (enabled, before) =
+        (w.unpack(enabled, lanes), w.pick(old, (0..lanes).map(|lane| Some(lane * stride))));
+    let mut new = w.select(enabled, elements, before);
+    if span != lanes {
+        let spread = w.pick(new, (0..span).map(|index| Some(index / stride)));
+        new = w.shuffle(
+            spread,
+            old,
+            (0..span).map(|index| Some(if index % stride == 0 { index } else { span + index })),
+        );
+    }
+    w.store(new, pointer);
+}

@@ -1,0 +1,489 @@
+//! Writes one function in LLVM's assembly language.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt::{self, Display, Write};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Element {
+    Int(u8),
+    Half,
+    Float,
+    Double,
+    Pointer,
+}
+
+pub(crate) const BOOL: Element = Element::Int(1);
+pub(crate) const I32: Element = Element::Int(32);
+pub(crate) const I64: Element = Element::Int(64);
+
+impl Element {
+    pub(crate) fn of_size(bytes: usize) -> Element {
+        Element::Int(8 * bytes as u8)
+    }
+
+    pub(crate) fn bits(self) -> usize {
+        match self {
+            Element::Int(bits) => bits.into(),
+            Element::Half => 16,
+            Element::Float => 32,
+            Element::Double | Element::Pointer => 64,
+        }
+    }
+
+    pub(crate) fn times(self, lanes: usize) -> Type {
+        Type { element: self, lanes }
+    }
+}
+
+impl Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Element::Int(bits) => write!(f, "i{bits}"),
+            Element::Half => f.write_str("half"),
+            Element::Float => f.write_str("float"),
+            Element::Double => f.write_str("double"),
+            Element::Pointer => f.write_str("ptr"),
+        }
+    }
+}
+
+/// A vector, or with one lane a scalar.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Type {
+    pub(crate) element: Element,
+    pub(crate) lanes: usize,
+}
+
+impl Type {
+    pub(crate) fn constant(self, bits: u64) -> Val {
+        Val { ty: self, name: Name::Constant(bits & (u64::MAX >> (64 - self.element.bits()))) }
+    }
+
+    pub(crate) fn poison(self) -> Val {
+        Val { ty: self, name: Name::Poison }
+    }
+
+    /// As it appears in the name of an overloaded intrinsic.
+    fn suffix(self) -> String {
+        let lanes = if self.lanes == 1 { String::new() } else { format!("v{}", self.lanes) };
+        match self.element {
+            Element::Int(bits) => format!("{lanes}i{bits}"),
+            Element::Pointer => format!("{lanes}p0"),
+            float => format!("{lanes}f{}", float.bits()),
+        }
+    }
+}
+
+impl Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.lanes {
+            1 => self.element.fmt(f),
+            lanes => write!(f, "<{lanes} x {}>", self.element),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Name {
+    Register(u32),
+    /// An integer in every lane.
+    Constant(u64),
+    Poison,
+}
+
+/// A typed operand. It prints with its type, or with `{:#}` without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Val {
+    pub(crate) ty: Type,
+    name: Name,
+}
+
+impl Val {
+    pub(crate) fn known(self) -> Option<u64> {
+        if let Name::Constant(bits) = self.name { Some(bits) } else { None }
+    }
+
+    /// A constant of the same type.
+    pub(crate) fn like(self, bits: u64) -> Val {
+        self.ty.constant(bits)
+    }
+}
+
+pub(crate) fn word(bits: u32) -> Val {
+    I32.times(1).constant(bits.into())
+}
+
+impl Display for Val {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !f.alternate() {
+            write!(f, "{} ", self.ty)?;
+        }
+        match self.name {
+            Name::Register(number) => write!(f, "%v{number}"),
+            Name::Constant(0) => f.write_str("zeroinitializer"),
+            Name::Constant(bits) if self.ty.lanes == 1 => write!(f, "{bits}"),
+            Name::Constant(bits) => write!(f, "splat ({} {bits})", self.ty.element),
+            Name::Poison => f.write_str("poison"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Label(usize);
+
+impl Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "%b{}", self.0)
+    }
+}
+
+/// How often a branch is taken.
+#[derive(Clone, Copy)]
+pub(crate) enum Odds {
+    Unknown,
+    Mostly,
+    AlmostAlways,
+}
+
+#[derive(Default)]
+struct BasicBlock {
+    phis: Vec<(Val, Vec<(Val, Label)>)>,
+    text: String,
+}
+
+pub(crate) struct Writer {
+    /// Whether the processor has mask registers.
+    pub(crate) has_masks: bool,
+    blocks: Vec<BasicBlock>,
+    current: Label,
+    registers: u32,
+    declarations: BTreeSet<String>,
+    /// The scalar that a vector repeats.
+    scalars: HashMap<Val, Val>,
+    /// The integer whose bits a vector of Bools was made from.
+    bit_sets: HashMap<Val, Val>,
+}
+
+fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+impl Writer {
+    pub(crate) fn new(has_masks: bool) -> Writer {
+        Writer {
+            has_masks,
+            blocks: vec![BasicBlock::default()],
+            current: Label(0),
+            registers: 0,
+            declarations: BTreeSet::new(),
+            scalars: HashMap::new(),
+            bit_sets: HashMap::new(),
+        }
+    }
+
+    pub(crate) fn finish(self, signature: &str) -> String {
+        let mut text = format!("define {signature} #0 {{\n");
+        for (index, block) in self.blocks.iter().enumerate() {
+            text += &format!("b{index}:\n");
+            for (phi, sources) in &block.phis {
+                let sources =
+                    list(sources.iter().map(|(value, from)| format!("[{value:#}, {from}]")));
+                text += &format!("{phi:#} = phi {} {sources}\n", phi.ty);
+            }
+            text += &block.text;
+        }
+        text += "}\n";
+        text.extend(self.declarations);
+        text + r#"
+attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-vector-width"="512" }
+!0 = !{!"branch_weights", i32 4, i32 1}
+!1 = !{!"branch_weights", i32 4000, i32 1}
+"#
+    }
+
+    pub(crate) fn fresh(&mut self, ty: Type) -> Val {
+        self.registers += 1;
+        Val { ty, name: Name::Register(self.registers) }
+    }
+
+    pub(crate) fn statement(&mut self, text: impl Display) {
+        // Writing to a string cannot fail.
+        let _ = writeln!(self.blocks[self.current.0].text, "{text}");
+    }
+
+    pub(crate) fn value(&mut self, ty: Type, text: impl Display) -> Val {
+        let result = self.fresh(ty);
+        self.statement(format_args!("{result:#} = {text}"));
+        result
+    }
+
+    pub(crate) fn label(&mut self) -> Label {
+        self.blocks.push(BasicBlock::default());
+        Label(self.blocks.len() - 1)
+    }
+
+    pub(crate) fn move_to(&mut self, label: Label) {
+        self.current = label;
+    }
+
+    pub(crate) fn phi(&mut self, block: Label, ty: Type) -> Val {
+        let phi = self.fresh(ty);
+        self.blocks[block.0].phis.push((phi, Vec::new()));
+        phi
+    }
+
+    /// Ends the block, with a value for each of the target's phis.
+    pub(crate) fn jump(&mut self, target: Label, values: &[Val]) {
+        for ((_, sources), value) in self.blocks[target.0].phis.iter_mut().zip(values) {
+            sources.push((*value, self.current));
+        }
+        self.statement(format_args!("br label {target}"));
+    }
+
+    /// Goes on in a new block where the condition holds, and gives the block for where it does not.
+    pub(crate) fn branch(&mut self, condition: Val, odds: Odds) -> Label {
+        let (taken, otherwise) = (self.label(), self.label());
+        let weights = ["", ", !prof !0", ", !prof !1"][odds as usize];
+        self.statement(format_args!("br {condition}, label {taken}, label {otherwise}{weights}"));
+        self.move_to(taken);
+        otherwise
+    }
+
+    /// Calls `llvm.NAME`, overloaded on these types. A result of no type is void.
+    pub(crate) fn call(
+        &mut self,
+        name: &str,
+        overloads: &[Type],
+        result: Option<Type>,
+        arguments: &[Val],
+    ) -> Val {
+        let name =
+            overloads.iter().fold(format!("@llvm.{name}"), |name, ty| name + "." + &ty.suffix());
+        let returned = result.map_or("void".into(), |ty| ty.to_string());
+        self.declarations.insert(format!(
+            "declare {returned} {name}({})\n",
+            list(arguments.iter().map(|a| a.ty))
+        ));
+        let call = format!("call {returned} {name}({})", list(arguments));
+        match result {
+            Some(ty) => self.value(ty, call),
+            None => {
+                self.statement(call);
+                BOOL.times(1).poison()
+            }
+        }
+    }
+
+    /// An intrinsic whose result has the type of its first argument.
+    pub(crate) fn intrinsic(&mut self, name: &str, arguments: &[Val]) -> Val {
+        self.call(name, &[arguments[0].ty], Some(arguments[0].ty), arguments)
+    }
+
+    pub(crate) fn binary(&mut self, op: &str, a: Val, b: Val) -> Val {
+        match (op, a.known(), b.known()) {
+            ("add" | "sub" | "shl" | "lshr" | "or", _, Some(0)) => a,
+            ("and", Some(x), Some(y)) => a.like(x & y),
+            ("lshr", Some(x), Some(y)) => a.like(x >> y),
+            _ => self.value(a.ty, format_args!("{op} {a}, {b:#}")),
+        }
+    }
+
+    pub(crate) fn compare(&mut self, test: &str, a: Val, b: Val) -> Val {
+        self.value(BOOL.times(a.ty.lanes), format_args!("{test} {a}, {b:#}"))
+    }
+
+    pub(crate) fn select(&mut self, condition: Val, yes: Val, no: Val) -> Val {
+        let no = self.reinterpret(no, yes.ty.element);
+        match (condition.known(), self.scalar_of(condition).unwrap_or(condition)) {
+            (Some(0), _) => no,
+            (Some(_), _) => yes,
+            (None, condition) => {
+                self.value(yes.ty, format_args!("select {condition}, {yes}, {no}"))
+            }
+        }
+    }
+
+    pub(crate) fn convert(&mut self, op: &str, value: Val, element: Element) -> Val {
+        let ty = element.times(value.ty.lanes);
+        self.value(ty, format_args!("{op} {value} to {ty}"))
+    }
+
+    /// The same bits as elements of another type.
+    pub(crate) fn reinterpret(&mut self, value: Val, element: Element) -> Val {
+        let ty = element.times(value.ty.element.bits() * value.ty.lanes / element.bits());
+        if ty == value.ty { value } else { self.value(ty, format_args!("bitcast {value} to {ty}")) }
+    }
+
+    pub(crate) fn integer(&mut self, value: Val) -> Val {
+        self.reinterpret(value, Element::Int(value.ty.element.bits() as u8))
+    }
+
+    /// Extends or truncates the bits of each lane.
+    pub(crate) fn resize(&mut self, value: Val, element: Element, signed: bool) -> Val {
+        let op = match (value.ty.element.bits().cmp(&element.bits()), value.known()) {
+            (std::cmp::Ordering::Equal, _) => return value,
+            (_, Some(bits)) if !signed => return element.times(value.ty.lanes).constant(bits),
+            (std::cmp::Ordering::Greater, _) => "trunc",
+            _ if signed => "sext",
+            _ => "zext",
+        };
+        let value = self.integer(value);
+        self.convert(op, value, element)
+    }
+
+    pub(crate) fn table(&mut self, lanes: impl IntoIterator<Item = u32>) -> Val {
+        let lanes: Vec<Val> = lanes.into_iter().map(word).collect();
+        let ty = I32.times(lanes.len());
+        self.value(ty, format_args!("bitcast {ty} <{}> to {ty}", list(lanes)))
+    }
+
+    pub(crate) fn scalar_of(&self, value: Val) -> Option<Val> {
+        match value.known() {
+            _ if value.ty.lanes == 1 => Some(value),
+            Some(bits) => Some(value.ty.element.times(1).constant(bits)),
+            None => self.scalars.get(&value).copied(),
+        }
+    }
+
+    /// Gives a scalar this many lanes.
+    pub(crate) fn splat(&mut self, scalar: Val, lanes: usize) -> Val {
+        let ty = scalar.ty.element.times(lanes);
+        match scalar.known() {
+            _ if scalar.ty.lanes == lanes => scalar,
+            Some(bits) => ty.constant(bits),
+            None => {
+                let first =
+                    self.value(ty, format_args!("insertelement {}, {scalar}, i32 0", ty.poison()));
+                let all = self.shuffle(first, first, vec![Some(0); lanes]);
+                self.scalars.insert(all, scalar);
+                all
+            }
+        }
+    }
+
+    /// Lanes of `a` followed by `b`. Those with no index are poison.
+    pub(crate) fn shuffle(
+        &mut self,
+        a: Val,
+        b: Val,
+        indices: impl IntoIterator<Item = Option<usize>>,
+    ) -> Val {
+        let index =
+            |index: Option<usize>| index.map_or(I32.times(1).poison(), |index| word(index as u32));
+        let indices: Vec<Val> = indices.into_iter().map(index).collect();
+        let (ty, mask) = (a.ty.element.times(indices.len()), I32.times(indices.len()));
+        self.value(ty, format_args!("shufflevector {a}, {b}, {mask} <{}>", list(indices)))
+    }
+
+    /// Lanes of a vector or a scalar. Those with no index are undefined.
+    pub(crate) fn pick(
+        &mut self,
+        value: Val,
+        indices: impl IntoIterator<Item = Option<usize>>,
+    ) -> Val {
+        let indices: Vec<_> = indices.into_iter().collect();
+        let unchanged =
+            indices.iter().enumerate().all(|(lane, index)| index.is_none_or(|index| index == lane));
+        match (self.scalar_of(value), &indices[..]) {
+            _ if unchanged && indices.len() == value.ty.lanes => value,
+            (Some(scalar), _) => self.splat(scalar, indices.len()),
+            (None, [index]) => self.value(
+                value.ty.element.times(1),
+                format_args!("extractelement {value}, i32 {}", index.unwrap_or(0)),
+            ),
+            (None, _) => self.shuffle(value, value.ty.poison(), indices),
+        }
+    }
+
+    /// Joins vectors of one type, of which there are a power of two.
+    pub(crate) fn concatenate(&mut self, parts: &[Val]) -> Val {
+        if let [only] = parts {
+            return *only;
+        }
+        let (first, second) = parts.split_at(parts.len() / 2);
+        let (first, second) = (self.concatenate(first), self.concatenate(second));
+        self.shuffle(first, second, (0..2 * first.ty.lanes).map(Some))
+    }
+
+    /// Whether a vector of Bools is cheaper to have as bits.
+    pub(crate) fn has_bits(&self, lanes: Val) -> bool {
+        self.bit_sets.contains_key(&lanes)
+    }
+
+    /// An `i32` with a bit for each lane.
+    pub(crate) fn pack(&mut self, lanes: Val) -> Val {
+        let count = lanes.ty.lanes as u8;
+        match (self.bit_sets.get(&lanes), self.scalar_of(lanes)) {
+            (Some(&bits), _) => self.binary("and", bits, word(sim_ir::lane_bits(count))),
+            (None, Some(all)) => self.select(all, word(sim_ir::lane_bits(count)), word(0)),
+            (None, None) => {
+                let bits = self.reinterpret(lanes, Element::Int(count));
+                self.resize(bits, I32, false)
+            }
+        }
+    }
+
+    /// A lane for each low bit of an `i32`.
+    pub(crate) fn unpack(&mut self, bits: Val, lanes: usize) -> Val {
+        let all = u64::from(sim_ir::lane_bits(lanes as u8));
+        let vector = match bits.known().map(|bits| bits & all) {
+            Some(known) if known == 0 || known == all => return BOOL.times(lanes).constant(known),
+            _ if self.has_masks || lanes == 1 => {
+                let narrow = self.resize(bits, Element::Int(lanes as u8), false);
+                self.reinterpret(narrow, BOOL)
+            }
+            // A blend looks at the sign bits, and one shift puts them there.
+            _ => {
+                let (copies, shifts) =
+                    (self.splat(bits, lanes), self.table((0..lanes as u32).map(|lane| 31 - lane)));
+                let signs = self.binary("shl", copies, shifts);
+                self.compare("icmp slt", signs, signs.like(0))
+            }
+        };
+        self.bit_sets.insert(vector, bits);
+        vector
+    }
+
+    /// A pointer, or a vector of them, at unsigned offsets in bytes.
+    pub(crate) fn offset(&mut self, base: Val, offset: Val) -> Val {
+        // A gather takes signed 32-bit offsets as they are, and all are below 2 GiB.
+        let offset = if offset.ty.lanes == 1 { self.resize(offset, I64, false) } else { offset };
+        self.value(
+            Element::Pointer.times(offset.ty.lanes),
+            format_args!("getelementptr i8, {base}, {offset}"),
+        )
+    }
+
+    pub(crate) fn field(&mut self, base: Val, offset: usize) -> Val {
+        self.offset(base, word(offset as u32))
+    }
+
+    pub(crate) fn load(&mut self, ty: Type, pointer: Val) -> Val {
+        self.value(ty, format_args!("load {ty}, {pointer}, align 1"))
+    }
+
+    pub(crate) fn load_field(&mut self, ty: Type, base: Val, offset: usize) -> Val {
+        let pointer = self.field(base, offset);
+        self.load(ty, pointer)
+    }
+
+    pub(crate) fn store(&mut self, value: Val, pointer: Val) {
+        self.statement(format_args!("store {value}, {pointer}, align 1"));
+    }
+
+    pub(crate) fn store_field(&mut self, value: Val, base: Val, offset: usize) {
+        let pointer = self.field(base, offset);
+        self.store(value, pointer);
+    }
+
+    /// The elements at `base + offsets` in the lanes of `mask`, and zero in the others.
+    pub(crate) fn gather(&mut self, base: Val, offsets: Val, mask: Val) -> Val {
+        let (pointers, ty) = (self.offset(base, offsets), I32.times(offsets.ty.lanes));
+        self.call(
+            "masked.gather",
+            &[ty, pointers.ty],
+            Some(ty),
+            &[pointers, word(1), mask, ty.constant(0)],
+        )
+    }
+}
