@@ -101,6 +101,7 @@ fn describe(node: &Node, driver: &dyn KernelDriver, simulated: bool) -> Result<D
         address_space_size: hardware.address_space_size,
         system_memory: memory.totalram * u64::from(memory.mem_unit),
         l3_size: part.l3_kib * 1024,
+        pci_address: pci_address(node),
         max_frequency_mhz: max_frequency_mhz(node),
     })
 }
@@ -110,6 +111,14 @@ fn max_frequency_mhz(node: &Node) -> Option<u32> {
     cards.flatten().find_map(|card| {
         std::fs::read_to_string(card.path().join("gt_max_freq_mhz")).ok()?.trim().parse().ok()
     })
+}
+
+/// The device's folder has a name like `0000:00:02.0`.
+fn pci_address(node: &Node) -> Option<[u32; 4]> {
+    let folder = node.sysfs_path()?.join("device").read_link().ok()?;
+    let parts = folder.file_name()?.to_str()?.split([':', '.']);
+    let parts = parts.map(|part| u32::from_str_radix(part, 16).ok());
+    parts.collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
 /// Destructors cannot fail, so they log.

@@ -85,6 +85,8 @@ pub struct DeviceInfo {
     pub kernel_driver: &'static str,
     /// Its PCI device id.
     pub pci_id: u16,
+    /// Its PCI domain, bus, device and function, where sysfs tells them.
+    pub pci_address: Option<[u32; 4]>,
     /// Its PCI revision, which gives the stepping.
     pub revision: u8,
     /// Its design.

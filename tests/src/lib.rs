@@ -9,4 +9,7 @@ mod process;
 
 pub use command_buffer::{CommandBuffer, Setting, Update};
 pub use gpu::{Arg, Gpu, Local, Plain, api, device, extension, platform};
-pub use process::{NodeCounts, RERUN, null_node_counts, rerun_on_null_node, artifact, finish, is_rerun, rerun, rerun_on_intel_driver, succeed, test_name};
+pub use process::{
+    NodeCounts, RERUN, artifact, finish, is_rerun, null_node_counts, rerun, rerun_on_intel_driver,
+    rerun_on_null_node, succeed, test_name,
+};

@@ -10,7 +10,6 @@ use super::platform::{self, Platform};
 use crate::abi::{Handle, Info, NameVersion, Out, Raw, object, require};
 use crate::lifecycle;
 
-
 const FLOAT_CONFIG: u64 = CL_FP_DENORM
     | CL_FP_INF_NAN
     | CL_FP_ROUND_TO_NEAREST

@@ -96,13 +96,23 @@ impl Compiler {
                 Ok([workspace.read_any(SPIRV_OUTPUTS)?, workspace.read_any(BINARY_OUTPUTS)?])
             };
             match self.run_front_end(source, options, &["--format", "zebin"], outputs) {
-                Ok([spirv, binary]) => return Ok((supported(parse(&spirv)?)?, binary)),
+                Ok([spirv, binary]) => {
+                    let module = parse(&spirv)?;
+                    if module.repaired().is_none() {
+                        return Ok((module, binary));
+                    }
+                    return self.finish(module, options);
+                }
                 // The SPIR-V may show what the code generator crashed on.
                 Err(Failure::Crashed { .. }) => {}
                 Err(failure) => return Err(failure),
             }
         }
         let module = self.translate(source, options)?;
+        self.finish(module, options)
+    }
+
+    fn finish(&mut self, module: Module, options: &Options) -> Result<(Module, Vec<u8>), Failure> {
         let binary = self.generate(std::slice::from_ref(&module), options, Addressing::Compact)?;
         Ok((module, binary))
     }
@@ -116,7 +126,7 @@ impl Compiler {
         let [spirv] = self.run_front_end(source, options, &["-spv_only"], |files| {
             Ok([files.read_any(SPIRV_OUTPUTS)?])
         })?;
-        supported(parse(&spirv)?)
+        parse(&spirv)
     }
 
     /// Links modules and generates their device binary.
@@ -126,10 +136,9 @@ impl Compiler {
         options: &Options,
         addressing: Addressing,
     ) -> Result<Vec<u8>, Failure> {
-        let inputs = modules
-            .iter()
-            .map(|module| Ok(supported(module)?.to_bytes()))
-            .collect::<Result<Vec<_>, Failure>>()?;
+        modules.iter().try_for_each(check_supported)?;
+        let input = |module: &Module| module.repaired().as_ref().unwrap_or(module).to_bytes();
+        let inputs: Vec<_> = modules.iter().map(input).collect();
         let mut internal = internal_options(options.language);
         if addressing == Addressing::Stateless {
             internal += " -cl-intel-greater-than-4GB-buffer-required";
@@ -241,28 +250,35 @@ impl Compiler {
 }
 
 fn parse(spirv: &[u8]) -> Result<Module, Failure> {
-    Module::parse(spirv)
-        .ok_or_else(|| Failure::Rejected("error: ocloc wrote malformed SPIR-V".into()))
+    let module = Module::parse(spirv)
+        .ok_or_else(|| Failure::Rejected("error: ocloc wrote malformed SPIR-V".into()))?;
+    check_supported(&module).map(|()| module)
 }
 
 /// The code generator accepts `enqueue_kernel`, and emits code that cannot work.
-fn supported<M: std::borrow::Borrow<Module>>(module: M) -> Result<M, Failure> {
-    if module.borrow().enqueues_kernels() {
+fn check_supported(module: &Module) -> Result<(), Failure> {
+    if module.enqueues_kernels() {
         return Err(Failure::Rejected(
             "error: device-side enqueue (enqueue_kernel, queue_t) is not supported".into(),
         ));
     }
-    Ok(module)
+    Ok(())
 }
 
 /// Makes the language's extensions and features those that the device reports.
 fn internal_options(language: Language) -> String {
     static EXTENSION_LIST: LazyLock<String> =
         LazyLock::new(|| EXTENSIONS.iter().flat_map(|extension| [",+", extension.name]).collect());
-    let mut options = format!("-fpreserve-vec3-type -cl-ext=-all{}", *EXTENSION_LIST);
+    let mut options = format!(
+        "-fpreserve-vec3-type -cl-ext=-all,+__cl_clang_function_pointers{}",
+        *EXTENSION_LIST
+    );
     // The compiler's headers take a feature macro as the sign of OpenCL C 3.0.
     if language == Language::V3_0 {
         options.extend(LANGUAGE_FEATURES.iter().flat_map(|feature| [",+", feature]));
+    }
+    if crate::tool::any_attached() {
+        options += " -cl-intel-gtpin-grf-info";
     }
     options
 }

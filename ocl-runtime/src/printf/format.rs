@@ -110,6 +110,8 @@ impl Conversion {
         match (number, b"fega".contains(&self.letter.to_ascii_lowercase())) {
             (Scalar::Float(value), true) => self.write_float(out, value),
             (Scalar::Float(value), false) => self.write_integer(out, value as i64),
+            // The compiler driver has doubles passed as their bits.
+            (Scalar::Int { bits, size: 8 }, true) => self.write_float(out, f64::from_bits(bits)),
             (Scalar::Int { bits, size }, true) => {
                 self.write_float(out, signed(bits, 8 * u32::from(size)) as f64)
             }

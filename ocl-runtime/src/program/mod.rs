@@ -305,11 +305,18 @@ impl Program {
         })
     }
 
-    /// The declaration of a kernel's argument.
+    /// The declaration of a kernel's argument. A source must have been built with `-cl-kernel-arg-info`.
     pub fn kernel_arg_info(&self, kernel: &str, index: u32) -> Result<ArgInfo> {
         let code = self.with_any_executable(|executable| executable.kernel_code(kernel))?;
         let arg = code.info().args.get(index as usize).ok_or(Error::InvalidArgIndex)?;
-        arg.info.as_ref().map(ArgInfo::from).ok_or(Error::KernelArgInfoNotAvailable)
+        let was_asked_for = |build: &Build| build.options.contains("-cl-kernel-arg-info");
+        let is_offered =
+            self.source().is_none() || self.state.lock().builds.iter().any(was_asked_for);
+        arg.info
+            .as_ref()
+            .filter(|_| is_offered)
+            .map(ArgInfo::from)
+            .ok_or(Error::KernelArgInfoNotAvailable)
     }
 
     /// The addresses of a variable that `-cl-take-global-address` exports. Unified shared memory
@@ -335,14 +342,23 @@ impl Program {
         .map_err(no_such_symbol)
     }
 
-    pub(crate) fn kernel_code(&self, device: &Device, name: &str) -> Result<Arc<KernelCode>> {
-        self.index_of(device).map_err(|_| Error::InvalidProgramExecutable)?;
+    pub(crate) fn kernel_code(
+        self: &Arc<Self>,
+        device: &Device,
+        name: &str,
+    ) -> Result<Arc<KernelCode>> {
+        let index = self.index_of(device).map_err(|_| Error::InvalidProgramExecutable)?;
+        // Applications leave out the build of an executable binary, since other drivers let them.
+        let is_executable = matches!(&self.origin, Origin::Binaries(all) if all[index].kind == BinaryKind::Executable);
+        if is_executable && self.state.lock().builds[index].status == BuildStatus::None {
+            let _ = self.build(&[], "").and_then(Job::run);
+        }
         self.with_executable(device, |executable| executable.kernel_code(name))
     }
 
     /// The kernel for buffers of 4 GiB and more. The first call runs the compiler.
     pub(crate) fn stateless_kernel_code(
-        &self,
+        self: &Arc<Self>,
         device: &Device,
         name: &str,
     ) -> Result<Arc<KernelCode>> {

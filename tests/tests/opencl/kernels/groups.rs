@@ -84,17 +84,15 @@ pub(super) fn sub_groups(gpu: &Gpu) {
         uint i = get_global_id(0), x = in[i], lane = get_sub_group_local_id();
         out[i] = (uint8)(lane, get_sub_group_id(), sub_group_reduce_add(x), sub_group_scan_inclusive_max(x),
                          sub_group_broadcast(x, 3), intel_sub_group_shuffle(x, x % WIDTH), sub_group_ballot(x & 1).x,
-                         intel_sub_group_block_read(in + i - lane));
+                         FETCH);
     }";
     let input = random_words(192);
     for width in [8, 16, 32] {
+        // The compiler has no block reads for 32 lanes.
+        let fetch = if width < 32 { "intel_sub_group_block_read(in+i-lane)" } else { "x" };
+        let options = format!("-cl-std=CL3.0 -DWIDTH={width} -DFETCH={fetch}");
         let out = gpu.buffer(&[[0u32; 8]; 192]);
-        gpu.launch(
-            &gpu.kernel(source, &format!("-cl-std=CL3.0 -DWIDTH={width}")),
-            &[&gpu.buffer(&input), &out],
-            &[192],
-            &[64],
-        );
+        gpu.launch(&gpu.kernel(source, &options), &[&gpu.buffer(&input), &out], &[192], &[64]);
         assert_all(&gpu.read(&out), |i| {
             let (lane, lanes) = (i % width, &input[i - i % width..][..width]);
             let sum = lanes.iter().fold(0u32, |sum, x| sum.wrapping_add(*x));

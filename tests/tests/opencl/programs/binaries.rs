@@ -44,6 +44,16 @@ fn our_binary_round_trips_and_is_a_zebin() {
 }
 
 #[test]
+fn an_executable_needs_no_build() {
+    let gpu = Gpu::new();
+    let binary = gpu.build(TRIPLE, "").get_binaries().unwrap().remove(0);
+    // SAFETY: the device is the context's.
+    let program =
+        unsafe { Program::create_from_binary(&gpu.context, &[gpu.device.id()], &[&binary]) };
+    assert_eq!(apply(&gpu, &program.unwrap(), 2), 6);
+}
+
+#[test]
 fn zebin_and_patchtokens_give_the_same_results() {
     let gpu = Gpu::new();
     for format in ["zebin", "patchtokens"] {

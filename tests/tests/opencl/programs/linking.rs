@@ -3,9 +3,7 @@
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 
-use cl3::program::{
-    compile_program, create_program_with_source, get_program_build_info, get_program_info,
-};
+use cl3::program::{create_program_with_source, get_program_build_info, get_program_info};
 use ferrule_tests::{Gpu, api};
 use opencl_sys::*;
 
@@ -19,9 +17,17 @@ const SHIFT: &str = "int shift(int x) { return x + 1; }";
 fn compile(gpu: &Gpu, source: &str, headers: &[(&CStr, &str)]) -> cl_program {
     let create = |text| create_program_with_source(gpu.context.get(), &[text]).unwrap();
     let (names, headers): (Vec<_>, Vec<_>) =
-        headers.iter().map(|&(name, text)| (name, create(text))).unzip();
+        headers.iter().map(|&(name, text)| (name.as_ptr(), create(text))).unzip();
     let program = create(source);
-    compile_program(program, &[gpu.device.id()], c"", &headers, &names, None, null_mut()).unwrap();
+    let (count, headers, names) = if names.is_empty() {
+        (0, null(), null())
+    } else {
+        (names.len() as u32, headers.as_ptr(), names.as_ptr())
+    };
+    assert_eq!(
+        api().clCompileProgram(program, 0, null(), null(), count, headers, names, None, null_mut()),
+        Some(CL_SUCCESS)
+    );
     program
 }
 

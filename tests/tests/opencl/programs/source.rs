@@ -7,6 +7,7 @@ use std::{fs, ptr};
 use ferrule_tests::{Gpu, api};
 use opencl_sys::*;
 use opencl3::kernel::Kernel;
+use opencl3::memory::Buffer;
 use opencl3::program::Program;
 
 use super::{TRIPLE, apply, apply_raw, failure};
@@ -181,7 +182,12 @@ fn argument_declarations() {
     let source = "typedef struct { int a; } Pair;
         __attribute__((reqd_work_group_size(2, 3, 4)))
         kernel void k(global const float4 *restrict in, local volatile uint *shared, constant char *text, Pair pair) {}";
-    let kernel = Gpu::new().kernel(source, "");
+    let gpu = Gpu::new();
+    assert_eq!(
+        gpu.kernel(source, "").get_arg_name(0).unwrap_err().0,
+        CL_KERNEL_ARG_INFO_NOT_AVAILABLE
+    );
+    let kernel = gpu.kernel(source, "-cl-kernel-arg-info");
     let expected = [
         (
             "in",
@@ -201,4 +207,52 @@ fn argument_declarations() {
     }
     assert_eq!(kernel.get_arg_name(4).unwrap_err().0, CL_INVALID_ARG_INDEX);
     assert_eq!(kernel.attributes().unwrap(), "reqd_work_group_size(2,3,4)");
+}
+
+#[test]
+fn a_called_function_changes_only_its_copy_of_a_structure() {
+    let source = "typedef struct { char c; int a[2]; } S;
+        __attribute__((noinline)) S changed(S s) { s.c += 15; s.a[1] *= 2; return s; }
+        kernel void k(global int *x, S given) {
+            S s = {x[0], {0, x[1]}}, t = changed(s), u = changed(given);
+            x[0] = s.c + s.a[1]; x[1] = t.c + t.a[1]; x[2] = given.c + u.a[1];
+        }";
+    let gpu = Gpu::new();
+    for options in ["-cl-kernel-arg-info", "-cl-kernel-arg-info -cl-opt-disable -g"] {
+        let (kernel, x) = (gpu.kernel(source, options), gpu.buffer(&[1, 100, 0]));
+        gpu.launch(&kernel, &[&x, &[2, 0, 30]], &[1], &[]);
+        assert_eq!(gpu.read(&x), [101, 216, 62], "{options}");
+        assert_eq!(kernel.get_arg_name(1).unwrap(), "given");
+    }
+}
+
+#[test]
+fn the_global_offset_is_zero_past_the_last_dimension() {
+    let gpu = Gpu::new();
+    let kernel = gpu.kernel("kernel void k(global int *x) { for (int i = 0; i < 5; i++) x[i] = get_global_offset(x[i]); }", "");
+    let x = gpu.buffer(&[-1, 0, 2, 3, 4]);
+    gpu.launch_at(&kernel, &[&x], &[9, 8, 7], &[1, 1, 1], &[]);
+    assert_eq!(gpu.read(&x), [0, 9, 7, 0, 0]);
+}
+
+#[test]
+fn a_buffer_above_4_gib_needs_no_option_and_shares_the_programs_variables() {
+    const COUNT: usize = (1 << 30) + 16;
+    let gpu = Gpu::new();
+    if gpu.device.max_mem_alloc_size().unwrap() < 4 * COUNT as u64 {
+        return eprintln!("skipped: the device has no buffer so large");
+    }
+    let source =
+        "global int launches; kernel void k(global int *x) { x[get_global_id(0)] = ++launches; }";
+    let kernel = gpu.kernel(source, "-cl-std=CL2.0");
+    assert_eq!(gpu.transform(&kernel, &[0]), [1]);
+    // SAFETY: there is no host pointer, and the read blocks.
+    let last = unsafe {
+        let (large, mut last) =
+            (Buffer::<i32>::create(&gpu.context, 0, COUNT, ptr::null_mut()).unwrap(), [0]);
+        gpu.launch_at(&kernel, &[&large], &[COUNT - 1], &[1], &[]);
+        gpu.queue.enqueue_read_buffer(&large, CL_TRUE, 4 * (COUNT - 1), &mut last, &[]).unwrap();
+        last
+    };
+    assert_eq!((last, gpu.transform(&kernel, &[0])), ([2], vec![3]));
 }

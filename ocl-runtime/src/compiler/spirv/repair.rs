@@ -1,0 +1,145 @@
+//! Rewrites what Intel's code generator would get wrong into what it gets right.
+
+use std::collections::{HashMap, HashSet};
+
+use super::edit::Edit;
+use super::{HEADER_WORDS, Instruction, Module, op};
+
+const CAPABILITY_INT64: u32 = 11;
+const DECORATION_BUILT_IN: u32 = 11;
+const DECORATION_PARAMETER: u32 = 38;
+const BUILT_IN_GLOBAL_OFFSET: u32 = 33;
+const PARAMETER_BY_VALUE: u32 = 2;
+const FUNCTION_DONT_INLINE: u32 = 2;
+const STORAGE_FUNCTION: u32 = 7;
+/// The number of `printf` in the `OpenCL.std` instruction set.
+const PRINTF: u32 = 184;
+/// Operands of that call before its values: result type, result, set, number and format.
+const FIRST_PRINTED: usize = 5;
+
+impl Module {
+    /// The repaired module, or `None` if this one needs no repair, like most.
+    pub(in crate::compiler) fn repaired(&self) -> Option<Self> {
+        let mut edit = Edit::new(self);
+        print_doubles_as_bits(self, &mut edit);
+        copy_structures_passed_by_value(self, &mut edit);
+        check_dimension_of_global_offset(self, &mut edit);
+        edit.finish()
+    }
+}
+
+/// Where fp64 is emulated, `printf`'s doubles are narrowed to floats. So they are passed as their
+/// bits, and the formatter reads a 64-bit integer for `%f` as a double.
+fn print_doubles_as_bits(module: &Module, edit: &mut Edit) {
+    // The number of elements of each double type, and of each value that may need all its bits.
+    let (mut types, mut values) = (HashMap::new(), HashMap::new());
+    let mut uses_longs = false;
+    for Instruction { at, opcode, operands } in module.instructions() {
+        match (opcode, operands) {
+            (op::TYPE_FLOAT, &[id, 64, ..]) => _ = types.insert(id, 1),
+            (op::TYPE_VECTOR, &[id, element, length]) if types.contains_key(&element) => {
+                _ = types.insert(id, length)
+            }
+            // A double that was converted is a float or a half, which the call promoted.
+            (op::F_CONVERT, _) => {}
+            (op::EXT_INST, [_, _, _, PRINTF, _, printed @ ..])
+                if printed.iter().any(|value| values.contains_key(value)) =>
+            {
+                let mut call = operands.to_vec();
+                for value in &mut call[FIRST_PRINTED..] {
+                    let Some(&length) = values.get(value) else { continue };
+                    let long = edit.basic_type(op::TYPE_INT, &[64, 0]);
+                    let kind = if length == 1 {
+                        long
+                    } else {
+                        edit.basic_type(op::TYPE_VECTOR, &[long, length])
+                    };
+                    *value = edit.compute(at, op::BITCAST, kind, &[*value]);
+                }
+                edit.replace(at, opcode, &call);
+                uses_longs = true;
+            }
+            (_, [kind, id, ..]) => values.extend(types.get(kind).map(|&length| (*id, length))),
+            _ => {}
+        }
+    }
+    if uses_longs {
+        edit.insert(HEADER_WORDS, op::CAPABILITY, &[CAPABILITY_INT64]);
+    }
+}
+
+/// A function that is not inlined is given its caller's structure, and changes that. So it makes its
+/// own copy: the parameter gets a new id, and a variable takes over the old one.
+fn copy_structures_passed_by_value(module: &Module, edit: &mut Edit) {
+    let (mut by_value, mut pointees, mut renamed) =
+        (HashSet::new(), HashMap::new(), HashMap::new());
+    let (mut is_called, mut pending) = (false, Vec::new());
+    for Instruction { at, opcode, operands } in module.instructions() {
+        match (opcode, operands) {
+            (op::DECORATE, &[id, DECORATION_PARAMETER, PARAMETER_BY_VALUE]) => {
+                _ = by_value.insert(id)
+            }
+            (op::TYPE_POINTER, &[id, STORAGE_FUNCTION, pointee]) => {
+                _ = pointees.insert(id, pointee)
+            }
+            (op::FUNCTION, &[_, _, control, _]) => is_called = control & FUNCTION_DONT_INLINE != 0,
+            (op::FUNCTION_PARAMETER, &[kind, id]) if is_called && by_value.contains(&id) => {
+                pending.extend(pointees.get(&kind).map(|&pointee| (at, kind, pointee, id)));
+            }
+            // A declaration has no body to put a copy in.
+            (op::FUNCTION_END, _) => pending.clear(),
+            (op::FUNCTION_PARAMETER | op::LABEL | op::VARIABLE | op::LINE, _) => {}
+            _ => {
+                for &(_, kind, _, id) in &pending {
+                    edit.insert(at, op::VARIABLE, &[kind, id, STORAGE_FUNCTION]);
+                }
+                for (declared_at, kind, pointee, id) in pending.drain(..) {
+                    let parameter = edit.new_id();
+                    edit.replace(declared_at, op::FUNCTION_PARAMETER, &[kind, parameter]);
+                    let value = edit.compute(at, op::LOAD, pointee, &[parameter]);
+                    edit.insert(at, op::STORE, &[id, value]);
+                    renamed.insert(id, parameter);
+                }
+            }
+        }
+    }
+    for Instruction { at, opcode, operands } in module.instructions() {
+        if let (op::NAME | op::DECORATE, [target, rest @ ..]) = (opcode, operands)
+            && let Some(&parameter) = renamed.get(target)
+        {
+            edit.replace(at, opcode, &[&[parameter], rest].concat());
+        }
+    }
+}
+
+/// `get_global_offset` must give 0 past the third dimension, but reads whatever follows.
+fn check_dimension_of_global_offset(module: &Module, edit: &mut Edit) {
+    let (mut offsets, mut uint, mut run_time_uints) = (HashSet::new(), None, HashSet::new());
+    for Instruction { at, opcode, operands } in module.instructions() {
+        match (opcode, operands, uint) {
+            (op::DECORATE, &[variable, DECORATION_BUILT_IN, BUILT_IN_GLOBAL_OFFSET], _) => {
+                _ = offsets.insert(variable)
+            }
+            (op::LOAD, &[_, id, variable, ..], _) if offsets.contains(&variable) => {
+                _ = offsets.insert(id)
+            }
+            (op::TYPE_INT, &[id, 32, _], _) => uint = Some(id),
+            (op::VECTOR_EXTRACT_DYNAMIC, &[kind, id, vector, index], Some(uint))
+                if offsets.contains(&vector) && run_time_uints.contains(&index) =>
+            {
+                let (limit, zero) = (
+                    edit.constant(op::CONSTANT, uint, &[3]),
+                    edit.constant(op::CONSTANT_NULL, kind, &[]),
+                );
+                let boolean = edit.basic_type(op::TYPE_BOOL, &[]);
+                let is_valid = edit.compute(at, op::U_LESS_THAN, boolean, &[index, limit]);
+                let offset = edit.compute(at, opcode, kind, &[vector, index]);
+                edit.replace(at, op::SELECT, &[kind, id, is_valid, offset, zero]);
+            }
+            (_, &[kind, id, ..], Some(uint)) if kind == uint && opcode != op::CONSTANT => {
+                _ = run_time_uints.insert(id)
+            }
+            _ => {}
+        }
+    }
+}
