@@ -162,7 +162,9 @@ impl ImageFormat {
     fn convert(self, bits: u32, is_srgb: bool) -> u32 {
         use ChannelType::*;
         let (real, max) = (f32::from_bits(bits), u32::MAX >> (32 - 8 * self.channel_size()));
-        let scale = |value: f32, max: u32| (value * max as f32).round_ties_even() as i32 as u32;
+        let scale = |value: f32, max: u32| {
+            (f64::from(value) * f64::from(max)).round_ties_even() as i32 as u32
+        };
         match self.ty {
             Unorm8 if is_srgb => scale(to_srgb(real.clamp(0.0, 1.0)), max),
             Unorm8 | Unorm16 => scale(real.clamp(0.0, 1.0), max),

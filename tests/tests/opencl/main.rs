@@ -5,6 +5,7 @@ mod clone_kernel;
 mod command_buffers;
 mod gtpin;
 mod icd;
+mod images;
 mod kernels;
 mod memory;
 mod printf;
