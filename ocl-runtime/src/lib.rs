@@ -1,4 +1,4 @@
-//! OpenCL on Intel GPUs as a safe Rust API.
+#![doc = include_str!("../README.md")]
 
 mod command_buffer;
 mod compiler;

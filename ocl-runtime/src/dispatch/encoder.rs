@@ -190,6 +190,9 @@ impl Encoder {
             self.set_up();
         }
         self.settle();
+        for &lock in &launch.pipe_locks {
+            self.barrier(Signal::Value(lock, 0));
+        }
         if self.has_written {
             self.family.invalidate_data(&mut self.segment);
         }

@@ -14,6 +14,7 @@ use crate::{Device, KernelCode, NdRange, SamplerDesc};
 
 /// More than any family's commands and descriptors for one walker, and the barriers around it.
 const WALKER_OVERHEAD: usize = 1024;
+const BARRIER_FOOTPRINT: usize = 64;
 /// A surface state and its entry in the binding table.
 const SURFACE_FOOTPRINT: usize = 64 + 4;
 /// A sampler state, and its share of the border colour and of padding.
@@ -71,7 +72,8 @@ impl Entry {
             per_thread_size: local_ids::size_per_thread(kernel, traits.register_size),
             borrows_memory: kernel.scratch_size[0] > 0
                 || kernel.flags.contains(KernelFlags::PRINTF)
-                || !kernel.payload.buffers.is_empty(),
+                || kernel.private_size > 0
+                || kernel.payload.buffer(ImplicitBuffer::ImplicitArgs).is_some(),
             code,
         }))
     }
@@ -138,6 +140,9 @@ pub(crate) struct Launch {
     pub(crate) slm_size: u32,
     /// The memory that the arguments point to.
     pub(crate) uses: Vec<Held>,
+    /// The lock words of its pipes. Intel's compiler leaves a pipe locked once a kernel has found it full
+    /// or empty, so they are cleared before it runs.
+    pub(crate) pipe_locks: Vec<GpuAddress>,
     pub(crate) grid: Grid,
     range: Option<NdRange>,
     /// The per-thread payloads of a whole group.
@@ -153,6 +158,7 @@ impl Launch {
             samplers: sampler_table(kernel),
             slm_size: kernel.slm_size,
             uses: Vec::new(),
+            pipe_locks: Vec::new(),
             grid: Grid::default(),
             range: None,
             local_ids: Arc::default(),
@@ -272,6 +278,7 @@ impl Launch {
             surfaces: (self.surfaces.len() + 1) * SURFACE_FOOTPRINT,
             commands_and_data: WALKER_OVERHEAD
                 + self.samplers.len() * SAMPLER_FOOTPRINT
+                + self.pipe_locks.len() * BARRIER_FOOTPRINT
                 + walker * self.grid.max_regions(),
         }
     }

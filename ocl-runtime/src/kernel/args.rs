@@ -186,6 +186,7 @@ impl Arguments {
     ) -> Result<Binding> {
         let kernel = entry.kernel();
         let mut addressable = true;
+        launch.pipe_locks.clear();
         for (declared, value) in kernel.args.iter().zip(&self.values) {
             match (&declared.kind, value) {
                 (_, Value::Unset) => return Err(Error::InvalidKernelArgs),
@@ -196,6 +197,9 @@ impl Arguments {
                     let mem = mem.upgrade().ok_or_else(released)?;
                     addressable &=
                         point(entry, launch, &buffer.pointer, mem.address(), mem.size(), 0);
+                    if let Some(lock) = mem.pipe_lock() {
+                        launch.pipe_locks.push(lock);
+                    }
                     launch.uses.push(mem);
                 }
                 (Declared::Buffer(buffer), Value::Pointer(shared, offset)) => {

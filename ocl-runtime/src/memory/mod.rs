@@ -22,6 +22,7 @@ pub use shared::{SharedAllocation, UsmKind};
 const CACHE_LINE: usize = 64;
 /// The compiler keeps a pipe's capacity and cursors in front of its packets.
 const PIPE_HEADER: usize = 128;
+const PIPE_LOCK: u64 = 64;
 
 /// What sort of object a [`Mem`] is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -287,6 +288,12 @@ impl Mem {
     /// Its first byte, for the host.
     pub(crate) fn data(&self) -> HostPtr {
         HostPtr::of(&self.storage.allocation).add(self.storage.offset)
+    }
+
+    /// The word through which kernels keep a pipe's readers and writers apart.
+    #[inline]
+    pub(crate) fn pipe_lock(&self) -> Option<GpuAddress> {
+        matches!(self.kind, MemKind::Pipe { .. }).then(|| self.address() + PIPE_LOCK)
     }
 
     /// Its first byte, for the GPU.

@@ -41,6 +41,16 @@ impl Queue {
     }
 }
 
+impl Drop for Locked<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // Whoever took the lock has a reference too, so this is never the last.
+        if self.state.stream.is_idle() {
+            self.state.keep_alive = None;
+        }
+    }
+}
+
 impl Locked<'_> {
     pub(super) fn unlocked<T>(&mut self, action: impl FnOnce() -> T) -> T {
         let aftermath = std::mem::take(&mut self.aftermath);
@@ -205,8 +215,9 @@ impl Locked<'_> {
     #[inline]
     fn keep_watch(&mut self) {
         if self.state.quiet_ticks.replace(0).is_none() {
-            ticker::watch(self.queue.clone());
+            ticker::watch(Arc::downgrade(self.queue));
         }
+        self.state.keep_alive.get_or_insert_with(|| self.queue.clone());
     }
 
     /// Keeps the caller from running too far ahead of the GPU.
@@ -250,7 +261,7 @@ impl Locked<'_> {
                     self.state.stream.note_end_of(batch.submission, &mut self.aftermath)
             {
                 self.queue.context.report(format!(
-                    "the GPU faulted or hung while running {kernels}; the queue is lost"
+                    "a queue is lost: the GPU faulted or hung in one of: {kernels}"
                 ));
             }
         }

@@ -62,6 +62,8 @@ struct State {
     quiet_ticks: Option<u32>,
     /// How many threads are waiting for the GPU, and so will retire its work.
     waiters: usize,
+    /// The queue itself while the GPU has work of its, which must end although the application lets go.
+    keep_alive: Option<Arc<Queue>>,
 }
 
 /// What must not happen under a queue's lock, because it may call the application or another queue.
@@ -116,6 +118,7 @@ impl Queue {
             has_worker: false,
             quiet_ticks: None,
             waiters: 0,
+            keep_alive: None,
         };
         let queue = Arc::new(Self {
             device,

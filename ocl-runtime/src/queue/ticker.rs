@@ -3,7 +3,7 @@
 //! Waking a thread costs more than a launch. So one thread ticks for as long as any queue is busy, and
 //! only the first command after a pause has to start it.
 
-use std::sync::Arc;
+use std::sync::Weak;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -13,14 +13,14 @@ use crate::{Queue, helpers};
 const PERIOD: Duration = Duration::from_micros(400);
 
 struct Ticker {
-    newcomers: Vec<Arc<Queue>>,
+    newcomers: Vec<Weak<Queue>>,
     running: bool,
 }
 
 static TICKER: Mutex<Ticker> = Mutex::new(Ticker { newcomers: Vec::new(), running: false });
 
 /// Calls [`Queue::tick`] every period, until that asks for no more.
-pub(super) fn watch(queue: Arc<Queue>) {
+pub(super) fn watch(queue: Weak<Queue>) {
     let mut ticker = TICKER.lock();
     ticker.newcomers.push(queue);
     if !std::mem::replace(&mut ticker.running, true) {
@@ -33,7 +33,7 @@ fn run() {
     loop {
         std::thread::sleep(PERIOD);
         queues.append(&mut TICKER.lock().newcomers);
-        queues.retain(Queue::tick);
+        queues.retain(|queue| queue.upgrade().is_some_and(|queue| queue.tick()));
         let mut ticker = TICKER.lock();
         if queues.is_empty() && ticker.newcomers.is_empty() {
             ticker.running = false;

@@ -212,6 +212,33 @@ impl Transfer {
 }
 
 impl Queue {
+    /// Fills `bytes` from `offset` in `buffer`, as a blocking command.
+    pub fn read(
+        self: &Arc<Self>,
+        buffer: &Arc<Mem>,
+        offset: usize,
+        bytes: &mut [u8],
+    ) -> Result<()> {
+        // SAFETY: the command writes only these bytes, and has ended when the borrow does.
+        let host = Place::Host(unsafe { HostPtr::new(bytes.as_mut_ptr()) });
+        self.copy_now(Place::Buffer(buffer, offset), host, bytes.len())
+    }
+
+    /// Copies `bytes` to `offset` in `buffer`, as a blocking command.
+    pub fn write(self: &Arc<Self>, buffer: &Arc<Mem>, offset: usize, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the command only reads these bytes, and has ended when the borrow does.
+        let host = Place::Host(unsafe { HostPtr::new(bytes.as_ptr().cast_mut()) });
+        self.copy_now(host, Place::Buffer(buffer, offset), bytes.len())
+    }
+
+    fn copy_now(self: &Arc<Self>, from: Place<'_>, to: Place<'_>, size: usize) -> Result<()> {
+        self.enqueue(
+            Command::Copy { from, to, size },
+            Enqueue { blocking: true, ..Enqueue::default() },
+        )
+        .map(drop)
+    }
+
     /// Enqueues `command`.
     pub fn enqueue(
         self: &Arc<Self>,

@@ -3,6 +3,7 @@
 mod events;
 mod hardware_path;
 mod ordering;
+mod ranges;
 mod robustness;
 
 use std::ptr::null;

@@ -127,3 +127,14 @@ fn eight_threads_share_queues_and_lose_no_command() {
         }
     });
 }
+
+#[test]
+fn work_goes_on_after_its_queue_is_released() {
+    let gpu = Gpu::new();
+    let (log, queue, gate) = (Log::new(&gpu), queue_with(&gpu, 0), user_event(&gpu));
+    log.append(&queue, 1, &[]);
+    log.append(&queue, 2, &[&gate]);
+    drop(queue);
+    signal(&gate, CL_COMPLETE);
+    super::eventually(|| log.read(&gpu) == 12);
+}

@@ -20,7 +20,13 @@ fn a_wild_pointer_fails_its_event_and_those_after_it_and_other_queues_go_on() {
     if !is_rerun() {
         let output = finish(rerun().env("FERRULE_LOG", "error"));
         let log = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success() && log.contains("while running wild"), "{log}");
+        assert!(
+            output.status.success()
+                && log
+                    .lines()
+                    .any(|line| line.contains("a queue is lost") && line.contains("wild")),
+            "{log}"
+        );
         return;
     }
     let gpu = Gpu::new();
