@@ -1,0 +1,51 @@
+# Each target installs the Debian packages that it needs and lacks.
+
+RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
+
+BUILD_PACKAGES := gcc g++ llvm-19-dev intel-opencl-icd ocl-icd-libopencl1
+TEST_PACKAGES := binutils clinfo libigc-tools libigdfcl-dev piglit spirv-tools
+BENCH_PACKAGES := pocl-opencl-icd
+
+# llvm-sys would take any other `llvm-config` that it finds first.
+export LLVM_SYS_191_PREFIX ?= /usr/lib/llvm-19
+
+.PHONY: build demo test lint piglit conformance fuzz bench
+
+build:
+	@tools/install-packages $(BUILD_PACKAGES)
+	cargo build --release --locked
+
+demo: build
+	$(RELEASE)/ferrule run -- $(RELEASE)/ferrule-demo demo.png
+
+lint:
+	@tools/install-packages $(BUILD_PACKAGES)
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	cargo clippy --manifest-path fuzz/Cargo.toml --all-targets --locked -- -D warnings
+
+# The tests load the libraries and run the programs, which `cargo test` alone does not build.
+test: lint
+	@tools/install-packages $(TEST_PACKAGES)
+	cargo build --workspace --lib --bins --tests --locked
+	cargo test --workspace --locked
+	cargo run --quiet --locked --bin ferrule-suites -- piglit --again --every 16
+
+piglit: build
+	@tools/install-packages piglit
+	$(RELEASE)/ferrule-suites piglit --again
+
+conformance: build
+	@test -n "$$CTS" || { echo 'Name the folder of the built Khronos suite: make conformance CTS=DIR' >&2; exit 2; }
+	$(RELEASE)/ferrule-suites conformance "$$CTS"
+
+fuzz:
+	@tools/install-packages $(BUILD_PACKAGES)
+	fuzz/run.sh
+
+bench: build
+	@tools/install-packages $(BENCH_PACKAGES)
+	$(RELEASE)/ferrule-host-cost
+	$(RELEASE)/ferrule-kernel-speed
+	cargo bench --locked --workspace --bench '*'
