@@ -1,5 +1,6 @@
 //! Runs of host pages, each of which is one buffer object to the kernel.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use gpu_kmd::{Access, Binding, Buffer, GpuAddress};
@@ -30,10 +31,11 @@ pub fn is_writable(host: *mut u8, size: usize) -> bool {
 struct Pages {
     start: *mut u8,
     size: usize,
+    spaces: Arc<Spaces>,
 }
 
 impl Pages {
-    fn new(size: usize) -> Option<Self> {
+    fn new(spaces: &Arc<Spaces>, size: usize) -> Option<Self> {
         let protection = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: a new mapping at an address of the kernel's choice touches nothing else.
         let start = unsafe {
@@ -44,12 +46,14 @@ impl Pages {
             // SAFETY: the range is the new mapping. This is a hint, which the kernel may refuse.
             let _ = unsafe { mm::madvise(start, size, Advice::LinuxHugepage) };
         }
-        Some(Self { start: start.cast(), size })
+        let within_budget = spaces.budget.fetch_sub(size as isize, Relaxed) >= size as isize;
+        Some(Self { start: start.cast(), size, spaces: spaces.clone() }).filter(|_| within_budget)
     }
 }
 
 impl Drop for Pages {
     fn drop(&mut self) {
+        self.spaces.budget.fetch_add(self.size as isize, Relaxed);
         // SAFETY: the mapping is ours, and nothing refers to it any more.
         if let Err(error) = unsafe { mm::munmap(self.start.cast(), self.size) } {
             tracing::debug!(%error, "memory was not unmapped");
@@ -77,8 +81,10 @@ impl Block {
     /// Maps `size` bytes, a multiple of the page size.
     pub(crate) fn new(spaces: &Arc<Spaces>, size: usize, heap: Heap) -> Result<Self> {
         let alignment = if size >= 2 * HUGE_PAGE { HUGE_PAGE } else { GRANULE };
-        let pages =
-            size.checked_add(alignment).and_then(Pages::new).ok_or(Error::OutOfMemory(size))?;
+        let pages = size
+            .checked_add(alignment)
+            .and_then(|size| Pages::new(spaces, size))
+            .ok_or(Error::OutOfMemory(size))?;
         let host = pages.start.map_addr(|start| start.next_multiple_of(alignment));
         Self::place(spaces, host, size, heap, Some(pages))
     }

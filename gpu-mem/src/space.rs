@@ -1,5 +1,7 @@
 //! The layout of the GPU address space, which is the same on every device.
 
+use std::sync::atomic::AtomicIsize;
+
 use gpu_kmd::{AddressSpace, GpuAddress};
 use parking_lot::Mutex;
 use range_alloc::RangeAllocator;
@@ -56,6 +58,8 @@ impl Heap {
 /// The devices' address spaces, and the ranges that are free in all of them.
 pub(crate) struct Spaces {
     spaces: Vec<AddressSpace>,
+    /// The bytes that blocks may still take. Mapping more would succeed, and end the process when touched.
+    pub(crate) budget: AtomicIsize,
     code: Mutex<RangeAllocator<u64>>,
     data: Mutex<RangeAllocator<u64>>,
 }
@@ -66,11 +70,13 @@ impl Spaces {
         let free = |heap: Heap, end: u64| {
             Mutex::new(RangeAllocator::new(heap.base().get() + GRANULE as u64..end))
         };
+        let memory = rustix::system::sysinfo();
         Ok(Self {
             spaces: devices
                 .iter()
                 .map(gpu_kmd::Device::create_address_space)
                 .collect::<Result<_, _>>()?,
+            budget: AtomicIsize::new(memory.totalram as isize * memory.mem_unit as isize / 8 * 7),
             code: free(Heap::Code, Heap::Data.base().get()),
             data: free(Heap::Data, 2 * UPPER_HALF - WINDOW),
         })

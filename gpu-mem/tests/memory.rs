@@ -121,3 +121,13 @@ fn impossible_requests_are_errors() {
     );
     assert!(matches!(memory.allocate_aligned(8, 24, Heap::Data), Err(Error::BadAlignment(24))));
 }
+
+#[test]
+fn more_than_the_machine_has_is_refused_until_some_is_freed() {
+    let (memory, machine) = (memory(0), rustix::system::sysinfo());
+    let tenth = machine.totalram as usize * machine.mem_unit as usize / 10;
+    let mut all: Vec<_> = (0..10).map_while(|_| memory.allocate(tenth, Heap::Data).ok()).collect();
+    assert!((1..10).contains(&all.len()));
+    all.pop();
+    assert!(memory.allocate(tenth, Heap::Data).is_ok());
+}

@@ -41,6 +41,7 @@ pub struct Context {
 impl Context {
     /// A context of `devices`, in which repeats are ignored.
     pub fn new(devices: &[&'static Device], options: ContextOptions) -> Result<Arc<Self>> {
+        helpers::check_process()?;
         let max_alloc_size =
             devices.iter().map(|device| device.limits().max_alloc_size as usize).max();
         let is_first = |&(index, device): &(usize, &&Device)| !devices[..index].contains(device);

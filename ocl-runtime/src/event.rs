@@ -114,7 +114,7 @@ impl Event {
 
     /// Its current status.
     pub fn status(&self) -> i32 {
-        if let Some(queue) = self.queue().filter(|_| !self.has_ended()) {
+        if let Some(queue) = self.queue().filter(|_| !self.has_ended() && !helpers::is_forked()) {
             queue.poll();
         }
         self.last_status()
@@ -122,6 +122,7 @@ impl Event {
 
     /// Ends a user event with [`Event::COMPLETE`] or a negative status.
     pub fn set_user_status(&self, status: i32) -> Result<()> {
+        helpers::check_process()?;
         require(self.queue().is_none(), Error::InvalidEvent)?;
         require(status <= Self::COMPLETE, Error::InvalidValue)?;
         let audience = self.advance(status).ok_or(Error::InvalidOperation)?;
@@ -131,6 +132,7 @@ impl Event {
 
     /// Calls `callback` once the status is `trigger` or later, with `trigger` or the failure.
     pub fn on_status(&self, trigger: i32, callback: Box<dyn FnOnce(i32) + Send>) -> Result<()> {
+        helpers::check_process()?;
         require((Self::COMPLETE..=Self::SUBMITTED).contains(&trigger), Error::InvalidValue)?;
         let mut details = self.details.lock();
         let status = self.last_status();
@@ -153,6 +155,7 @@ impl Event {
 
     /// Waits until all of `events` have ended, and fails if one of them did.
     pub fn wait_all(events: &[Arc<Self>]) -> Result<()> {
+        helpers::check_process()?;
         let [first, others @ ..] = events else { return Err(Error::InvalidValue) };
         require(
             others.iter().all(|event| Arc::ptr_eq(event.context(), first.context())),

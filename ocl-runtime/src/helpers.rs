@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use crate::error::{Error, Result};
+
 pub(crate) type Job = Box<dyn FnOnce() + Send>;
 
 const LINGER: Duration = Duration::from_secs(1);
@@ -26,6 +28,7 @@ static POOL: Mutex<Pool> = Mutex::new(Pool { jobs: VecDeque::new(), idle: 0 });
 static JOB_POSTED: Condvar = Condvar::new();
 static CALLBACKS: Mutex<Sequence> = Mutex::new(Sequence { jobs: VecDeque::new(), running: false });
 static EXITING: AtomicBool = AtomicBool::new(false);
+static FORKED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static IS_HELPER: Cell<bool> = const { Cell::new(false) };
@@ -65,6 +68,29 @@ pub(crate) fn begin_exit() {
 /// Whether this thread must keep away from the application's code and memory.
 pub(crate) fn must_stand_down() -> bool {
     EXITING.load(Ordering::Relaxed) && is_helper()
+}
+
+pub(crate) fn watch_forks() {
+    extern "C" fn note_fork() {
+        FORKED.store(true, Ordering::Relaxed);
+    }
+    // SAFETY: the handler only sets a flag.
+    unsafe { libc::pthread_atfork(None, None, Some(note_fork)) };
+}
+
+/// Fails in the child of a fork. Our threads are gone there, and the GPU's objects are still the parent's.
+#[inline]
+pub(crate) fn check_process() -> Result<()> {
+    if is_forked() {
+        tracing::error!("the child of a fork cannot use devices that its parent had opened");
+        return Err(Error::OutOfResources);
+    }
+    Ok(())
+}
+
+#[inline]
+pub(crate) fn is_forked() -> bool {
+    FORKED.load(Ordering::Relaxed)
 }
 
 fn run_callbacks() {

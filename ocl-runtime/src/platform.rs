@@ -27,7 +27,10 @@ impl Platform {
     /// Without it, those are the GPUs of the machine, or a simulated one where there is none.
     pub fn get() -> &'static Self {
         static PLATFORM: OnceLock<Platform> = OnceLock::new();
-        PLATFORM.get_or_init(|| Self { devices: adopt(open_selected()) })
+        PLATFORM.get_or_init(|| {
+            helpers::watch_forks();
+            Self { devices: adopt(open_selected()) }
+        })
     }
 
     /// Its devices.
@@ -39,6 +42,12 @@ impl Platform {
     /// back nor copy to its memory.
     pub fn shut_down() {
         helpers::begin_exit();
+    }
+
+    /// Whether this process was forked from the one that opened the devices. It can then run no
+    /// command, and must not drop any object, because that would free it for the parent too.
+    pub fn is_inherited() -> bool {
+        helpers::is_forked()
     }
 
     /// The host's timer, in nanoseconds.

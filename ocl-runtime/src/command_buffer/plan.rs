@@ -67,7 +67,7 @@ impl Plan {
     pub(super) fn work(&self, context: &Arc<Context>) -> Work {
         let step = |part: &Part| match part {
             Part::Calls(calls) => Step::Replay(self.uses.clone(), calls.clone()),
-            Part::Transfer(transfer) => Step::Transfer(transfer.clone()),
+            Part::Transfer(transfer) => Step::Transfer(transfer.clone().into()),
             Part::Print(buffer, code) => {
                 let (buffer, code, context) = (buffer.clone(), code.clone(), context.clone());
                 Step::Call(Box::new(move || buffer.drain(&code, &context)))

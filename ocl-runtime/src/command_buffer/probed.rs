@@ -26,8 +26,9 @@ impl Script {
                     .iter()
                     .map(|launch| (Step::Launch(Box::new(launch.clone())), origin)),
             );
-            steps
-                .extend(command.on_host.clone().map(|transfer| (Step::Transfer(transfer), origin)));
+            steps.extend(
+                command.on_host.clone().map(|transfer| (Step::Transfer(transfer.into()), origin)),
+            );
         }
         Self(steps)
     }

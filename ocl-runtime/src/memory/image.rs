@@ -121,7 +121,7 @@ impl Mem {
 }
 
 fn work_of(transfer: Option<Transfer>) -> Work {
-    transfer.map(|transfer| Work::of(Step::Transfer(transfer))).unwrap_or_default()
+    transfer.map(|transfer| Work::of(Step::Transfer(transfer.into()))).unwrap_or_default()
 }
 
 impl Queue {

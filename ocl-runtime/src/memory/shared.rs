@@ -150,6 +150,7 @@ impl Context {
     /// Frees the allocation that starts at `address`. Commands that already use it keep it until they
     /// end, and with `blocking` this waits for them.
     pub fn free_shared(&self, address: usize, blocking: bool) -> Result<()> {
+        crate::helpers::check_process()?;
         let shared = self.shared.0.write().remove(&address).ok_or(Error::InvalidValue)?;
         let users: Weak<_> = Arc::downgrade(&shared);
         drop(shared);

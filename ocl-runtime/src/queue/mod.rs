@@ -14,13 +14,14 @@ mod worker;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use gpu_kmd::Priority;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
 use crate::dispatch::Held;
 use crate::error::{Error, Result, require};
 use crate::event::Audience;
-use crate::{Context, Device, Event, Kernel, NdRange, Platform, QueueProperties};
+use crate::{Context, Device, Event, Kernel, NdRange, Platform, QueueProperties, helpers};
 
 pub(crate) use stream::Fence;
 use stream::{Stream, Timeline};
@@ -107,8 +108,19 @@ impl Queue {
         device: &'static Device,
         properties: QueueProperties,
     ) -> Result<Arc<Self>> {
+        Self::with_priority(context, device, properties, Priority::Normal)
+    }
+
+    /// As [`Queue::new`], with a hint to the kernel's scheduler.
+    pub fn with_priority(
+        context: &Arc<Context>,
+        device: &'static Device,
+        properties: QueueProperties,
+        priority: Priority,
+    ) -> Result<Arc<Self>> {
+        helpers::check_process()?;
         require(context.devices().contains(&device), Error::InvalidDevice)?;
-        let stream = Stream::new(device).map_err(|_| Error::OutOfResources)?;
+        let stream = Stream::new(device, priority).map_err(|_| Error::OutOfResources)?;
         let timeline = stream.timeline().clone();
         let state = State {
             stream,
@@ -178,11 +190,13 @@ impl Queue {
 
     /// Submits the commands so far to the device. Without this, they follow within a millisecond.
     pub fn flush(self: &Arc<Self>) -> Result<()> {
+        helpers::check_process()?;
         self.lock().flush()
     }
 
     /// Waits until the commands so far have ended.
     pub fn finish(self: &Arc<Self>) -> Result<()> {
+        helpers::check_process()?;
         let mut locked = self.lock();
         if locked.may_issue(&[], true) {
             return locked.drain();
@@ -225,6 +239,7 @@ impl Queue {
         options: &Enqueue<'_>,
         needed: bool,
     ) -> Result<Option<Arc<Event>>> {
+        helpers::check_process()?;
         for event in options.wait_for {
             self.context.check_is(event.context())?;
             if let Some(other) =

@@ -85,10 +85,12 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    pub(super) fn new(device: &'static Device) -> Result<Self> {
+    pub(super) fn new(device: &'static Device, priority: gpu_kmd::Priority) -> Result<Self> {
         let counter = device.memory().allocate(size_of::<u64>(), Heap::Data)?;
         counter.write(0, &Fence::START.0.to_le_bytes());
-        let gpu = device.memory().address_space(device.id()).create_context(&Default::default())?;
+        let mut options = gpu_kmd::ContextOptions::default();
+        options.priority = priority;
+        let gpu = device.memory().address_space(device.id()).create_context(&options)?;
         let dump = Dump::requested(device);
         let residency = if dump.is_some() { Residency::readable } else { Residency::new };
         Ok(Self {

@@ -14,7 +14,7 @@ pub(crate) enum Step {
     Launch(Box<Launch>),
     /// Calls of recorded commands, and what keeps them alive.
     Replay(Held, Arc<[GpuAddress]>),
-    Transfer(Transfer),
+    Transfer(Box<Transfer>),
     /// Prints what a launch of this code left in the queue's printf buffer.
     Print(Arc<KernelCode>),
     Call(Job),

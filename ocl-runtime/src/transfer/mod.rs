@@ -245,6 +245,7 @@ impl Queue {
         command: Command<'_>,
         options: Enqueue<'_>,
     ) -> Result<Option<Arc<Event>>> {
+        crate::helpers::check_process()?;
         let context = self.context();
         let marker = Work { follows_all: options.wait_for.is_empty(), ..Work::default() };
         let work = match Transfer::of(context, command)? {
@@ -280,7 +281,7 @@ impl Queue {
                 steps: launches.into_iter().map(|launch| Step::Launch(launch.into())).collect(),
                 ..Work::default()
             },
-            None => Work::of(Step::Transfer(transfer)),
+            None => Work::of(Step::Transfer(transfer.into())),
         }
     }
 }

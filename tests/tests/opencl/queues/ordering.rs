@@ -1,7 +1,9 @@
 //! The order in which commands run.
 
-use ferrule_tests::Gpu;
+use ferrule_tests::{Gpu, is_rerun, platform, rerun, succeed};
 use opencl_sys::*;
+use opencl3::command_queue::CommandQueue;
+use opencl3::context::Context;
 
 use super::{Log, handles, queue_with, signal, status, user_event};
 
@@ -137,4 +139,22 @@ fn work_goes_on_after_its_queue_is_released() {
     drop(queue);
     signal(&gate, CL_COMPLETE);
     super::eventually(|| log.read(&gpu) == 12);
+}
+
+#[test]
+fn two_devices_share_a_contexts_buffers_and_events() {
+    if !is_rerun() {
+        return drop(succeed(rerun().env("FERRULE_DEVICES", "sim:tgl, SIM:tgl")));
+    }
+    let devices = platform().get_devices(CL_DEVICE_TYPE_GPU).unwrap();
+    let gpu =
+        Gpu::in_context(Context::from_devices(&devices, &[], None, std::ptr::null_mut()).unwrap());
+    // SAFETY: the device is the context's.
+    let second = unsafe { CommandQueue::create(&gpu.context, devices[1], 0) }.unwrap();
+    let log = Log::new(&gpu);
+    let last = (2..=4).fold(log.append(&gpu.queue, 1, &[]), |previous, digit| {
+        log.append(if digit % 2 == 0 { &second } else { &gpu.queue }, digit, &[&previous])
+    });
+    last.wait().unwrap();
+    assert_eq!(log.read(&gpu), 1234);
 }

@@ -79,6 +79,29 @@ fn the_process_exits_with_work_running_and_work_blocked() {
     log.append(&gpu.queue, 1, &[&gate]);
 }
 
+#[test]
+fn a_forked_child_gets_errors_releases_everything_and_leaves_the_parent_intact() {
+    if !is_rerun() {
+        return drop(succeed(&mut rerun()));
+    }
+    let gpu = Gpu::new();
+    let (log, gate) = (Log::new(&gpu), user_event(&gpu));
+    log.append(&gpu.queue, 1, &[]);
+    let blocked = log.append(&gpu.queue, 2, &[&gate]);
+    // SAFETY: the child only calls the driver, and exits.
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        let refused = gpu.queue.finish().is_err() && blocked.wait().is_err();
+        drop((blocked, gate, log, gpu));
+        std::process::exit(i32::from(!refused));
+    }
+    let mut exit_status = -1;
+    // SAFETY: the status is writable.
+    assert_eq!((unsafe { libc::waitpid(child, &mut exit_status, 0) }, exit_status), (child, 0));
+    signal(&gate, CL_COMPLETE);
+    assert_eq!(log.read(&gpu), 12);
+}
+
 /// Makes objects of each kind and runs commands, up to the first error.
 fn workload() -> opencl3::Result<()> {
     let Some(&device) = platform().get_devices(CL_DEVICE_TYPE_GPU)?.first() else { return Ok(()) };
