@@ -176,6 +176,9 @@ impl<T: Object> Handle<T> {
     /// # Safety
     /// The caller must have taken the count to zero.
     unsafe fn destroy(self) {
+        if ocl_runtime::Platform::is_inherited() {
+            return;
+        }
         // SAFETY: the value was initialised while the count was not zero, and only this thread saw it get there.
         let value = unsafe { (*self.0.value.get()).assume_init_read() };
         T::slab().released.push(self.0);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ocl_runtime::{Command, Error, QueueProperties, Result};
+use ocl_runtime::{Command, Error, Priority, QueueProperties, Result};
 use opencl_sys::*;
 
 use super::context::Context;
@@ -36,7 +36,7 @@ pub(crate) fn create_with_properties(
         match u32::try_from(name) {
             Ok(CL_QUEUE_PROPERTIES) => flags = value,
             Ok(CL_QUEUE_SIZE) => has_size = true,
-            // Hints, each high, medium or low. All queues are scheduled alike.
+            // Hints, each high, medium or low. Throttling has no effect.
             _ if matches!(
                 (name, value),
                 (CL_QUEUE_PRIORITY_KHR | CL_QUEUE_THROTTLE_KHR, 1 | 2 | 4)
@@ -67,10 +67,17 @@ fn new(
     flags: u64,
     properties: Vec<u64>,
 ) -> Result<Handle<Queue>> {
-    let inner = ocl_runtime::Queue::new(
+    let priority =
+        match properties.as_chunks().0.iter().find(|[name, _]| *name == CL_QUEUE_PRIORITY_KHR) {
+            Some([_, 1]) => Priority::High,
+            Some([_, 4]) => Priority::Low,
+            _ => Priority::Normal,
+        };
+    let inner = ocl_runtime::Queue::with_priority(
         &context.inner,
         device.inner,
         QueueProperties::from_bits_retain(flags),
+        priority,
     )?;
     Handle::create(Queue { inner, context: context.hold(), properties })
 }

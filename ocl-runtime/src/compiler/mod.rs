@@ -208,7 +208,13 @@ impl Compiler {
                     ["-file", source::FILE_NAME, "-options", &(flags + &include_flags)]
                         .map(OsString::from),
                 );
-                Ok((ocloc.run(&workspace, &arguments)?, outputs(&workspace)?))
+                match ocloc.run(&workspace, &arguments) {
+                    Ok(log) => Ok((source.with_real_paths(&log), outputs(&workspace)?)),
+                    Err(Failure::Rejected(log)) => {
+                        Err(Failure::Rejected(source.with_real_paths(&log)))
+                    }
+                    Err(failure) => Err(failure),
+                }
             },
         )
     }

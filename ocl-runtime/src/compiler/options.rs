@@ -34,21 +34,21 @@ impl Language {
     }
 }
 
-/// Flags that the specification allows when linking, as well as when compiling.
+/// Flags that trade exactness for speed.
 const MATH_FLAGS: &[&str] = &[
     "-cl-denorms-are-zero",
     "-cl-fast-relaxed-math",
     "-cl-finite-math-only",
+    "-cl-mad-enable",
     "-cl-no-signed-zeros",
     "-cl-no-subgroup-ifp",
     "-cl-unsafe-math-optimizations",
 ];
 
-/// Flags that both halves of the compiler accept.
-const COMPILE_FLAGS: &[&str] = &[
+/// The other flags that both halves of the compiler accept.
+const FLAGS: &[&str] = &[
     "-Werror",
     "-cl-fp32-correctly-rounded-divide-sqrt",
-    "-cl-mad-enable",
     "-cl-match-sincospi",
     "-cl-opt-disable",
     "-cl-single-precision-constant",
@@ -59,9 +59,9 @@ const COMPILE_FLAGS: &[&str] = &[
     "-w",
 ];
 
-/// Flags that only the code generator knows. Its vendor flags are recognised by their prefix.
-const GENERATOR_FLAGS: &[&str] = &["-cl-library-compilation", "-cl-take-global-address"];
-const GENERATOR_PREFIXES: &[&str] = &["-cl-intel-", "-ze-"];
+/// How the flags begin that only the code generator knows.
+const GENERATOR_PREFIXES: &[&str] =
+    &["-cl-intel-", "-ze-", "-cl-library-compilation", "-cl-take-global-address"];
 
 /// Flags followed by a value. They steer another driver's tools, and change no result.
 const IGNORED_WITH_VALUE: &[&str] = &["-s", "-igc_opts"];
@@ -86,8 +86,23 @@ pub(crate) struct Options {
 impl Options {
     /// Reads the options of `clBuildProgram` or `clCompileProgram`.
     pub(crate) fn for_compiling(text: &str) -> Result<Self, InvalidOption> {
+        Self::from_words(split(text)?)
+    }
+
+    /// Reads the options of `clLinkProgram`. Applications pass those of their compilations too.
+    pub(crate) fn for_linking(text: &str) -> Result<Self, InvalidOption> {
+        let mut words = split(text)?;
+        let mut take = |flag: &str| words.extract_if(.., |word| word == flag).count() > 0;
+        let create_library = take("-create-library");
+        if take("-enable-link-options") && !create_library {
+            return Err(InvalidOption("-enable-link-options without -create-library".into()));
+        }
+        Ok(Self { create_library, ..Self::from_words(words)? })
+    }
+
+    fn from_words(words: Vec<String>) -> Result<Self, InvalidOption> {
         let mut options = Self::default();
-        let mut words = split(text)?.into_iter();
+        let mut words = words.into_iter();
         while let Some(word) = words.next() {
             let invalid = || InvalidOption(word.clone());
             let mut value = |attached: &str| match attached {
@@ -107,30 +122,16 @@ impl Options {
             } else if word.ends_with("-thread-per-eu") || word.ends_with("-eu-thread-count") {
                 let count = value("")?;
                 options.generator_flags.push(format!("{word} {count}"));
-            } else if COMPILE_FLAGS.contains(&word.as_str()) {
+            } else if FLAGS.contains(&word.as_str()) || MATH_FLAGS.contains(&word.as_str()) {
                 options.flags.push(word);
-            } else if word != "-cl-kernel-arg-info" {
-                options.add_link_flag(word)?;
+            } else if word == "-cl-no-signed-zeroes" {
+                // Several editions of the specification spell it so.
+                options.flags.push("-cl-no-signed-zeros".into());
+            } else if GENERATOR_PREFIXES.iter().any(|prefix| word.starts_with(prefix)) {
+                options.generator_flags.push(word);
+            } else if !word.is_empty() && word != "-cl-kernel-arg-info" {
+                return Err(invalid());
             }
-        }
-        Ok(options)
-    }
-
-    /// Reads the options of `clLinkProgram`.
-    pub(crate) fn for_linking(text: &str) -> Result<Self, InvalidOption> {
-        let mut options = Self::default();
-        let mut link_options_enabled = false;
-        for word in split(text)? {
-            match word.as_str() {
-                "-create-library" => options.create_library = true,
-                "-enable-link-options" => link_options_enabled = true,
-                "-cl-kernel-arg-info" => {}
-                "-g" | "-cl-opt-disable" => options.flags.push(word),
-                _ => options.add_link_flag(word)?,
-            }
-        }
-        if link_options_enabled && !options.create_library {
-            return Err(InvalidOption("-enable-link-options without -create-library".into()));
         }
         Ok(options)
     }
@@ -150,28 +151,11 @@ impl Options {
         Self { language: Language::V3_0, ..self }
     }
 
-    fn add_link_flag(&mut self, word: String) -> Result<(), InvalidOption> {
-        if MATH_FLAGS.contains(&word.as_str()) {
-            self.flags.push(word);
-        } else if word == "-cl-no-signed-zeroes" {
-            // Several editions of the specification spell it so.
-            self.flags.push("-cl-no-signed-zeros".into());
-        } else if GENERATOR_FLAGS.contains(&word.as_str())
-            || GENERATOR_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
-        {
-            self.generator_flags.push(word);
-        } else {
-            return Err(InvalidOption(word));
-        }
-        Ok(())
-    }
-
     /// Takes over what the options of an object mean for the code generated from it.
     /// Relaxed math is left out: it would spread to the objects that did not ask for it.
     pub(crate) fn inherit(&mut self, object: &Self) {
         self.language = self.language.max(object.language);
-        let binding =
-            |flag: &&String| !MATH_FLAGS.contains(&flag.as_str()) && *flag != "-cl-mad-enable";
+        let binding = |flag: &&String| !MATH_FLAGS.contains(&flag.as_str());
         self.flags.extend(object.flags.iter().filter(binding).cloned());
         self.generator_flags.extend_from_slice(&object.generator_flags);
         for flags in [&mut self.flags, &mut self.generator_flags] {
@@ -254,6 +238,6 @@ fn split(text: &str) -> Result<Vec<String>, InvalidOption> {
         )));
     }
     words.extend(word);
-    words.retain(|word| !word.is_empty());
+
     Ok(words)
 }

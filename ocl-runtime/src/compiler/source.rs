@@ -77,7 +77,7 @@ impl<'a> Source<'a> {
             // The compiler splits its options in three different ways. A link needs no quotes.
             let is_plain =
                 |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || "/._+".contains(c));
-            let link = format!(".include{index}");
+            let link = link_name(index);
             let name = match dir.to_str().filter(is_plain) {
                 Some(plain) => plain,
                 None => workspace.link(&link, dir).map(|()| &link)?,
@@ -86,6 +86,18 @@ impl<'a> Source<'a> {
         }
         Ok((workspace, flags))
     }
+
+    /// The compiler's messages, with the application's include directories in place of their links.
+    pub(super) fn with_real_paths(&self, log: &str) -> String {
+        let restore = |log: String, (index, dir): (usize, &PathBuf)| {
+            log.replace(&link_name(index), &dir.to_string_lossy())
+        };
+        self.include_dirs.iter().enumerate().fold(log.into(), restore)
+    }
+}
+
+fn link_name(index: usize) -> String {
+    format!(".include{index}.d")
 }
 
 /// Drops what the compiler would stop at. A program is often several files put end to end, each

@@ -63,7 +63,7 @@ fn objects_and_libraries_link_and_survive_as_binaries() {
     let [caller, scale, shift] = [CALLER, SCALE, SHIFT].map(|source| compile(&gpu, source, &[]));
     let [object, library] = [caller, link(&gpu, &[scale, shift], c"-create-library").0]
         .map(|program| reloaded(&gpu, program));
-    let (executable, _) = link(&gpu, &[object, library], c"");
+    let (executable, _) = link(&gpu, &[object, library], c"-w -I . -cl-fast-relaxed-math");
     let kind = |program| {
         get_program_build_info(program, gpu.device.id(), CL_PROGRAM_BINARY_TYPE).unwrap().to_uint()
     };
@@ -77,7 +77,7 @@ fn objects_and_libraries_link_and_survive_as_binaries() {
     );
     assert_eq!(apply_raw(&gpu, executable, 4), 41);
     assert_eq!(link(&gpu, &[executable], c"").1, CL_INVALID_OPERATION);
-    assert_eq!(link(&gpu, &[object], c"-DX").1, CL_INVALID_LINKER_OPTIONS);
+    assert_eq!(link(&gpu, &[object], c"-bogus").1, CL_INVALID_LINKER_OPTIONS);
 }
 
 #[test]

@@ -77,7 +77,8 @@ fn include_directories_with_awkward_names() {
         fs::create_dir(dir).unwrap();
         fs::write(dir.join(name), text).unwrap();
     }
-    let options = format!("-I\"{}\" -I \"{}\" -I/no/such/dir", spaced.display(), odd.display());
+    let options =
+        format!("-I\"{}\" -I \"{}\" -I/no/such/dir -I \"\" -w", spaced.display(), odd.display());
     let gpu = Gpu::new();
     assert_eq!(
         apply(
@@ -86,6 +87,12 @@ fn include_directories_with_awkward_names() {
             0
         ),
         42
+    );
+    fs::write(odd.join("b.h"), "#error here").unwrap();
+    let (_, log) = failure(&gpu, "#include <b.h>", &options);
+    assert!(
+        log.starts_with("In file") && log.contains(&format!("{}/b.h:1:2: error", odd.display())),
+        "{log}"
     );
 }
 
