@@ -1,9 +1,9 @@
-//! How the time and the peak heap of reading a program grow with its kernels: `cargo bench -p gpu-binfmt`.
+//! How the processor time and the peak heap of reading a program grow with its kernels: `cargo bench -p gpu-binfmt`.
 
 use std::hint::black_box;
-use std::time::Instant;
 
 use gpu_binfmt::{Program, ZebinWriter};
+use rustix::time::{ClockId, clock_gettime};
 
 #[global_allocator]
 static HEAP: peak_alloc::PeakAlloc = peak_alloc::PeakAlloc;
@@ -50,14 +50,19 @@ fn all_kernels(bytes: &[u8]) {
     black_box(Program::parse(bytes).unwrap().kernels().map(Result::unwrap).collect::<Vec<_>>());
 }
 
+fn cpu_milliseconds() -> f64 {
+    let time = clock_gettime(ClockId::ThreadCPUTime);
+    time.tv_sec as f64 * 1e3 + time.tv_nsec as f64 / 1e6
+}
+
 /// Milliseconds and mebibytes. Every size reads the same number of kernels from memory that is equally cold.
 fn measure(read: fn(&[u8]), bytes: &[u8], count: usize) -> [f64; 2] {
     let copies = vec![bytes.to_vec(); COUNTS[2] / count];
     HEAP.reset_peak_usage();
-    let (heap, start) = (HEAP.current_usage(), Instant::now());
+    let (heap, start) = (HEAP.current_usage(), cpu_milliseconds());
     copies.iter().for_each(|copy| read(copy));
     [
-        start.elapsed().as_secs_f64() * 1e3 / copies.len() as f64,
+        (cpu_milliseconds() - start) / copies.len() as f64,
         (HEAP.peak_usage() - heap) as f64 / BYTES_PER_MIB,
     ]
 }

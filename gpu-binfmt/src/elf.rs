@@ -172,7 +172,11 @@ impl<'a> Elf<'a> {
                 entry_offset,
             })
         };
-        entries("ELF symbol table", table.data)?.enumerate().map(symbol).collect()
+        let mut symbols = Vec::with_capacity(table.data.bytes.len() / size_of::<S>());
+        for entry in entries("ELF symbol table", table.data)?.enumerate() {
+            symbols.push(symbol(entry)?);
+        }
+        Ok(symbols)
     }
 
     /// The entries of a section, if it is a table of relocations.

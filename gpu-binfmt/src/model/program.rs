@@ -275,7 +275,9 @@ impl<'a> Program<'a> {
         let is_helper = |code: &Code<'_>| {
             matches!(code.metadata, Metadata::None) || code.name == FUNCTIONS_KERNEL
         };
-        code.sort_by_key(is_helper);
+        if !code.is_sorted_by_key(is_helper) {
+            code.sort_by_key(is_helper);
+        }
         self.kernel_count = code.partition_point(|code| !is_helper(code));
         self.code_by_name.reserve(code.len());
         for (index, code) in code.iter().enumerate() {

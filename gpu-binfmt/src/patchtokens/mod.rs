@@ -20,6 +20,7 @@ use crate::{limits, zebin};
 
 pub(crate) const MAGIC: [u8; 4] = *b"CTNI";
 
+const KERNEL_HEADER_SIZE: usize = 40;
 const SHT_DEVICE_BINARY: u32 = 0xff00_0005;
 const SHT_OPTIONS: u32 = 0xff00_0006;
 const SHT_DEVICE_DEBUG: u32 = 0xff00_0008;
@@ -92,7 +93,8 @@ pub(crate) fn read<'a>(mut rest: Span<'a>, debug_data: Option<Span<'a>>) -> Resu
     let tokens = rest.take("program patch list", token_bytes)?;
 
     let debug_data = debug_data.map(read_debug_data).transpose()?.unwrap_or_default();
-    let mut code = Vec::new();
+    let mut code =
+        Vec::with_capacity((kernel_count as usize).min(rest.bytes.len() / KERNEL_HEADER_SIZE));
     for _ in 0..kernel_count {
         code.push(KernelSource::take(&mut rest, version, &debug_data)?);
     }

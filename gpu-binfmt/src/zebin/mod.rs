@@ -77,7 +77,7 @@ pub(crate) fn read<'a>(elf: &Elf<'a>) -> Result<Program<'a>> {
         program.zebin.notes = is_whole_story.then(|| (section.data.bytes, program.target.clone()));
     }
     let ze_info = elf.section_of_type(SHT_ZE_INFO).map(|section| section.data).unwrap_or_default();
-    let kernels = read_ze_info(ze_info, &mut program)?;
+    let kernels = read_ze_info(ze_info, elf.sections.len(), &mut program)?;
     read_code(elf, kernels, &mut program)?;
     let places = read_sections(elf, &mut program)?;
     read_symbols(elf, &places, &mut program)?;
@@ -86,7 +86,11 @@ pub(crate) fn read<'a>(elf: &Elf<'a>) -> Result<Program<'a>> {
 }
 
 /// Reads the program-wide keys, and gives the kernels without their code.
-fn read_ze_info<'a>(section: Span<'a>, program: &mut Program<'a>) -> Result<Vec<Code<'a>>> {
+fn read_ze_info<'a>(
+    section: Span<'a>,
+    section_count: usize,
+    program: &mut Program<'a>,
+) -> Result<Vec<Code<'a>>> {
     let (mut entries, mut declarations) = (Vec::new(), HashMap::new());
     for block in outline::blocks(section)? {
         match block.key {
@@ -126,18 +130,22 @@ fn read_ze_info<'a>(section: Span<'a>, program: &mut Program<'a>) -> Result<Vec<
                 .malformed(format!("version `{}` is not 1.x", text.escape_debug())));
         }
     };
-    let describe = |entry| {
+    let states_spill_size = version >= SPILL_SIZE_VERSION;
+    // Each needs a section of its own.
+    let mut kernels =
+        Vec::with_capacity(section.at("kernel count").at_most(entries.len(), section_count)?);
+    for entry in entries {
         let name = outline::item_name(entry)?;
         let declarations = declarations.get(&name).copied();
-        let source = KernelSource {
+        let metadata = Metadata::Zebin(KernelSource {
             entry,
             declarations,
             gtpin_info: None,
-            states_spill_size: version >= SPILL_SIZE_VERSION,
-        };
-        Ok(Code { name, bytes: &[], unpadded_size: 0, metadata: Metadata::Zebin(source) })
-    };
-    entries.into_iter().map(describe).collect()
+            states_spill_size,
+        });
+        kernels.push(Code { name, bytes: &[], unpadded_size: 0, metadata });
+    }
+    Ok(kernels)
 }
 
 fn read_host_name<'a>(item: Text<'a>, program: &mut Program<'a>) -> Result<()> {

@@ -165,6 +165,7 @@ fn compare_twins(old: &Kernel<'_>, new: &Kernel<'_>) {
         (new.payload.local_ids, new.payload.inline_size)
     );
     assert_eq!(old.payload.values, new.payload.values);
+    let same_code = old.code == new.code;
     for (old, new) in old.args.iter().zip(&new.args) {
         let bytes = |arg: &gpu_binfmt::Arg<'_>| {
             arg.slots()
@@ -173,8 +174,8 @@ fn compare_twins(old: &Kernel<'_>, new: &Kernel<'_>) {
                 .collect::<std::collections::BTreeSet<_>>()
         };
         assert_eq!(bytes(old), bytes(new), "{:?}", old.info);
-        // Patchtokens give a buffer a surface even if the code never uses it.
-        assert!(new.surface().is_none() || new.surface() == old.surface());
+        // Patchtokens give a buffer a surface even if the code never uses it, which renumbers the others.
+        assert!(!same_code || new.surface().is_none() || new.surface() == old.surface());
     }
 }
 
