@@ -11,7 +11,7 @@ use opencl3::memory::Buffer;
 
 use super::tool::{Raw, attach, state, take_log};
 use super::{SOURCE, in_child};
-use crate::queues::{queue_with, signal, user_event};
+use crate::queues::{eventually, queue_with, signal, user_event};
 
 const ITEMS: usize = 256;
 
@@ -105,7 +105,7 @@ fn a_launch_that_never_runs_is_completed_too() {
         let event = bench.enqueue(&bench.gpu.queue, 1, &[gate.get()]);
         signal(&gate, -1);
         assert!(event.wait().is_err());
-        assert_eq!(take_log(), ["create", "submit", "complete"]);
+        eventually(|| state().log == ["create", "submit", "complete"]);
         assert_eq!(bench.results(), (0, vec![0]));
     });
 }
@@ -116,9 +116,7 @@ fn a_context_is_destroyed_after_the_launches_of_its_released_queue() {
         let bench = Bench::new();
         (1..=3).for_each(|threads| drop(bench.enqueue(&bench.gpu.queue, threads, &[])));
         drop(bench);
-        while state().log.last() != Some(&"destroy") {
-            std::thread::sleep(std::time::Duration::from_millis(1));
-        }
+        eventually(|| state().log.last() == Some(&"destroy"));
         assert!(state().counts.iter().map(|count| count.1).eq(1..=3));
     });
 }
