@@ -31,6 +31,7 @@ pub use error::{Error, Result};
 pub use event::{Event, Profile};
 pub use extensions::{EXTENSIONS, Extension, LANGUAGE_FEATURES, SPIRV_VERSIONS};
 pub use flags::{MapFlags, MemFlags, QueueProperties};
+pub use gpu_kmd::Priority;
 pub use host_ptr::HostPtr;
 pub use image::{ChannelOrder, ChannelType, Image, ImageDesc, ImageFormat, ImageType};
 pub use kernel::{Arg, ArgKind, Kernel, NdRange, WorkGroupInfo};
