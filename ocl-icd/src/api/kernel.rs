@@ -100,11 +100,9 @@ pub(crate) unsafe fn with_arg<T>(
             take(Arg::Mem(Handle::<Mem>::optional(handle()?)?.as_ref().map(|mem| &mem.inner)))
         }
         ArgKind::Pipe | ArgKind::Image => {
-            require(!value.is_null(), Error::InvalidArgValue)?;
             take(Arg::Mem(Some(&Handle::<Mem>::from_raw(handle()?)?.inner)))
         }
         ArgKind::Sampler => {
-            require(!value.is_null(), Error::InvalidArgValue)?;
             take(Arg::Sampler(&Handle::<Sampler>::from_raw(handle()?)?.inner))
         }
         ArgKind::DeviceQueue => Err(Error::InvalidDeviceQueue),
