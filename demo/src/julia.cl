@@ -19,7 +19,7 @@ float3 shade(float2 z, int limit) {
     float depth = log2(n + 4 - log2(log2(dot(z, z))));
     float2 normal = times(z, (float2)(slope.x, -slope.y) / fmax(fabs(slope.x), fabs(slope.y)));
     float light = 0.72f + 0.28f * (normal.x - normal.y) * rsqrt(2 * dot(normal, normal));
-    float3 hue = 0.5f + 0.5f * cos(1.15f * depth + (float3)(4.1f, 4.75f, 5.45f));
+    float3 hue = 0.5f + 0.5f * native_cos(1.15f * depth + (float3)(4.1f, 4.75f, 5.45f));
     return hue * light * fmin(1.0f, 0.035f * depth * depth);
 }
 

@@ -102,9 +102,7 @@ pub(crate) unsafe fn with_arg<T>(
         ArgKind::Pipe | ArgKind::Image => {
             take(Arg::Mem(Some(&Handle::<Mem>::from_raw(handle()?)?.inner)))
         }
-        ArgKind::Sampler => {
-            take(Arg::Sampler(&Handle::<Sampler>::from_raw(handle()?)?.inner))
-        }
+        ArgKind::Sampler => take(Arg::Sampler(&Handle::<Sampler>::from_raw(handle()?)?.inner)),
         ArgKind::DeviceQueue => Err(Error::InvalidDeviceQueue),
         _ => Err(Error::InvalidArgValue),
     }

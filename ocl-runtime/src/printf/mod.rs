@@ -4,8 +4,8 @@ mod format;
 
 use gpu_binfmt::printf::{self, Strings};
 
-/// The text of the whole records in `buffer`.
-pub(crate) fn to_text(buffer: &[u8], strings: Strings) -> Vec<u8> {
+/// The text of the whole records in `buffer` that fit in `limit` bytes.
+pub(crate) fn to_text(buffer: &[u8], limit: usize, strings: Strings) -> Vec<u8> {
     let mut text = Vec::new();
     let records = printf::records(buffer, strings);
     if records.overflowed() || buffer.len() < printf::HEADER_SIZE as usize {
@@ -15,9 +15,15 @@ pub(crate) fn to_text(buffer: &[u8], strings: Strings) -> Vec<u8> {
         );
     }
     for record in records {
+        let whole = text.len();
         match record {
             Ok(record) => format::write(&mut text, record.format, &mut record.values.iter()),
             Err(error) => tracing::warn!("the rest of a kernel's printf output is lost: {error}"),
+        }
+        if text.len() > limit {
+            tracing::warn!("a kernel's printf output was cut short at the context's {limit} bytes");
+            text.truncate(whole);
+            break;
         }
     }
     text

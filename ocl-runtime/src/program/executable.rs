@@ -49,7 +49,9 @@ impl Image {
             crate::error::require(size <= device.limits().max_alloc_size, Error::OutOfResources)?;
             Ok((size > 0).then(|| device.memory().allocate(size as usize, heap)).transpose()?)
         };
-        // Variables and constants are in the shared heap, so that the host can be given their addresses.
+        // The host can be given addresses only in the shared heap. But those differ from run to run,
+        // and so would the relocated code, which tools recognise by its bytes.
+        let heap = if exports_variables(program) { Heap::Shared } else { Heap::Data };
         let globals = match &original {
             Some(original)
                 if original.binary.program().globals.size() != program.globals.size() =>
@@ -59,7 +61,7 @@ impl Image {
                 ));
             }
             Some(original) => original.globals.clone(),
-            None => data(program.globals.size(), Heap::Shared)?.map(Arc::new),
+            None => data(program.globals.size(), heap)?.map(Arc::new),
         };
         let image = Self {
             code: device
@@ -67,7 +69,7 @@ impl Image {
                 .allocate(code_size.max(CODE_ALIGNMENT), Heap::Code)
                 .map_err(Error::from)?,
             offsets,
-            constants: data(program.constants.size(), Heap::Shared)?.map(Arc::new),
+            constants: data(program.constants.size(), heap)?.map(Arc::new),
             globals,
             strings: data(program.strings.len() as u64, Heap::Data)?,
             original,
@@ -123,6 +125,14 @@ impl Image {
             .filter_map(|segment| self.data(segment));
         data.chain([&self.code])
     }
+}
+
+fn exports_variables(program: &gpu_binfmt::Program) -> bool {
+    let flags = ["take-global-address", "library-compilation"];
+    program
+        .build_options
+        .as_ref()
+        .is_none_or(|options| flags.iter().any(|flag| options.contains(flag)))
 }
 
 /// A program that is loaded on one device.
@@ -181,7 +191,7 @@ impl Executable {
 
     /// The addresses of an exported variable or constant, and the memory that holds it.
     pub(super) fn variable(&self, name: &str) -> Option<(Range<u64>, &Arc<Allocation>)> {
-        let symbol = self.program().exported(name)?;
+        let symbol = self.program().exported(name).filter(|_| exports_variables(self.program()))?;
         let allocation = match symbol.segment? {
             Segment::Globals => self.image.globals.as_ref()?,
             Segment::Constants => self.image.constants.as_ref()?,
@@ -238,9 +248,9 @@ impl KernelCode {
     }
 
     /// The text of a printf buffer that this kernel has filled.
-    pub(crate) fn format_printf(&self, buffer: &[u8]) -> Vec<u8> {
+    pub(crate) fn format_printf(&self, buffer: &[u8], limit: usize) -> Vec<u8> {
         if !self.info.printf_strings.is_empty() {
-            return printf::to_text(buffer, Strings::Indexed(&self.info.printf_strings));
+            return printf::to_text(buffer, limit, Strings::Indexed(&self.info.printf_strings));
         }
         let program = self.image.binary.program();
         let segments =
@@ -249,7 +259,7 @@ impl KernelCode {
             .into_iter()
             .filter_map(|(segment, bytes)| Some((self.image.address(segment)?, bytes)))
             .collect();
-        printf::to_text(buffer, Strings::Addressed(&loaded))
+        printf::to_text(buffer, limit, Strings::Addressed(&loaded))
     }
 }
 

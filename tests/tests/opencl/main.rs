@@ -3,6 +3,7 @@
 mod batches;
 mod clone_kernel;
 mod command_buffers;
+mod demo;
 mod gtpin;
 mod icd;
 mod images;

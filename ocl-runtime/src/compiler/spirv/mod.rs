@@ -32,9 +32,14 @@ mod op {
     pub(super) const STORE: u16 = 62;
     pub(super) const DECORATE: u16 = 71;
     pub(super) const VECTOR_EXTRACT_DYNAMIC: u16 = 77;
+    pub(super) const VECTOR_INSERT_DYNAMIC: u16 = 78;
+    pub(super) const COMPOSITE_EXTRACT: u16 = 81;
+    pub(super) const COMPOSITE_INSERT: u16 = 82;
+    pub(super) const COPY_OBJECT: u16 = 83;
     pub(super) const F_CONVERT: u16 = 115;
     pub(super) const BITCAST: u16 = 124;
     pub(super) const SELECT: u16 = 169;
+    pub(super) const I_EQUAL: u16 = 170;
     pub(super) const U_LESS_THAN: u16 = 176;
     pub(super) const LABEL: u16 = 248;
 }

@@ -24,6 +24,7 @@ impl Module {
         print_doubles_as_bits(self, &mut edit);
         copy_structures_passed_by_value(self, &mut edit);
         check_dimension_of_global_offset(self, &mut edit);
+        index_doubles_by_selection(self, &mut edit);
         edit.finish()
     }
 }
@@ -141,5 +142,58 @@ fn check_dimension_of_global_offset(module: &Module, edit: &mut Edit) {
             }
             _ => {}
         }
+    }
+}
+
+/// Where fp64 is emulated, a run-time index into a vector of doubles gives 64-bit moves, which the
+/// GPU lacks. So the index is compared with each position.
+fn index_doubles_by_selection(module: &Module, edit: &mut Edit) {
+    let (mut double, mut lengths, mut widths) = (None, HashMap::new(), HashMap::new());
+    let mut types = HashMap::new();
+    for Instruction { at, opcode, operands } in module.instructions() {
+        match (opcode, operands) {
+            (op::TYPE_FLOAT, &[id, 64, ..]) => double = Some(id),
+            (op::TYPE_INT, &[id, bits, ..]) => _ = widths.insert(id, bits),
+            (op::TYPE_VECTOR, &[id, element, length @ ..=16]) if Some(element) == double => {
+                _ = lengths.insert(id, length)
+            }
+            (_, &[kind, id, ..]) if lengths.contains_key(&kind) || widths.contains_key(&kind) => {
+                _ = types.entry(id).or_insert(kind)
+            }
+            _ => {}
+        }
+        let (kind, id, vector, new, index) = match (opcode, operands) {
+            (op::VECTOR_EXTRACT_DYNAMIC, &[kind, id, vector, index]) => {
+                (kind, id, vector, None, index)
+            }
+            (op::VECTOR_INSERT_DYNAMIC, &[kind, id, vector, new, index]) => {
+                (kind, id, vector, Some(new), index)
+            }
+            _ => continue,
+        };
+        let length = types.get(&vector).and_then(|kind| lengths.get(kind));
+        let integer = types.get(&index).and_then(|kind| widths.get_key_value(kind));
+        let (Some(double), Some(&length), Some((&integer, &bits))) = (double, length, integer)
+        else {
+            continue;
+        };
+        let boolean = edit.basic_type(op::TYPE_BOOL, &[]);
+        let mut result =
+            if new.is_some() { vector } else { edit.constant(op::CONSTANT_NULL, double, &[]) };
+        for position in 0..length {
+            let words = if bits == 64 { &[position, 0][..] } else { &[position] };
+            let constant = edit.constant(op::CONSTANT, integer, words);
+            let is_here = edit.compute(at, op::I_EQUAL, boolean, &[index, constant]);
+            let old = edit.compute(at, op::COMPOSITE_EXTRACT, double, &[vector, position]);
+            let choices = new.map_or([is_here, old, result], |new| [is_here, new, old]);
+            let chosen = edit.compute(at, op::SELECT, double, &choices);
+            result = match new {
+                Some(_) => {
+                    edit.compute(at, op::COMPOSITE_INSERT, kind, &[chosen, result, position])
+                }
+                None => chosen,
+            };
+        }
+        edit.replace(at, op::COPY_OBJECT, &[kind, id, result]);
     }
 }

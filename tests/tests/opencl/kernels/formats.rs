@@ -4,6 +4,7 @@ use std::process::Command;
 
 use ferrule_tests::{Gpu, is_rerun, rerun, rerun_on_intel_driver, succeed};
 use gpu_binfmt::{Format, ZebinWriter};
+use opencl3::kernel::Kernel;
 use opencl3::program::Program;
 
 use super::CASES;
@@ -84,7 +85,33 @@ fn intel_driver_runs_a_zebin_whose_code_was_swapped_and_moved() {
 
     let gpu = Gpu::new();
     let program = load(&gpu, &shifted(&writer.write().unwrap()), "");
-    let run =
-        |name| gpu.transform(&opencl3::kernel::Kernel::create(&program, name).unwrap(), &[5])[0];
+    let run = |name| gpu.transform(&Kernel::create(&program, name).unwrap(), &[5])[0];
     assert_eq!([run("k"), run("k"), run("other")], [142, 143, -5]);
+}
+
+/// Among them are both formats, a newer compiler's code, and other GPUs' binaries, which are rebuilt.
+#[test]
+fn globals_calls_and_printf_work_from_every_fixture() {
+    const FIXTURES: [&str; 5] = [
+        "22.43/linked.tgllp.zebin",
+        "22.43/linked.tgllp.patchtokens",
+        "26.27/linked.tgllp.zebin",
+        "26.27/linked.ptl-h.zebin",
+        "24.35/linked.skl.patchtokens",
+    ];
+    if !is_rerun() {
+        let printed = "out: 21 1.000000,2.000000 100%\nout: 25 1.000000,2.000000 100%\n";
+        return assert_eq!(succeed(&mut rerun()).matches(printed).count(), FIXTURES.len());
+    }
+    let gpu = Gpu::new();
+    for name in FIXTURES {
+        let path = format!("{}/../gpu-binfmt/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
+        let report =
+            Kernel::create(&load(&gpu, &std::fs::read(path).unwrap(), ""), "report").unwrap();
+        let out = gpu.buffer(&[0, 2, 7]);
+        for expected in [21, 25] {
+            gpu.launch(&report, &[&out], &[1], &[]);
+            assert_eq!(gpu.read(&out)[0], expected, "{name}");
+        }
+    }
 }

@@ -243,6 +243,19 @@ fn the_global_offset_is_zero_past_the_last_dimension() {
 }
 
 #[test]
+fn a_vector_of_doubles_takes_a_run_time_index() {
+    let gpu = Gpu::new();
+    let source = "kernel void k(global double *x) {
+        size_t i = get_global_id(0);
+        double2 pair = (double2)(x[i], 0.25);
+        pair[(i >> 1) & 1] += 8;
+        x[i] = pair[i & 1];
+    }";
+    let results = gpu.transform(&gpu.kernel(source, ""), &[1.5_f64, 2.5, 3.5, 4.5]);
+    assert_eq!(results, [9.5, 0.25, 3.5, 8.25]);
+}
+
+#[test]
 fn a_buffer_above_4_gib_needs_no_option_and_shares_the_programs_variables() {
     const COUNT: usize = (1 << 30) + 16;
     let gpu = Gpu::new();
