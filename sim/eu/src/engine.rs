@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
-use sim_ir::Routine;
+use sim_ir::{Block, BlockId, End, Routine, Stop};
 use sim_memory::{Access, AddressSpace, Fault};
 
 use crate::jit::{Jit, JitSettings, Tiers};
 use crate::lower::{self, Code, Start};
+use crate::thread::Status;
 use crate::{Dispatch, Launch};
 
 /// The bytes of machine code, about 1/30 of its lowered size, at which all routines are forgotten.
@@ -21,6 +22,8 @@ const SMALLEST_ROUTINE: usize = 1024;
 pub(crate) struct Loaded {
     pub(crate) routine: Routine,
     pub(crate) tiers: Tiers,
+    /// For each block that ends a thread's turn, its status then and where it will go on.
+    pub(crate) outcomes: Vec<Option<(Status, BlockId)>>,
     /// The machine code that it was lowered from, by instruction pointer.
     source: Vec<(u32, Vec<u8>)>,
 }
@@ -33,6 +36,15 @@ impl Loaded {
                 .source
                 .iter()
                 .all(|(ip, bytes)| read(code, *ip, bytes.len()).as_ref() == Some(bytes))
+    }
+}
+
+fn outcome(block: &Block) -> Option<(Status, BlockId)> {
+    match block.end {
+        End::Stop(Stop::Finish) => Some((Status::Finished, 0)),
+        End::Stop(Stop::Barrier(resume)) => Some((Status::AtBarrier, resume)),
+        End::Loop { target, .. } => Some((Status::Running, target)),
+        _ => None,
     }
 }
 
@@ -92,7 +104,8 @@ impl Engine {
             .map(|extent| Some((extent.start, read(code, extent.start, extent.len())?)));
         let source: Vec<_> = source.collect::<Option<_>>().unwrap_or_default();
         let size: usize = source.iter().map(|(_, bytes)| bytes.len()).sum();
-        let loaded = Arc::new(Loaded { tiers: Tiers::new(&routine), routine, source });
+        let outcomes = routine.blocks.iter().map(outcome).collect();
+        let loaded = Arc::new(Loaded { tiers: Tiers::new(&routine), outcomes, routine, source });
         self.jit.start(&loaded);
 
         let mut routines = self.routines.lock();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use sim_ir::abi::{Context, Window};
-use sim_ir::{End, Stop, lane_bits, state};
+use sim_ir::{BlockId, End, Stop, lane_bits, state};
 use sim_isa::Family;
 use sim_memory::{AddressSpace, Fault};
 
@@ -141,9 +141,8 @@ impl<'a> Launch<'a> {
     pub fn run_groups(
         &self,
         worker: &mut Worker,
-        groups: impl Iterator<Item = [u32; 3]>,
+        mut groups: impl Iterator<Item = [u32; 3]>,
     ) -> Result<(), ThreadFault> {
-        let mut groups = groups;
         self.run_all(worker, &mut groups)
     }
 
@@ -208,7 +207,8 @@ impl Run<'_> {
         }
     }
 
-    #[inline]
+    /// Gives a thread its turn.
+    #[inline(always)]
     fn thread(&mut self, thread: &mut Thread) -> Result<Status, Fault> {
         self.context.fuel = TIME_SLICE;
         loop {
@@ -225,28 +225,29 @@ impl Run<'_> {
                 self.launch.engine.jit.note_work(loaded, work);
                 last
             };
-            match &loaded.routine.blocks[last as usize].end {
-                End::Stop(Stop::Finish) => return Ok(Status::Finished),
-                End::Stop(Stop::Barrier(resume)) => {
-                    thread.position.block = *resume;
-                    return Ok(Status::AtBarrier);
+            match loaded.outcomes[last as usize] {
+                Some((status, next)) => {
+                    thread.position.block = next;
+                    return Ok(status);
                 }
-                End::Loop { target, .. } => {
-                    thread.position.block = *target;
-                    return Ok(Status::Running);
-                }
-                &End::Stop(Stop::Call { resume, return_offset }) => {
-                    let masks = loaded.routine.waiting_masks.clone();
-                    let callee = self.callee(thread)?;
-                    thread.call(callee, resume, return_offset, &masks)?;
-                }
-                End::Stop(Stop::Return) => thread.return_from_call()?,
-                End::Stop(Stop::Unsupported(what)) => return Err(Fault::Unsupported(what.clone())),
-                End::Stop(Stop::Invalid(what)) => return Err(Fault::Invalid(what.clone())),
-                End::Jump(_) | End::Branch(..) => {
-                    return Err(Fault::Invalid("a stop in mid-routine".into()));
-                }
+                None => self.change_routine(thread, last)?,
             }
+        }
+    }
+
+    /// Carries out the call or the return at the end of a block, or gives its fault.
+    fn change_routine(&mut self, thread: &mut Thread, last: BlockId) -> Result<(), Fault> {
+        let routine = &self.routines[thread.position.routine].1.routine;
+        match &routine.blocks[last as usize].end {
+            &End::Stop(Stop::Call { resume, return_offset }) => {
+                let masks = routine.waiting_masks.clone();
+                let callee = self.callee(thread)?;
+                thread.call(callee, resume, return_offset, &masks)
+            }
+            End::Stop(Stop::Return) => thread.return_from_call(),
+            End::Stop(Stop::Unsupported(what)) => Err(Fault::Unsupported(what.clone())),
+            End::Stop(Stop::Invalid(what)) => Err(Fault::Invalid(what.clone())),
+            other => Err(Fault::Invalid(format!("a thread that stopped at {other:?}"))),
         }
     }
 

@@ -10,6 +10,7 @@ pub const MAX_LANES: usize = 32;
 pub const MAX_VALUES: usize = 256;
 
 /// A mask of the lowest `lanes` bits.
+#[inline]
 pub fn lane_bits(lanes: u8) -> u32 {
     ((1u64 << lanes) - 1) as u32
 }
@@ -27,6 +28,7 @@ pub enum Kind {
 
 impl Kind {
     /// The width of a lane.
+    #[inline(always)]
     pub fn bits(self) -> u32 {
         match self {
             Kind::Bool => 1,
@@ -49,6 +51,7 @@ pub struct Value {
 
 impl Value {
     /// One of the consecutive results of an operation that has several.
+    #[inline]
     pub fn component(self, index: usize) -> Value {
         Value { slot: self.slot.wrapping_add(index as u8), ..self }
     }

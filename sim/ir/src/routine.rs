@@ -19,6 +19,8 @@ pub type BlockId = u32;
 pub struct Routine {
     /// The blocks. The first is the entry.
     pub blocks: Vec<Block>,
+    /// No bit of the execution mask from this one up is ever set.
+    pub channels: u8,
     /// The bytes of the state that hold the masks of waiting channels. Nothing follows them.
     pub waiting_masks: Range<u16>,
 }

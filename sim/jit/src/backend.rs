@@ -11,7 +11,7 @@ use inkwell::targets::{
 
 /// The GPU's compiler has inlined, unrolled and vectorised already. What is left is to clear away
 /// the masks and register traffic that turn out not to be needed.
-const PASSES: &str = "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,sccp,adce,\
+const PASSES: &str = "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,sccp,adce,\
     gvn,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse,\
     instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
@@ -25,7 +25,7 @@ pub(crate) fn compile(mut assembly: String, cpu: &str) -> anyhow::Result<Vec<u8>
         .create_target_machine(
             &triple,
             cpu,
-            "+fast-gather",
+            "",
             OptimizationLevel::Default,
             RelocMode::PIC,
             CodeModel::Small,

@@ -3,7 +3,9 @@
 use std::mem::offset_of;
 
 use sim_ir::abi::{Context, FAULTED, Job};
-use sim_ir::{Block, BlockId, End, Inst, Kind, MAX_VALUES, Op, Region, Routine, Stop, Value};
+use sim_ir::{
+    Block, BlockId, Comparison, End, Inst, Kind, MAX_VALUES, Op, Region, Routine, Stop, Value,
+};
 
 use crate::graph::Graph;
 use crate::liveness::{Demand, Liveness, Need, Plan, indirect_bytes, state_size};
@@ -40,6 +42,8 @@ struct Translator<'a> {
     cancel: Val,
     fault: Label,
     values: [Val; MAX_VALUES],
+    /// The execution mask before a uniform branch, which is never zero.
+    branch_mask: Option<Val>,
     /// For each block not yet written, the unfinished edges into it.
     arrivals: Vec<Vec<(Label, Owners)>>,
     /// For each loop header that is written, what the edges back to it must deliver.
@@ -76,6 +80,7 @@ pub(crate) fn translate(job: &Job) -> Function {
         cancel: w.load_field(pointer, context, offset_of!(Context, cancel)),
         fault: w.label(),
         values: [word(0); MAX_VALUES],
+        branch_mask: None,
         arrivals: routine.blocks.iter().map(|_| Vec::new()).collect(),
         meetings: routine.blocks.iter().map(|_| None).collect(),
         w,
@@ -106,15 +111,53 @@ impl Translator<'_> {
     fn block(&mut self, id: BlockId) {
         self.arrive(id);
         self.registers.start_block();
+        self.rest_of_block(id, 0);
+    }
+
+    fn rest_of_block(&mut self, id: BlockId, first: usize) {
         let block = &self.routine.blocks[id as usize];
+        let steps = block.insts.iter().zip(&self.liveness.plans[id as usize]).enumerate();
         for (index, (inst, plan)) in
-            block.insts.iter().zip(&self.liveness.plans[id as usize]).enumerate()
+            steps.skip(first).filter(|(_, step)| step.1.demand != Demand::None)
         {
-            if plan.demand != Demand::None {
+            let Some(all_leave) = self.uniform_branch(id, index) else {
                 self.inst(inst, *plan, (id, index));
-            }
+                continue;
+            };
+            // Written once for each outcome, the masks stay visibly what they were.
+            let (slot, values) = (usize::from(inst.result.slot), self.values);
+            self.branch_mask = Some(self.registers.execution_mask(&mut self.w));
+            self.when(all_leave, Odds::Unknown, |this| {
+                this.values[slot] = this.branch_mask.unwrap_or(word(0));
+                this.rest_of_block(id, index + 1);
+            });
+            self.values = values;
+            self.values[slot] = word(0);
+            self.rest_of_block(id, index + 1);
+            self.branch_mask = None;
+            return;
         }
         self.end(id, block);
+    }
+
+    /// The condition, if this operation picks the channels that leave at the block's end, and picks
+    /// all of them or none.
+    fn uniform_branch(&self, id: BlockId, index: usize) -> Option<Val> {
+        let block = &self.routine.blocks[id as usize];
+        let Op::Active { lanes, channel: 0 } = block.insts[index].op else { return None };
+        let is_last = || {
+            block.insts[index + 1..].iter().all(|inst| {
+                inst.result.lanes == 1
+                    && !matches!(
+                        inst.op,
+                        Op::Active { .. } | Op::Load(_) | Op::Store(..) | Op::Atomic { .. }
+                    )
+            })
+        };
+        let condition =
+            self.w.scalar_of(self.value(lanes)).filter(|scalar| scalar.known().is_none())?;
+        (block.parks.is_some() && lanes.lanes >= self.routine.channels && is_last())
+            .then_some(condition)
     }
 
     /// Joins the edges that come from above. Bytes on which they differ get phis, and so does all
@@ -316,6 +359,11 @@ impl Translator<'_> {
             Op::Binary(op, a, b) => {
                 lanewise(w, [a, b].map(get), |w, [a, b]| arithmetic::binary(w, op, a, b))
             }
+            Op::Compare(Comparison::NotEqual, a, b)
+                if Some(get(a)) == self.branch_mask && get(b) == word(0) =>
+            {
+                ty.constant(1)
+            }
             Op::Compare(test, a, b) => {
                 lanewise(w, [a, b].map(get), |w, [a, b]| arithmetic::compare(w, test, a, b))
             }
@@ -377,7 +425,7 @@ fn read_indirect(w: &mut Writer, memory: Val, region: Region, base: Val, lanes: 
     }
     let offsets = w.table((0..lanes).map(|lane| region.lane(lane) as u32));
     let offsets = w.binary("add", base, offsets);
-    let words = w.gather(memory, offsets, BOOL.times(lanes).constant(1));
+    let words = w.gather(memory, offsets);
     w.resize(words, element, false)
 }
 

@@ -158,10 +158,14 @@ pub(crate) struct Writer {
     current: Label,
     registers: u32,
     declarations: BTreeSet<String>,
+    /// The widths of the gather functions that are called.
+    gathers: BTreeSet<usize>,
     /// The scalar that a vector repeats.
     scalars: HashMap<Val, Val>,
     /// The integer whose bits a vector of Bools was made from.
     bit_sets: HashMap<Val, Val>,
+    /// The current block's pure instructions, so that equal values are the same operand.
+    computed: HashMap<String, Val>,
 }
 
 fn list(items: impl IntoIterator<Item = impl Display>) -> String {
@@ -176,12 +180,14 @@ impl Writer {
             current: Label(0),
             registers: 0,
             declarations: BTreeSet::new(),
+            gathers: BTreeSet::new(),
             scalars: HashMap::new(),
             bit_sets: HashMap::new(),
+            computed: HashMap::new(),
         }
     }
 
-    pub(crate) fn finish(self, signature: &str) -> String {
+    fn definition(&self, signature: &str) -> String {
         let mut text = format!("define {signature} #0 {{\n");
         for (index, block) in self.blocks.iter().enumerate() {
             text += &format!("b{index}:\n");
@@ -192,7 +198,13 @@ impl Writer {
             }
             text += &block.text;
         }
-        text += "}\n";
+        text + "}\n"
+    }
+
+    /// The whole module, with this function first.
+    pub(crate) fn finish(self, signature: &str) -> String {
+        let mut text = self.definition(signature);
+        text.extend(self.gathers.into_iter().map(gather_function));
         text.extend(self.declarations);
         text + r#"
 attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-vector-width"="512" }
@@ -217,6 +229,16 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
         result
     }
 
+    /// A value that depends on its operands alone.
+    pub(crate) fn pure(&mut self, ty: Type, text: impl Display) -> Val {
+        let text = text.to_string();
+        self.computed.get(&text).copied().unwrap_or_else(|| {
+            let value = self.value(ty, &text);
+            self.computed.insert(text, value);
+            value
+        })
+    }
+
     pub(crate) fn label(&mut self) -> Label {
         self.blocks.push(BasicBlock::default());
         Label(self.blocks.len() - 1)
@@ -224,6 +246,7 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
 
     pub(crate) fn move_to(&mut self, label: Label) {
         self.current = label;
+        self.computed.clear();
     }
 
     pub(crate) fn phi(&mut self, block: Label, ty: Type) -> Val {
@@ -282,14 +305,48 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
     pub(crate) fn binary(&mut self, op: &str, a: Val, b: Val) -> Val {
         match (op, a.known(), b.known()) {
             ("add" | "sub" | "shl" | "lshr" | "or", _, Some(0)) => a,
+            ("or", Some(0), _) => b,
+            ("xor", _, Some(0)) => a,
+            ("xor", ..) if a == b => a.like(0),
+            ("xor", Some(x), Some(y)) => a.like(x ^ y),
             ("and", Some(x), Some(y)) => a.like(x & y),
             ("lshr", Some(x), Some(y)) => a.like(x >> y),
-            _ => self.value(a.ty, format_args!("{op} {a}, {b:#}")),
+            _ => self.pure(a.ty, format_args!("{op} {a}, {b:#}")),
         }
     }
 
+    /// Whether all bits of a vector of `i32` are zero.
+    pub(crate) fn is_zero(&mut self, vector: Val) -> Val {
+        let lanes = vector.ty.lanes;
+        if lanes > 8 {
+            let [low, high] =
+                [0, lanes / 2].map(|first| self.pick(vector, (first..first + lanes / 2).map(Some)));
+            let either = self.binary("or", low, high);
+            return self.is_zero(either);
+        }
+        if lanes == 1 {
+            return self.compare("icmp eq", vector, word(0));
+        }
+        // LLVM does not find this instruction for a reduction.
+        let whole = self.shuffle(vector, vector.like(0), (0..8).map(|lane| Some(lane.min(lanes))));
+        let whole = self.reinterpret(whole, I64);
+        let zero = self.call("x86.avx.ptestz.256", &[], Some(I32.times(1)), &[whole, whole]);
+        self.compare("icmp ne", zero, word(0))
+    }
+
+    /// Transposes the 4 by 4 matrices that each half of four vectors of 8 makes.
+    pub(crate) fn transpose(&mut self, [a, b, c, d]: [Val; 4]) -> [Val; 4] {
+        let mut mix = |x, y, pattern: [usize; 4]| {
+            self.shuffle(x, y, (0..8).map(|lane| Some(pattern[lane % 4] + lane / 4 * 4)))
+        };
+        let [ab, cd] =
+            [(a, b), (c, d)].map(|(x, y)| [mix(x, y, [0, 8, 1, 9]), mix(x, y, [2, 10, 3, 11])]);
+        [0, 1, 2, 3]
+            .map(|row| mix(ab[row / 2], cd[row / 2], [0, 1, 8, 9].map(|index| index + row % 2 * 2)))
+    }
+
     pub(crate) fn compare(&mut self, test: &str, a: Val, b: Val) -> Val {
-        self.value(BOOL.times(a.ty.lanes), format_args!("{test} {a}, {b:#}"))
+        self.pure(BOOL.times(a.ty.lanes), format_args!("{test} {a}, {b:#}"))
     }
 
     pub(crate) fn select(&mut self, condition: Val, yes: Val, no: Val) -> Val {
@@ -297,21 +354,19 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
         match (condition.known(), self.scalar_of(condition).unwrap_or(condition)) {
             (Some(0), _) => no,
             (Some(_), _) => yes,
-            (None, condition) => {
-                self.value(yes.ty, format_args!("select {condition}, {yes}, {no}"))
-            }
+            (None, condition) => self.pure(yes.ty, format_args!("select {condition}, {yes}, {no}")),
         }
     }
 
     pub(crate) fn convert(&mut self, op: &str, value: Val, element: Element) -> Val {
         let ty = element.times(value.ty.lanes);
-        self.value(ty, format_args!("{op} {value} to {ty}"))
+        self.pure(ty, format_args!("{op} {value} to {ty}"))
     }
 
     /// The same bits as elements of another type.
     pub(crate) fn reinterpret(&mut self, value: Val, element: Element) -> Val {
         let ty = element.times(value.ty.element.bits() * value.ty.lanes / element.bits());
-        if ty == value.ty { value } else { self.value(ty, format_args!("bitcast {value} to {ty}")) }
+        if ty == value.ty { value } else { self.pure(ty, format_args!("bitcast {value} to {ty}")) }
     }
 
     pub(crate) fn integer(&mut self, value: Val) -> Val {
@@ -334,7 +389,7 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
     pub(crate) fn table(&mut self, lanes: impl IntoIterator<Item = u32>) -> Val {
         let lanes: Vec<Val> = lanes.into_iter().map(word).collect();
         let ty = I32.times(lanes.len());
-        self.value(ty, format_args!("bitcast {ty} <{}> to {ty}", list(lanes)))
+        self.pure(ty, format_args!("bitcast {ty} <{}> to {ty}", list(lanes)))
     }
 
     pub(crate) fn scalar_of(&self, value: Val) -> Option<Val> {
@@ -353,7 +408,7 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
             Some(bits) => ty.constant(bits),
             None => {
                 let first =
-                    self.value(ty, format_args!("insertelement {}, {scalar}, i32 0", ty.poison()));
+                    self.pure(ty, format_args!("insertelement {}, {scalar}, i32 0", ty.poison()));
                 let all = self.shuffle(first, first, vec![Some(0); lanes]);
                 self.scalars.insert(all, scalar);
                 all
@@ -372,7 +427,7 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
             |index: Option<usize>| index.map_or(I32.times(1).poison(), |index| word(index as u32));
         let indices: Vec<Val> = indices.into_iter().map(index).collect();
         let (ty, mask) = (a.ty.element.times(indices.len()), I32.times(indices.len()));
-        self.value(ty, format_args!("shufflevector {a}, {b}, {mask} <{}>", list(indices)))
+        self.pure(ty, format_args!("shufflevector {a}, {b}, {mask} <{}>", list(indices)))
     }
 
     /// Lanes of a vector or a scalar. Those with no index are undefined.
@@ -387,7 +442,7 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
         match (self.scalar_of(value), &indices[..]) {
             _ if unchanged && indices.len() == value.ty.lanes => value,
             (Some(scalar), _) => self.splat(scalar, indices.len()),
-            (None, [index]) => self.value(
+            (None, [index]) => self.pure(
                 value.ty.element.times(1),
                 format_args!("extractelement {value}, i32 {}", index.unwrap_or(0)),
             ),
@@ -416,6 +471,16 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
         match (self.bit_sets.get(&lanes), self.scalar_of(lanes)) {
             (Some(&bits), _) => self.binary("and", bits, word(sim_ir::lane_bits(count))),
             (None, Some(all)) => self.select(all, word(sim_ir::lane_bits(count)), word(0)),
+            // Taking the signs of each half is much cheaper than packing them together first.
+            (None, None) if count > 8 && count.is_power_of_two() && !self.has_masks => {
+                let half = lanes.ty.lanes / 2;
+                let [low, high] = [0, half].map(|first| {
+                    let part = self.pick(lanes, (first..first + half).map(Some));
+                    self.pack(part)
+                });
+                let high = self.binary("shl", high, word(half as u32));
+                self.binary("or", low, high)
+            }
             (None, None) => {
                 let bits = self.reinterpret(lanes, Element::Int(count));
                 self.resize(bits, I32, false)
@@ -448,7 +513,7 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
     pub(crate) fn offset(&mut self, base: Val, offset: Val) -> Val {
         // A gather takes signed 32-bit offsets as they are, and all are below 2 GiB.
         let offset = if offset.ty.lanes == 1 { self.resize(offset, I64, false) } else { offset };
-        self.value(
+        self.pure(
             Element::Pointer.times(offset.ty.lanes),
             format_args!("getelementptr i8, {base}, {offset}"),
         )
@@ -459,7 +524,8 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
     }
 
     pub(crate) fn load(&mut self, ty: Type, pointer: Val) -> Val {
-        self.value(ty, format_args!("load {ty}, {pointer}, align 1"))
+        // It is pure until the next store or call, and each of those is followed by a `clear`.
+        self.pure(ty, format_args!("load {ty}, {pointer}, align 1"))
     }
 
     pub(crate) fn load_field(&mut self, ty: Type, base: Val, offset: usize) -> Val {
@@ -469,6 +535,7 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
 
     pub(crate) fn store(&mut self, value: Val, pointer: Val) {
         self.statement(format_args!("store {value}, {pointer}, align 1"));
+        self.computed.clear();
     }
 
     pub(crate) fn store_field(&mut self, value: Val, base: Val, offset: usize) {
@@ -476,14 +543,40 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
         self.store(value, pointer);
     }
 
-    /// The elements at `base + offsets` in the lanes of `mask`, and zero in the others.
-    pub(crate) fn gather(&mut self, base: Val, offsets: Val, mask: Val) -> Val {
-        let (pointers, ty) = (self.offset(base, offsets), I32.times(offsets.ty.lanes));
-        self.call(
-            "masked.gather",
-            &[ty, pointers.ty],
-            Some(ty),
-            &[pointers, word(1), mask, ty.constant(0)],
-        )
+    /// The dwords at `base + offsets`.
+    pub(crate) fn gather(&mut self, base: Val, offsets: Val) -> Val {
+        let ty = offsets.ty;
+        if self.has_masks {
+            let (pointers, all) = (self.offset(base, offsets), BOOL.times(ty.lanes).constant(1));
+            return self.call(
+                "masked.gather",
+                &[ty, pointers.ty],
+                Some(ty),
+                &[pointers, word(1), all, ty.poison()],
+            );
+        }
+        // Many processors with only AVX2 gather more slowly than they load lane by lane. That is
+        // long, so it is a function.
+        let name = format!("@gather{}", ty.lanes);
+        self.gathers.insert(ty.lanes);
+        self.value(ty, format_args!("call fastcc {ty} {name}({base}, {offsets})"))
     }
+}
+
+fn gather_function(lanes: usize) -> String {
+    let (mut w, ty) = (Writer::new(false), I32.times(lanes));
+    let (base, offsets) = (w.fresh(Element::Pointer.times(1)), w.fresh(ty));
+    let spilled = w.value(base.ty, format_args!("alloca {ty}"));
+    w.statement(format_args!("store volatile {offsets}, {spilled}"));
+    let gathered = (0..lanes).fold(ty.poison(), |gathered, lane| {
+        let slot = w.field(spilled, 4 * lane);
+        let offset = w.value(I32.times(1), format_args!("load volatile i32, {slot}"));
+        let pointer = w.offset(base, offset);
+        let element = w.load(I32.times(1), pointer);
+        w.value(ty, format_args!("insertelement {gathered}, {element}, i32 {lane}"))
+    });
+    w.statement(format_args!("ret {gathered}"));
+    w.definition(&format!(
+        "internal fastcc {ty} @gather{lanes}({base}, {offsets}) memory(argmem: read) willreturn"
+    ))
 }

@@ -10,11 +10,14 @@ use sim_ir::abi::{Context, Slots, Window};
 use sim_ir::{Access, AtomicOp, BlockId, Inst, Kind, MAX_LANES, Op, Space, Value, lane_bits};
 
 use crate::function::type_of;
-use crate::llvm::{BOOL, Element, I32, Label, Odds, Val, Writer, word};
+use crate::llvm::{BOOL, Element, I32, I64, Label, Odds, Val, Writer, word};
 
 /// Addresses are tested in groups of this many lanes, so that a work-group whose rows are narrower
 /// than a thread still gets plain loads.
 const GROUP: usize = 8;
+
+/// The bytes in four dwords. They are common enough to be worth a better shuffle than LLVM finds.
+const QUAD: usize = 16;
 
 /// One operation that may need the interpreter.
 pub(crate) struct Sender<'a> {
@@ -37,7 +40,7 @@ struct Target {
     size: Val,
     /// From the window's start: a scalar, or one for each lane.
     offsets: Val,
-    /// Where the high half of the address is not the window's.
+    /// Not zero where the high half of the address is not the window's.
     elsewhere: Val,
     enabled: Val,
 }
@@ -132,10 +135,10 @@ impl Sender<'_> {
         let start =
             if access.space == Space::Local { word(0) } else { field(w, offset_of!(Window, low)) };
         let (low, starts) = (w.splat(low, lanes), w.splat(start, lanes));
-        let elsewhere = high.map_or(BOOL.times(lanes).constant(0), |high| {
+        let elsewhere = high.map_or(low.like(0), |high| {
             let expected = field(w, offset_of!(Window, high));
             let (high, expected) = (w.splat(high, lanes), w.splat(expected, lanes));
-            w.compare("icmp ne", high, expected)
+            w.binary("xor", high, expected)
         });
         let host =
             w.load_field(Element::Pointer.times(1), context, window + offset_of!(Window, host));
@@ -149,18 +152,29 @@ impl Sender<'_> {
         }
     }
 
-    /// Whether no lane that takes part is `wrong`, or has another high half.
+    /// Whether `wrong` is zero, and the high half right, in each lane that takes part.
     fn none(&mut self, target: &Target, wrong: Val) -> Val {
         let wrong = self.w.binary("or", wrong, target.elsewhere);
-        let mut bits = self.w.pack(wrong);
-        if wrong.ty.lanes > 1 {
-            bits = self.w.binary("and", bits, target.enabled);
+        let wrong = self.only_enabled(target, wrong);
+        self.w.is_zero(wrong)
+    }
+
+    fn only_enabled(&mut self, target: &Target, value: Val) -> Val {
+        if value.ty.lanes == 1 {
+            return value;
         }
-        self.w.compare("icmp eq", bits, word(0))
+        let enabled = self.w.unpack(target.enabled, value.ty.lanes);
+        self.w.select(enabled, value, value.like(0))
     }
 
     /// Where `bytes` bytes at these offsets are not all in the window.
     fn outside(&mut self, target: &Target, offsets: Val, bytes: usize) -> Val {
+        if offsets.ty.lanes == 1 {
+            let [start, size] =
+                [offsets, target.size].map(|value| self.w.resize(value, I64, false));
+            let end = self.w.binary("add", start, start.like(bytes as u64));
+            return self.w.compare("icmp ugt", end, size);
+        }
         let limit = self.w.intrinsic("usub.sat", &[target.size, word(bytes as u32 - 1)]);
         let limit = self.w.splat(limit, offsets.ty.lanes);
         self.w.compare("icmp uge", offsets, limit)
@@ -168,6 +182,7 @@ impl Sender<'_> {
 
     fn all_inside(&mut self, target: &Target, bytes: usize) -> Val {
         let outside = self.outside(target, target.offsets, bytes);
+        let outside = self.w.resize(outside, I32, true);
         self.none(target, outside)
     }
 
@@ -185,7 +200,7 @@ impl Sender<'_> {
             self.w.binary("sub", low, firsts),
             self.w.table((0..lanes).map(|lane| (lane % group * stride) as u32)),
         );
-        let irregular = self.w.compare("icmp ne", distances, expected);
+        let irregular = self.w.binary("xor", distances, expected);
         let regular = self.none(target, irregular);
 
         let (mut highest, mut pointers) = (word(0), Vec::new());
@@ -218,6 +233,14 @@ impl Sender<'_> {
             let stride = (access.span() as usize).next_power_of_two();
             let (fits, pointers) = self.regular(access, &target, stride);
             self.attempt(fits, likely, |this| {
+                if stride == QUAD && lanes == GROUP * pointers.len() {
+                    let groups: Vec<_> =
+                        pointers.iter().map(|pointer| load_quads(this.w, *pointer)).collect();
+                    let column = |offset: usize| {
+                        groups.iter().map(|group| group[offset / 4]).collect::<Vec<_>>()
+                    };
+                    return components(this, &|w, offset| w.concatenate(&column(offset)));
+                }
                 let ty = element.times(lanes / pointers.len() * stride / size);
                 let rows: Vec<Val> =
                     pointers.iter().map(|pointer| this.w.load(ty, *pointer)).collect();
@@ -241,12 +264,18 @@ impl Sender<'_> {
             });
         }
         if scattered {
-            let fits = self.all_inside(&target, access.span() as usize + 4 - size);
+            // Disabled lanes read the window's start, so it must have one.
+            let span = access.span() as usize + 4 - size;
+            let (fits, is_open) = (
+                self.all_inside(&target, span),
+                self.w.compare("icmp uge", target.size, word(span as u32)),
+            );
+            let fits = self.w.binary("and", fits, is_open);
             self.attempt(fits, Odds::AlmostAlways, |this| {
-                let mask = this.w.unpack(target.enabled, lanes);
+                let offsets = this.only_enabled(&target, target.offsets);
                 components(this, &|w, offset| {
                     let base = w.field(target.host, offset);
-                    let words = w.gather(base, target.offsets, mask);
+                    let words = w.gather(base, offsets);
                     w.resize(words, element, false)
                 });
             });
@@ -300,6 +329,17 @@ impl Sender<'_> {
             let part = self.integer(data[index.min(count - 1)]);
             let part = self.w.resize(part, Element::of_size(size), false);
             parts.push(self.w.splat(part, width));
+        }
+        if size * count == QUAD && lanes == GROUP * groups {
+            let group = |w: &mut Writer, first: usize| {
+                let columns = [0, 1, 2, 3]
+                    .map(|index| w.pick(parts[index], (first..first + GROUP).map(Some)));
+                let quads = w.transpose(columns);
+                let halves =
+                    [0, 4].map(|half| quads.map(|quad| w.pick(quad, (half..half + 4).map(Some))));
+                w.concatenate(halves.as_flattened())
+            };
+            return (0..lanes).step_by(GROUP).map(|first| group(self.w, first)).collect();
         }
         let (all, length) = (self.w.concatenate(&parts), lanes / groups * count);
         let row = |group: usize| {
@@ -389,8 +429,8 @@ impl Sender<'_> {
         let host = self.w.splat(host, target.offsets.ty.lanes);
         let addresses = self.w.binary("add", host, target.offsets);
         let misalignment = self.w.binary("and", addresses, addresses.like(u64::from(size) - 1));
-        let unaligned = self.w.compare("icmp ne", misalignment, misalignment.like(0));
-        let wrong = self.w.binary("or", outside, unaligned);
+        let outside = self.w.resize(outside, I32, true);
+        let wrong = self.w.binary("or", outside, misalignment);
         let fits = self.none(&target, wrong);
         self.attempt(fits, Odds::AlmostAlways, |this| {
             this.each_lane(access, &target, |this, lane, pointer| {
@@ -407,6 +447,15 @@ impl Sender<'_> {
             this.finish_from_slots(returns.into(), done);
         });
     }
+}
+
+/// Eight consecutive quads, as one vector for each of their dwords.
+fn load_quads(w: &mut Writer, pointer: Val) -> [Val; 4] {
+    let rows = [0, 1, 2, 3].map(|row| {
+        let halves = [row, row + 4].map(|quad| w.load_field(I32.times(4), pointer, quad * QUAD));
+        w.concatenate(&halves)
+    });
+    w.transpose(rows)
 }
 
 /// The names of `atomicrmw`'s operation and of the plain one, for those that are inlined.

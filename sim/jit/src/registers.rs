@@ -336,6 +336,12 @@ fn join_flags(w: &mut Writer, parts: Vec<(Val, Vec<Option<usize>>)>) -> Val {
     if parts.len() == 1 && !w.has_bits(parts[0].0) {
         return join(w, parts);
     }
+    let scalar = w.scalar_of(parts[0].0);
+    if let Some(scalar) =
+        scalar.filter(|_| parts.iter().all(|(part, _)| w.scalar_of(*part) == scalar))
+    {
+        return w.splat(scalar, lanes);
+    }
     let mut joined = word(0);
     for (value, indices) in parts {
         let bits = w.pack(value);

@@ -42,6 +42,7 @@ impl HostCode {
         self.is_entry[block as usize]
     }
 
+    #[inline]
     pub(crate) fn first_stored_register(&self) -> usize {
         self.first_stored_register.into()
     }

@@ -48,6 +48,7 @@ impl Tiers {
         }
     }
 
+    #[inline]
     fn tier(&self, enter_at_loops: bool) -> &Tier {
         if enter_at_loops { &self.with_loop_entries } else { &self.best }
     }

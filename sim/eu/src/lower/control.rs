@@ -73,7 +73,11 @@ pub(super) fn lower_graph(graph: &Graph, start: Start) -> Result<Routine, Stop> 
         lowering.blocks[id as usize] = block;
     }
     lowering.find_spinning_loops();
-    Ok(Routine { blocks: lowering.blocks, waiting_masks: WAITING_MASKS..waiting_masks_end as u16 })
+    Ok(Routine {
+        blocks: lowering.blocks,
+        channels: start.simd_size,
+        waiting_masks: WAITING_MASKS..waiting_masks_end as u16,
+    })
 }
 
 impl Lowering<'_> {

@@ -41,6 +41,7 @@ pub(crate) struct Start {
 pub(crate) fn lower(code: &Code<'_>, start: Start) -> (Routine, Vec<Range<u32>>) {
     let refuse = |stop: Stop| Routine {
         blocks: vec![Block { end: End::Stop(stop), ..Block::default() }],
+        channels: start.simd_size,
         waiting_masks: 0..0,
     };
     match flow::Graph::new(code, start.ip) {

@@ -1,0 +1,146 @@
+//! A GPU with one kernel and one buffer.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::AtomicBool;
+
+use gpu_cmds::gen12lp::{Mocs, SurfaceState};
+use sim_eu::{Dispatch, Engine, JitMode, JitSettings, Worker};
+use sim_memory::{AddressSpace, Binding, Fault};
+use zerocopy::IntoBytes;
+
+const CODE: u64 = 0x10_0000;
+const SURFACES: u64 = 0x20_0000;
+/// The buffer's GPU address. It is binding table entry 0, and crosses a multiple of 4 GiB.
+pub(crate) const BUFFER: u64 = 0x7_ffff_ff00;
+
+pub(crate) const END: &str = "(W) send.ts (8|M0) null r127 null 0x0 0x02000010 {EOT}\n";
+
+/// SIMD16 messages on the buffer, as `send.dc1 (16|M0) DESTINATION ADDRESSES DATA` ends.
+pub(crate) const READ: &str = "0x0 0x04205E00";
+pub(crate) const WRITE: &str = "0x80 0x04025E00";
+
+pub(crate) fn assemble(source: &str) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let (input, output) = (folder.path().join("k.asm"), folder.path().join("k.bin"));
+    std::fs::write(&input, source).unwrap();
+    let mut command = Command::new("iga64");
+    let result =
+        command.args(["-a", "-p", "12p1", "-Xautocompact", "-o"]).arg(&output).arg(&input).output();
+    let result = result.expect("iga64 is in Debian's libigc-tools");
+    assert!(result.status.success(), "{}", String::from_utf8_lossy(&result.stderr));
+    std::fs::read(output).unwrap()
+}
+
+/// Reads four registers from the buffer at a byte offset.
+pub(crate) fn load_block(register: usize, offset: usize) -> String {
+    format!(
+        "(W) mov (1|M0) r126.2<1>:ud {}:ud\n(W) send.dc0 (8|M0) r{register} r126 null 0x0 0x02480400\n",
+        offset / 16
+    )
+}
+
+/// Writes one register to the buffer at a byte offset.
+pub(crate) fn store_register(register: usize, offset: usize) -> String {
+    format!(
+        "(W) mov (1|M0) r126.2<1>:ud {}:ud\n(W) send.dc0 (8|M0) null r126 r{register} 0x40 0x020A0200\n",
+        offset / 16
+    )
+}
+
+pub(crate) fn settings(mode: JitMode, cache: Option<&Path>) -> JitSettings {
+    let settings =
+        JitSettings { mode, cache: cache.map(PathBuf::from), ..JitSettings::from_environment() };
+    assert!(settings.program.is_some(), "run `cargo build --workspace` first");
+    settings
+}
+
+/// The files in a cache of compiled code.
+pub(crate) fn cached_files(cache: &Path) -> Vec<PathBuf> {
+    let entries = |folder: &Path| folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    entries(cache).flat_map(|folder| entries(&folder)).collect()
+}
+
+/// One work-group. Each thread gets its channels' indices in the group as words in `r1` and `r2`.
+#[derive(Clone)]
+pub(crate) struct Machine {
+    pub(crate) code: Vec<u8>,
+    pub(crate) buffer: Vec<u32>,
+    pub(crate) writable: bool,
+    pub(crate) dispatch: Dispatch,
+}
+
+impl Machine {
+    pub(crate) fn new(source: &str, buffer: Vec<u32>) -> Machine {
+        let dispatch = Dispatch {
+            instruction_base: CODE,
+            surface_state_base: SURFACES,
+            slm_size: 1024,
+            right_execution_mask: u32::MAX,
+            ..Dispatch::default()
+        };
+        Machine { code: assemble(source), buffer, writable: true, dispatch }.with_threads(1, 16)
+    }
+
+    pub(crate) fn with_threads(mut self, threads: u16, simd_size: u16) -> Machine {
+        let indices =
+            (0..threads).flat_map(|thread| (0..32).map(move |lane| thread * simd_size + lane));
+        self.dispatch.per_thread_data = indices.flat_map(u16::to_le_bytes).collect();
+        (self.dispatch.threads_per_group, self.dispatch.simd_size) =
+            (threads.into(), simd_size.into());
+        self
+    }
+
+    /// Runs the groups, and gives the buffer.
+    pub(crate) fn run_groups(
+        &self,
+        engine: &Engine,
+        groups: u32,
+        cancel: &AtomicBool,
+    ) -> Result<Vec<u32>, Fault> {
+        let (mut code, mut buffer) = (self.code.clone(), self.buffer.clone());
+        let mut surfaces = [0; 32];
+        surfaces[0] = 64;
+        surfaces[16..].copy_from_slice(
+            &SurfaceState::raw_buffer(BUFFER, 4 * buffer.len() as u64, Mocs::CACHED).encode(),
+        );
+        let bind = |address, bytes: &mut [u8], writable| Binding {
+            address,
+            size: bytes.len() as u64,
+            host: bytes.as_mut_ptr(),
+            writable,
+        };
+        let bindings = vec![
+            bind(CODE, &mut code, false),
+            bind(SURFACES, surfaces.as_mut_bytes(), false),
+            bind(BUFFER, buffer.as_mut_bytes(), self.writable),
+        ];
+        // SAFETY: the three arrays outlive it.
+        let memory = unsafe { AddressSpace::new(bindings) };
+        let launch = engine.launch(&self.dispatch, &memory, cancel)?;
+        launch
+            .run_groups(&mut Worker::new(0), (0..groups).map(|x| [x, 0, 0]))
+            .map_err(|error| error.fault)?;
+        Ok(buffer)
+    }
+
+    pub(crate) fn run_on(&self, settings: JitSettings) -> Result<Vec<u32>, Fault> {
+        self.run_groups(&Engine::new(settings), 1, &AtomicBool::new(false))
+    }
+
+    /// The outcomes in the interpreter and in compiled code.
+    pub(crate) fn run_both(&self) -> [Result<Vec<u32>, Fault>; 2] {
+        let cache = tempfile::tempdir().unwrap();
+        let outcomes = [JitMode::Off, JitMode::Eager]
+            .map(|mode| self.run_on(settings(mode, Some(cache.path()))));
+        assert!(!cached_files(cache.path()).is_empty(), "nothing was compiled");
+        outcomes
+    }
+
+    /// The outcome, which must be the same both ways.
+    pub(crate) fn run(&self) -> Result<Vec<u32>, Fault> {
+        let [interpreted, compiled] = self.run_both();
+        assert_eq!(interpreted, compiled);
+        compiled
+    }
+}

@@ -1,0 +1,564 @@
+//! Random programs give the same bits in the interpreter and in compiled code.
+//!
+//! Only some registers are stored at the end, some of them only by the enabled channels, so that
+//! the compiler has dead bytes and lanes to be wrong about.
+
+use std::fmt::Write;
+
+use fastrand::Rng;
+
+use crate::machine::{BUFFER, END, Machine, WRITE, load_block, store_register};
+
+const FIRST: usize = 10;
+const REGISTERS: usize = 16;
+const SCRATCH_OFFSET: usize = 0x80;
+const INPUT_OFFSET: usize = 0x800;
+const OUTPUT_OFFSET: usize = 0x1000;
+const CONDITIONS: [&str; 6] = ["eq", "ne", "lt", "le", "gt", "ge"];
+const INTEGERS: [&str; 8] = ["d", "d", "ud", "ud", "w", "uw", "b", "ub"];
+
+fn size_of(ty: &str) -> usize {
+    match ty {
+        "b" | "ub" => 1,
+        "w" | "uw" | "hf" => 2,
+        _ => 4,
+    }
+}
+
+/// An instruction's execution size and first channel, and whether it ignores the mask.
+#[derive(Clone, Copy)]
+struct Shape {
+    lanes: usize,
+    channel: usize,
+    no_mask: bool,
+}
+
+struct Generator {
+    rng: Rng,
+    simd: usize,
+    text: String,
+    labels: usize,
+}
+
+macro_rules! emit {
+    ($generator:ident, $($format:tt)*) => {{
+        let line = format!($($format)*);
+        writeln!($generator.text, "{line}").unwrap();
+    }};
+}
+
+impl Generator {
+    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.rng.usize(..items.len())]
+    }
+
+    fn one_in(&mut self, n: usize) -> bool {
+        self.rng.usize(..n) == 0
+    }
+
+    fn shape(&mut self, sizes: &[usize]) -> Shape {
+        let lanes = self.pick(sizes).min(self.simd);
+        let channel = if lanes >= 8 { lanes * self.rng.usize(..self.simd / lanes) } else { 0 };
+        Shape { lanes, channel, no_mask: self.one_in(if lanes < 8 { 2 } else { 8 }) }
+    }
+
+    /// All that comes before the operands.
+    fn head(
+        &mut self,
+        opcode: &str,
+        shape: Shape,
+        predicated: bool,
+        condition: Option<&str>,
+    ) -> String {
+        let flag = self.pick(&["f0.0", "f1.0"]);
+        let control = if self.one_in(6) {
+            self.pick(&[".any4h", ".all2h", ".any16h", ".anyv", ".all8h"])
+        } else {
+            ""
+        };
+        let predicate = format!("{}{flag}{control}", self.pick(&["", "~"]));
+        let prefix = match (shape.no_mask, predicated) {
+            (true, true) => format!("(W&{predicate})"),
+            (true, false) => "(W)".into(),
+            (false, true) => format!("({predicate})"),
+            (false, false) => String::new(),
+        };
+        let condition = condition.map_or(String::new(), |condition| format!("({condition}){flag}"));
+        format!("{prefix} {opcode} ({}|M{}) {condition}", shape.lanes, shape.channel)
+    }
+
+    fn register(&mut self) -> usize {
+        FIRST + 2 * self.rng.usize(..REGISTERS / 2 - 1)
+    }
+
+    /// A register and subregister from which `span` elements stay within two registers.
+    fn origin(&mut self, ty: &str, span: usize) -> String {
+        let per_register = 32 / size_of(ty);
+        let spare = if span == 1 || self.one_in(4) {
+            (2 * per_register - span).min(per_register - 1)
+        } else {
+            0
+        };
+        format!("r{}.{}", self.register(), self.rng.usize(..=spare))
+    }
+
+    fn stride(&mut self, ty: &str, lanes: usize) -> usize {
+        self.pick(&[1, 1, 1, 2, 4]).min(64 / size_of(ty) / lanes)
+    }
+
+    fn source(&mut self, ty: &str, lanes: usize, modifiers: &[&str]) -> String {
+        let modifier = if self.one_in(4) { self.pick(modifiers) } else { "" };
+        let stride = if self.one_in(5) { 0 } else { self.stride(ty, lanes) };
+        match self.rng.usize(..16) {
+            0 if lanes >= 8 => format!("{modifier}{}<2;4,0>:{ty}", self.origin(ty, 8)),
+            1 if size_of(ty) == 4 => format!("{modifier}acc0.0<1;1,0>:{ty}"),
+            _ => format!(
+                "{modifier}{}<{stride};1,0>:{ty}",
+                self.origin(ty, (lanes - 1) * stride + 1)
+            ),
+        }
+    }
+
+    fn source_or_immediate(&mut self, ty: &str, lanes: usize, modifiers: &[&str]) -> String {
+        match size_of(ty) {
+            4 if self.one_in(4) => format!("{:#x}:{ty}", interesting_word(&mut self.rng)),
+            2 if self.one_in(4) => format!("{:#x}:{ty}", self.rng.u16(..0x8000)),
+            _ => self.source(ty, lanes, modifiers),
+        }
+    }
+
+    /// Which NaN an operation gives is not defined, so each is replaced by the same one.
+    fn settle(&mut self, shape: Shape, origin: &str, stride: usize, ty: &str) {
+        let Shape { lanes, channel, no_mask } = shape;
+        let (nan, integer) = if ty == "hf" { ("0x7e00", "uw") } else { ("0x7fc00000", "ud") };
+        let (value, always) =
+            (format!("{origin}<{stride};1,0>:{ty}"), if no_mask { "W&" } else { "" });
+        emit!(
+            self,
+            "{} cmp ({lanes}|M{channel}) (ne)f1.0 null<1>:{ty} {value} {value}",
+            if no_mask { "(W)" } else { "" }
+        );
+        emit!(
+            self,
+            "({always}f1.0) mov ({lanes}|M{channel}) {origin}<{stride}>:{integer} {nan}:{integer}"
+        );
+    }
+
+    fn arithmetic(&mut self) {
+        let shape = self.shape(&[1, 1, 2, 4, 8, 8, 16, 16, 16, 16]);
+        let is_float = self.one_in(3);
+        let types: &[&str] = if is_float { &["f", "f", "f", "hf"] } else { &INTEGERS };
+        let (mut ty, a, b) = (self.pick(types), self.pick(types), self.pick(types));
+        let (unary, binary): (&[&str], &[&str]) = match is_float {
+            true => (
+                &[
+                    "mov",
+                    "mov",
+                    "mov",
+                    "frc",
+                    "rndd",
+                    "rnde",
+                    "rndu",
+                    "rndz",
+                    "math.inv",
+                    "math.sqt",
+                    "math.rsqt",
+                    "math.exp",
+                    "math.log",
+                    "math.sin",
+                    "math.cos",
+                ],
+                &["add", "mul", "sel", "cmp", "cmpn", "mac"],
+            ),
+            false => (
+                &["mov", "mov", "mov", "not", "lzd", "fbh", "fbl", "cbit", "bfrev"],
+                &[
+                    "add",
+                    "add",
+                    "mul",
+                    "avg",
+                    "and",
+                    "or",
+                    "xor",
+                    "shl",
+                    "shr",
+                    "asr",
+                    "rol",
+                    "ror",
+                    "sel",
+                    "cmp",
+                    "cmp",
+                    "math.iqot",
+                    "math.irem",
+                ],
+            ),
+        };
+        let is_unary = self.one_in(3);
+        let opcode = self.pick(if is_unary { unary } else { binary });
+        if opcode == "mov" && self.one_in(2) {
+            ty = self.pick(&["f", "hf", "d", "ud", "w", "ub"]);
+        }
+        let is_bitwise = [
+            "not",
+            "and",
+            "or",
+            "xor",
+            "lzd",
+            "fbh",
+            "fbl",
+            "cbit",
+            "bfrev",
+            "rol",
+            "ror",
+            "math.iqot",
+            "math.irem",
+        ]
+        .contains(&opcode);
+        let modifiers: &[&str] = match opcode {
+            "not" | "and" | "or" | "xor" => &["~"],
+            _ if is_bitwise => &[""],
+            _ => &["-", "(abs)", "-(abs)"],
+        };
+        let has_condition = match opcode {
+            "cmp" | "cmpn" => true,
+            "sel" => self.one_in(2),
+            "add" | "and" | "mov" | "mul" => self.one_in(5),
+            _ => false,
+        };
+        let conditions: &[&str] = if opcode == "sel" { &["lt", "ge"] } else { &CONDITIONS };
+        let condition = has_condition.then(|| self.pick(conditions));
+        let predicated = if opcode == "sel" { !has_condition } else { self.one_in(5) };
+        let head = self.head(opcode, shape, predicated, condition);
+        let saturate =
+            if !is_bitwise && !opcode.starts_with("cmp") && self.one_in(6) { "(sat)" } else { "" };
+
+        let stride = if opcode == "mac" { 1 } else { self.stride(ty, shape.lanes) };
+        let origin = match size_of(ty) == 4 && self.one_in(12) {
+            true => "acc0.0".into(),
+            false => self.origin(ty, (shape.lanes - 1) * stride + 1),
+        };
+        let sources = match is_unary {
+            true if opcode == "mov" => self.source_or_immediate(a, shape.lanes, modifiers),
+            true => self.source(a, shape.lanes, modifiers),
+            false => {
+                self.source(a, shape.lanes, modifiers)
+                    + " "
+                    + &self.source_or_immediate(b, shape.lanes, modifiers)
+            }
+        };
+        emit!(self, "{head} {saturate}{origin}<{stride}>:{ty} {sources}");
+        if matches!(ty, "f" | "hf") {
+            self.settle(shape, &origin, stride, ty);
+        }
+    }
+
+    fn three_sources(&mut self) {
+        let shape = self.shape(&[8, 16]);
+        let (opcode, ty) = self.pick(&[
+            ("mad", "f"),
+            ("mad", "f"),
+            ("mad", "hf"),
+            ("mad", "d"),
+            ("csel", "f"),
+            ("csel", "d"),
+            ("bfe", "d"),
+            ("bfe", "ud"),
+            ("bfi2", "ud"),
+            ("dp4a", "d"),
+        ]);
+        let (condition, predicated) = (
+            (opcode == "csel").then(|| self.pick(&CONDITIONS)),
+            opcode != "csel" && self.one_in(5),
+        );
+        let head = self.head(opcode, shape, predicated, condition);
+        let [d, a, b, c] = [(); 4].map(|()| self.register());
+        emit!(self, "{head} r{d}.0<1>:{ty} r{a}.0<8;1>:{ty} r{b}.0<8;1>:{ty} r{c}.0<1>:{ty}");
+        if matches!(ty, "f" | "hf") {
+            self.settle(shape, &format!("r{d}.0"), 1, ty);
+        }
+    }
+
+    fn special(&mut self) {
+        let (shape, [d, a, b]) = (self.shape(&[8]), [(); 3].map(|()| self.register()));
+        let (scalar, flag) = (self.origin("uw", 1), self.pick(&["f0.0", "f0.1", "f1.0", "f1.1"]));
+        let predicated = self.one_in(4);
+        let head = |this: &mut Self, opcode| this.head(opcode, shape, predicated, None);
+        match self.rng.usize(..8) {
+            0 => emit!(self, "(W) mov (1|M0) {flag}<1>:uw {scalar}<0;1,0>:uw"),
+            1 => emit!(self, "(W) mov (1|M0) {scalar}<1>:uw {flag}<0;1,0>:uw"),
+            2 => emit!(
+                self,
+                "(W) xor (1|M0) cr0.0<1>:ud cr0.0<0;1,0>:ud {:#x}:uw",
+                self.pick(&[0x10, 0x20, 0x30, 0x80, 0x400, 0x1000])
+            ),
+            3 | 4 => {
+                let opcode = self.pick(&["addc", "subb", "mach"]);
+                emit!(
+                    self,
+                    "{} r{d}.0<1>:ud r{a}.0<8;8,1>:ud r{b}.0<8;8,1>:ud {{AccWrEn}}",
+                    head(self, opcode)
+                );
+            }
+            _ => {
+                emit!(self, "(W) and (8|M0) r30.0<1>:uw r{a}.0<8;8,1>:uw 0xfc:uw");
+                emit!(self, "(W) add (8|M0) a0.0<1>:uw r30.0<8;8,1>:uw {}:uw", FIRST * 32);
+                let operands = match self.rng.usize(..3) {
+                    0 => format!("r{d}.0<1>:d r[a0.0]<1,0>:d"),
+                    1 => format!("r{d}.0<1>:d r[a0.1,2]<2;1,0>:w"),
+                    _ => format!("r[a0.2]<{}>:d r{b}.0<8;8,1>:d", self.pick(&[1, 2])),
+                };
+                emit!(self, "{} {operands}", head(self, "mov"));
+            }
+        }
+    }
+
+    /// Leaves byte offsets in `r32`: consecutive, all the same, or anywhere in a small range.
+    fn addresses(&mut self, shape: Shape, stride: usize) {
+        let (head, base) = (
+            |this: &mut Self, opcode| this.head(opcode, shape, false, None),
+            SCRATCH_OFFSET + 16 * self.rng.usize(..48),
+        );
+        match self.rng.usize(..4) {
+            0 => emit!(
+                self,
+                "{} r32.0<1>:d r{}.0<8;8,1>:d 0x3f0:w",
+                head(self, "and"),
+                self.register()
+            ),
+            1 => emit!(self, "{} r32.0<1>:d 0:w", head(self, "mov")),
+            _ => emit!(self, "{} r32.0<1>:d r1.0<8;8,1>:uw {stride}:w", head(self, "mul")),
+        }
+        emit!(self, "{} r32.0<1>:d r32.0<8;8,1>:d {base}:w", head(self, "add"));
+    }
+
+    fn message(&mut self) {
+        let shape = self.shape(&[8, 16, 16]);
+        let (size, is_flat) = (shape.lanes as u32 / 8, self.one_in(3));
+        let (wide, index) = (size - 1, if is_flat { 0xff } else { self.pick(&[0, 0xfe]) });
+        // The unit, the type and its controls, the bytes for each lane, and the vectors out and back.
+        let (channels, bytes, atomic) = (
+            self.pick(&[0xe_u32, 0xe, 0xc, 0x8, 0x0, 0x5]),
+            self.rng.u32(..3),
+            self.rng.u32(1..16),
+        );
+        let (count, untyped) = (4 - channels.count_ones(), (2 - wide) << 12 | channels << 8);
+        let operands = match atomic {
+            5 | 6 | 15 => 0,
+            14 => 2,
+            _ => 1,
+        };
+        let (unit, control, stride, sent, returned) = match (self.rng.usize(..5), is_flat) {
+            (0, _) => (
+                1,
+                (0x01 + 0x10 * u32::from(is_flat)) << 14 | untyped,
+                4 * count.next_power_of_two(),
+                0,
+                count,
+            ),
+            (1, _) => (1, (0x09 + 0x10 * u32::from(is_flat)) << 14 | untyped, 4 * count, count, 0),
+            (2, false) => (0, 0x04 << 14 | bytes << 10 | wide << 8, 1 << bytes, 0, 1),
+            (3, false) => (0, 0x0c << 14 | bytes << 10 | wide << 8, 1 << bytes, 1, 0),
+            (2, true) => (1, 0x10 << 14 | wide << 12 | 2 << 8, 8, 0, 2),
+            (3, true) => (1, 0x1a << 14 | wide << 12 | bytes << 10, 1 << bytes, 1, 0),
+            (_, false) => {
+                (1, 0x02 << 14 | 1 << 13 | (1 - wide) << 12 | atomic << 8, 4, operands, 1)
+            }
+            (_, true) if wide == 0 => (1, 0x12 << 14 | 1 << 13 | atomic << 8, 4, operands, 1),
+            (_, true) => return,
+        };
+        self.addresses(shape, stride as usize);
+        for half in (0..size).filter(|_| is_flat) {
+            let part = Shape { lanes: 8, channel: shape.channel + 8 * half as usize, ..shape };
+            let (low, to) = (32 + half, 36 + 2 * half);
+            emit!(
+                self,
+                "{} r34.0<1>:ud r{low}.0<8;8,1>:ud {}:ud {{AccWrEn}}",
+                self.head("addc", part, false, None),
+                BUFFER as u32
+            );
+            emit!(
+                self,
+                "{} r{to}.1<2>:ud acc0.0<8;8,1>:ud {}:ud",
+                self.head("add", part, false, None),
+                BUFFER >> 32
+            );
+            emit!(self, "{} r{to}.0<2>:ud r34.0<8;8,1>:ud", self.head("mov", part, false, None));
+        }
+        let mut registers = |vectors: u32| {
+            if vectors == 0 {
+                "null".into()
+            } else {
+                format!("r{}", FIRST + 2 * self.rng.usize(..=REGISTERS / 2 - 4))
+            }
+        };
+        let (destination, data) = (registers(returned), registers(sent));
+        let descriptor =
+            (size << u32::from(is_flat)) << 25 | (returned * size) << 20 | control | index;
+        let predicated = self.one_in(4);
+        let head = self.head(&format!("send.dc{unit}"), shape, predicated, None);
+        emit!(
+            self,
+            "{head} {destination} r{} {data} {:#x} {descriptor:#x}",
+            if is_flat { 36 } else { 32 },
+            (sent * size) << 6
+        );
+    }
+
+    /// Sets `f0.0` for a branch, from one value for the thread or one for each channel.
+    fn test(&mut self) {
+        let (condition, uniform, register) =
+            (self.pick(&CONDITIONS[2..]), self.one_in(3), self.register());
+        let (prefix, region) = if uniform { ("(W)", "<0;1,0>") } else { ("", "<16;16,1>") };
+        emit!(
+            self,
+            "{prefix} cmp ({}|M0) ({condition})f0.0 null<1>:w r{register}.0{region}:w 0:w",
+            self.simd
+        );
+    }
+
+    fn branch(&mut self, depth: usize) {
+        self.labels += 2;
+        let (first, second, simd) = (self.labels, self.labels + 1, self.simd);
+        match self.rng.usize(..3) {
+            0 => {
+                self.test();
+                emit!(self, "(f0.0) if ({simd}|M0) L{first} L{second}");
+                self.statements(depth + 1);
+                emit!(self, "else ({simd}|M0) L{second} L{second}\nL{first}:");
+                self.statements(depth + 1);
+                emit!(self, "L{second}:\nendif ({simd}|M0) L{second}");
+            }
+            1 => {
+                // Two skips that overlap, which no nesting of `if` can express.
+                for target in [first, second] {
+                    self.test();
+                    emit!(self, "(f0.0) goto ({simd}|M0) L{first} L{target}");
+                    self.statements(depth + 1);
+                }
+                emit!(self, "L{first}:\njoin ({simd}|M0) L{second}");
+                self.statements(depth + 1);
+                emit!(self, "L{second}:\njoin ({simd}|M0) L{second}");
+            }
+            _ => {
+                let (turns, limit) = (40 + 2 * depth, self.register());
+                emit!(
+                    self,
+                    "and ({simd}|M0) r{turns}.0<1>:w r{limit}.0{}:w 3:w\nL{first}:",
+                    self.pick(&["<16;16,1>", "<0;1,0>"])
+                );
+                emit!(self, "add ({simd}|M0) r{turns}.0<1>:w r{turns}.0<16;16,1>:w -1:w");
+                self.statements(depth + 1);
+                self.test();
+                emit!(self, "(f0.0) break ({simd}|M0) L{second} L{second}");
+                self.statements(depth + 1);
+                emit!(self, "cmp ({simd}|M0) (ge)f0.0 null<1>:w r{turns}.0<16;16,1>:w 0:w");
+                emit!(self, "L{second}:\n(f0.0) while ({simd}|M0) L{first}");
+            }
+        }
+    }
+
+    fn statements(&mut self, depth: usize) {
+        for _ in 0..if depth == 0 { 30 } else { self.rng.usize(..5) } {
+            match self.rng.usize(..24) {
+                0..3 if depth < 3 => self.branch(depth),
+                3 if depth < 2 => emit!(
+                    self,
+                    "(W) send.gtwy (1|M0) null r0 null 0x0 0x02000004\n(W) sync.bar null"
+                ),
+                4..7 => self.message(),
+                7..9 => self.special(),
+                9..11 => self.three_sources(),
+                _ => self.arithmetic(),
+            }
+        }
+    }
+
+    fn program(&mut self) {
+        emit!(self, "(W) or (1|M0) cr0.0<1>:ud cr0.0<0;1,0>:ud 0x4C0:uw");
+        (0..REGISTERS)
+            .step_by(4)
+            .for_each(|index| self.text += &load_block(FIRST + index, INPUT_OFFSET + 32 * index));
+        emit!(
+            self,
+            "(W) mov (16|M0) acc0.0<1>:ud r12.0<8;8,1>:ud\n(W) mov (16|M0) acc2.0<1>:ud r14.0<8;8,1>:ud"
+        );
+        emit!(
+            self,
+            "(W) mov (1|M0) f0.0<1>:ud r10.0<0;1,0>:ud\n(W) mov (1|M0) f1.0<1>:ud r10.1<0;1,0>:ud"
+        );
+        self.statements(0);
+        for index in (0..REGISTERS).step_by(2) {
+            let (register, offset) = (FIRST + index, OUTPUT_OFFSET + 32 * index);
+            match self.rng.usize(..4) {
+                0 => {}
+                1 => {
+                    self.text += &(store_register(register, offset)
+                        + &store_register(register + 1, offset + 32))
+                }
+                _ => {
+                    emit!(
+                        self,
+                        "shl (16|M0) r32.0<1>:d r1.0<16;16,1>:uw 2:w\nadd (16|M0) r32.0<1>:d r32.0<8;8,1>:d {offset}:w"
+                    );
+                    emit!(self, "send.dc1 (16|M0) null r32 r{register} {WRITE}");
+                }
+            }
+        }
+        self.text += END;
+    }
+}
+
+fn interesting_word(rng: &mut Rng) -> u32 {
+    const EDGES: [u32; 10] = [
+        0,
+        1,
+        u32::MAX,
+        1 << 31,
+        (1 << 31) - 1,
+        0x7f80_0000,
+        0x7fc0_0000,
+        0x4f00_0000,
+        0x0080_0000,
+        0x7c00_8001,
+    ];
+    match rng.usize(..4) {
+        0 => EDGES[rng.usize(..EDGES.len())],
+        1 => rng.i32(-40..40) as u32,
+        2 => (rng.f32() * 20.0 - 10.0).to_bits(),
+        _ => rng.u32(..),
+    }
+}
+
+pub(crate) fn random_machine(seed: u64) -> (Machine, String) {
+    let mut rng = Rng::with_seed(seed);
+    let buffer = (0..2048).map(|_| interesting_word(&mut rng)).collect();
+    let mut generator =
+        Generator { simd: [16, 16, 32][rng.usize(..3)], rng, text: String::new(), labels: 0 };
+    generator.program();
+    let mut machine = Machine::new(&generator.text, buffer).with_threads(1, generator.simd as u16);
+    if generator.one_in(3) {
+        machine.dispatch.right_execution_mask = generator.rng.u32(..) | 1;
+    }
+    (machine, generator.text)
+}
+
+#[test]
+fn interpreter_and_compiled_code_agree() {
+    let programs =
+        std::env::var("FERRULE_TEST_PROGRAMS").map_or(60, |count| count.parse().unwrap());
+    for seed in 0..programs {
+        let (machine, source) = random_machine(seed);
+        let [interpreted, compiled] = machine
+            .run_both()
+            .map(|outcome| outcome.unwrap_or_else(|fault| panic!("seed {seed}: {fault}")));
+        assert_ne!(interpreted, machine.buffer, "seed {seed} stored nothing");
+        if let Some(index) = interpreted.iter().zip(&compiled).position(|(a, b)| a != b) {
+            panic!(
+                "{source}seed {seed}: at {:#x}, {:#x} interpreted and {:#x} compiled",
+                4 * index,
+                interpreted[index],
+                compiled[index]
+            );
+        }
+    }
+}
