@@ -23,7 +23,7 @@ pub struct ContextOptions {
     pub notify: Option<Notify>,
     /// Where kernels print to, in place of standard output.
     pub printf_sink: Option<PrintfSink>,
-    /// The bytes of printf records that a launch may leave, if fewer than the device allows.
+    /// The most bytes of text that a launch may print.
     pub printf_buffer_size: Option<usize>,
 }
 
@@ -108,8 +108,8 @@ impl Context {
 
     /// Delivers what a launch printed.
     pub(crate) fn print(&self, code: &KernelCode, records: &[u8]) {
-        let size = records.len().min(self.options.printf_buffer_size.unwrap_or(usize::MAX));
-        let text = code.format_printf(&records[..size]);
+        let limit = self.options.printf_buffer_size.unwrap_or(usize::MAX);
+        let text = code.format_printf(records, limit);
         match &self.options.printf_sink {
             Some(sink) => sink(&text),
             None => {
