@@ -46,6 +46,6 @@ fuzz:
 
 bench: build
 	@tools/install-packages $(BENCH_PACKAGES)
-	$(RELEASE)/ferrule-host-cost
-	$(RELEASE)/ferrule-kernel-speed
+	$(RELEASE)/ferrule-host-cost --chart docs/host-cost.svg
+	$(RELEASE)/ferrule-kernel-speed --chart docs/kernel-speed.svg
 	cargo bench --locked --workspace --bench '*'

@@ -4,6 +4,7 @@
 //! `cargo build --workspace` comes first.
 
 mod command_buffer;
+pub mod comparison;
 mod gpu;
 mod process;
 
