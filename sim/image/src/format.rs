@@ -4,10 +4,13 @@ use std::sync::LazyLock;
 
 use gpu_cmds::gen12lp::SurfaceFormat;
 use half::f16;
+use half::slice::HalfFloatSliceExt;
 use sim_memory::Fault;
 
-/// Red, green, blue and alpha, as floats or as integers to suit the format.
-pub(crate) type Color = [u32; 4];
+use crate::lanes::{Colors, LANES, Lanes, each};
+
+/// The dwords of each lane's texel. No channel spans two.
+pub(crate) type Texels = [Lanes<u32>; 4];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Number {
@@ -115,85 +118,97 @@ impl Format {
         if self.is_integer() { 1 } else { 1f32.to_bits() }
     }
 
-    /// Builds a colour from the channels that exist. Missing colours are zero, and alpha is one.
-    #[inline]
-    fn color(&self, value: impl Fn(usize, Channel) -> u32) -> Color {
-        let channel = |index: usize, missing| match self.channels[index] {
-            Channel { bits: 0, .. } => missing,
-            channel => value(index, channel),
-        };
-        [channel(0, 0), channel(1, 0), channel(2, 0), channel(3, self.one())]
-    }
-
     /// What is read outside the image, if the sampler's border has this colour.
-    pub(crate) fn border(&self, color: Color) -> Color {
-        self.color(|index, _| color[index])
+    pub(crate) fn border(&self, color: [u32; 4]) -> [u32; 4] {
+        std::array::from_fn(|i| if self.channels[i].bits == 0 { self.missing(i) } else { color[i] })
     }
 
-    #[inline]
-    pub(crate) fn unpack(&self, texel: u128) -> Color {
-        let unsigned = |c: Channel| (texel >> c.shift) as u32 & c.max();
-        let signed = |c: Channel| ((unsigned(c) << (32 - c.bits)) as i32) >> (32 - c.bits);
-        let unorm = |c: Channel| (unsigned(c) as f32 / c.max() as f32).to_bits();
-        match self.number {
-            Number::Unorm => self.color(|_, c| unorm(c)),
-            Number::Srgb => self.color(|index, c| match index {
-                3 => unorm(c),
-                _ => SRGB_TO_LINEAR[unsigned(c) as usize].to_bits(),
-            }),
-            Number::Snorm => {
-                self.color(|_, c| (signed(c) as f32 / (c.max() >> 1) as f32).max(-1.0).to_bits())
-            }
-            Number::Uint => self.color(|_, c| unsigned(c)),
-            Number::Sint => self.color(|_, c| signed(c) as u32),
-            Number::Float => self.color(|_, c| match c.bits {
-                16 => f16::from_bits(unsigned(c) as u16).to_f32().to_bits(),
-                _ => unsigned(c),
-            }),
-        }
+    fn missing(&self, channel: usize) -> u32 {
+        if channel == 3 { self.one() } else { 0 }
     }
 
-    /// Saturates, rounds to nearest even, and turns NaN into zero where there is no NaN.
-    #[inline]
-    pub(crate) fn pack(&self, color: Color) -> u128 {
-        let mut texel = 0;
+    fn number_of(&self, channel: usize) -> Number {
+        if (self.number, channel) == (Number::Srgb, 3) { Number::Unorm } else { self.number }
+    }
+
+    pub(crate) fn unpack(&self, texels: &Texels) -> Colors {
+        std::array::from_fn(|index| match self.channels[index] {
+            Channel { bits: 0, .. } => [self.missing(index); LANES],
+            channel => channel.unpack(self.number_of(index), &texels[channel.dword()]),
+        })
+    }
+
+    /// Replaces the channels in `mask`.
+    pub(crate) fn pack(&self, colors: &Colors, mask: u32, texels: &mut Texels) {
         // In reverse, so that red decides the one channel of luminance and intensity.
-        for (index, channel) in self.channels.iter().enumerate().rev().filter(|(_, c)| c.bits != 0)
-        {
-            let (bits, max) = (color[index], channel.max());
-            let real = f64::from(f32::from_bits(bits));
-            let scale =
-                |value: f64, max: u32| (value * f64::from(max)).round_ties_even() as i64 as u32;
-            let value = match self.number {
-                Number::Srgb if index < 3 => scale(linear_to_srgb(real.clamp(0.0, 1.0)), max),
-                Number::Unorm | Number::Srgb => scale(real.clamp(0.0, 1.0), max),
-                Number::Snorm => scale(real.clamp(-1.0, 1.0), max >> 1),
-                Number::Uint => bits.min(max),
-                Number::Sint => (bits as i32).clamp(!(max >> 1) as i32, (max >> 1) as i32) as u32,
-                Number::Float if channel.bits == 16 => narrow(bits).into(),
-                Number::Float => bits,
-            };
-            texel = texel & !(u128::from(max) << channel.shift)
-                | u128::from(value & max) << channel.shift;
+        for (index, channel) in self.channels.iter().enumerate().rev() {
+            if channel.bits != 0 && mask >> index & 1 != 0 {
+                let values = channel.pack(self.number_of(index), &colors[index]);
+                let (dwords, shift) = (&mut texels[channel.dword()], channel.shift % 32);
+                let place = channel.max() << shift;
+                *dwords = each(|lane| dwords[lane] & !place | values[lane] << shift & place);
+            }
         }
-        texel
-    }
-
-    /// The bits of a texel that hold the channels whose bits are set in `mask`.
-    pub(crate) fn bits_of(&self, mask: u32) -> u128 {
-        let chosen =
-            self.channels.iter().enumerate().filter(|(i, c)| mask >> i & 1 != 0 && c.bits != 0);
-        chosen.fold(0, |bits, (_, channel)| bits | u128::from(channel.max()) << channel.shift)
     }
 }
 
-/// A float's bits as a half's.
-pub(crate) fn narrow(float: u32) -> u16 {
-    f16::from_f32(f32::from_bits(float)).to_bits()
+/// The bits of floats as those of halves.
+pub(crate) fn narrow(floats: &Lanes<u32>) -> Lanes<u32> {
+    let mut halves = [f16::ZERO; LANES];
+    halves.convert_from_f32_slice(&each(|lane| f32::from_bits(floats[lane])));
+    each(|lane| halves[lane].to_bits().into())
 }
 
 impl Channel {
     fn max(self) -> u32 {
         u32::MAX >> (32 - self.bits)
+    }
+
+    fn dword(self) -> usize {
+        usize::from(self.shift / 32)
+    }
+
+    fn unpack(self, number: Number, dwords: &Lanes<u32>) -> Lanes<u32> {
+        let (above, unused, max) = (32 - self.shift % 32 - self.bits, 32 - self.bits, self.max());
+        let unsigned = |lane: usize| dwords[lane] << above >> unused;
+        let signed = |lane: usize| (dwords[lane] << above) as i32 >> unused;
+        match number {
+            Number::Unorm => each(|l| (unsigned(l) as i32 as f32 / max as f32).to_bits()),
+            Number::Snorm => each(|l| (signed(l) as f32 / (max >> 1) as f32).max(-1.0).to_bits()),
+            Number::Srgb => {
+                let table = &*SRGB_TO_LINEAR;
+                each(|l| table[usize::from(unsigned(l) as u8)].to_bits())
+            }
+            Number::Sint => each(|l| signed(l) as u32),
+            Number::Float if self.bits == 16 => {
+                let mut floats = [0.0; LANES];
+                each(|l| f16::from_bits(unsigned(l) as u16)).convert_to_f32_slice(&mut floats);
+                each(|l| floats[l].to_bits())
+            }
+            Number::Uint | Number::Float => each(unsigned),
+        }
+    }
+
+    /// Saturates, rounds to nearest even, and turns NaN into zero where there is no NaN.
+    fn pack(self, number: Number, values: &Lanes<u32>) -> Lanes<u32> {
+        /// A sum with this has the other term, rounded, in its low bits.
+        const SHIFT: f64 = (3u64 << 51) as f64;
+        let max = self.max();
+        let real = |lane: usize, low: f32| {
+            let value = f32::from_bits(values[lane]);
+            f64::from(if value.is_nan() { 0.0 } else { value.clamp(low, 1.0) })
+        };
+        let scale = |value: f64, max: u32| (value * f64::from(max) + SHIFT).to_bits() as u32;
+        match number {
+            Number::Unorm => each(|l| scale(real(l, 0.0), max)),
+            Number::Snorm => each(|l| scale(real(l, -1.0), max >> 1)),
+            Number::Srgb => each(|l| scale(linear_to_srgb(real(l, 0.0)), max)),
+            Number::Uint => each(|l| values[l].min(max)),
+            Number::Sint => {
+                each(|l| (values[l] as i32).clamp(!(max >> 1) as i32, (max >> 1) as i32) as u32)
+            }
+            Number::Float if self.bits == 16 => narrow(values),
+            Number::Float => *values,
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The simulated sampler and the typed and media messages.
 
 mod format;
+mod lanes;
 mod media;
 mod registers;
 mod sampler;

@@ -75,7 +75,7 @@ pub(crate) fn read(
     for (index, x, y) in block.bytes() {
         let Some(byte) = response.get_mut(index) else { break };
         let x = x.div_euclid(texel).clamp(0, width / texel - 1) * texel + x.rem_euclid(texel);
-        *byte = block.surface.read(block.offset(x, y.clamp(0, height - 1)), 1)? as u8;
+        [*byte] = block.surface.read(block.offset(x, y.clamp(0, height - 1)))?;
     }
     Ok(())
 }
@@ -85,8 +85,8 @@ pub(crate) fn write(message: &Message<'_>, memory: &AddressSpace) -> Result<(), 
     let [width, height] = block.bounds();
     let inside = |&(_, x, y): &_| (0..width).contains(&x) && (0..height).contains(&y);
     for (index, x, y) in block.bytes().filter(inside) {
-        let byte = data.get(index..=index).ok_or_else(|| message.invalid("too little data"))?;
-        block.surface.write(block.offset(x, y), byte)?;
+        let &byte = data.get(index).ok_or_else(|| message.invalid("too little data"))?;
+        block.surface.write(block.offset(x, y), [byte])?;
     }
     Ok(())
 }

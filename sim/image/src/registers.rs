@@ -3,7 +3,7 @@
 use sim_memory::Fault;
 
 use crate::Message;
-use crate::format::Color;
+use crate::lanes::{LANES, Lanes, each, ones};
 
 pub(crate) const REGISTER_SIZE: usize = 32;
 const HEADER_PRESENT: (u32, u32) = (19, 19);
@@ -11,15 +11,6 @@ const HEADER_PRESENT: (u32, u32) = (19, 19);
 /// Bits `high` down to `low`.
 pub(crate) fn field(dword: u32, (high, low): (u32, u32)) -> u32 {
     dword >> low & (u32::MAX >> (31 - (high - low)))
-}
-
-/// The indices of the set bits.
-pub(crate) fn ones(mut mask: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let index = (mask != 0).then(|| mask.trailing_zeros())?;
-        mask &= mask - 1;
-        Some(index as usize)
-    })
 }
 
 /// The size of one lane's element and the number of lanes.
@@ -37,25 +28,38 @@ impl Shape {
 
     /// Parameters that the payload leaves out are zero.
     #[inline]
-    pub(crate) fn get(self, payload: &[u8], parameter: usize, lane: usize) -> u32 {
-        let at = parameter * self.stride() + lane * self.element;
-        match payload.get(at..at + self.element) {
-            Some(&[a, b, c, d]) => u32::from_le_bytes([a, b, c, d]),
-            Some(&[a, b]) => u16::from_le_bytes([a, b]).into(),
-            _ => 0,
+    pub(crate) fn get(self, payload: &[u8], parameter: usize) -> Lanes<u32> {
+        let bytes = payload.get(parameter * self.stride()..).unwrap_or_default();
+        let dwords = |bytes: &[u8], lane: usize| u32::from_le_bytes(bytes.as_chunks().0[lane]);
+        match (self.element, self.lanes, bytes.len() / REGISTER_SIZE) {
+            (_, _, 0) => [0; LANES],
+            (2, _, _) => each(|lane| u16::from_le_bytes(bytes.as_chunks().0[lane]).into()),
+            (_, LANES, 2..) => each(|lane| dwords(bytes, lane)),
+            _ => each(|lane| if lane < 8 { dwords(bytes, lane) } else { 0 }),
         }
     }
 
-    /// Stores the channels in `mask` without gaps, as far as the response has room.
+    /// Stores the `lanes` of one channel after the other, as far as the response has room.
     #[inline]
-    pub(crate) fn put(self, response: &mut [u8], lane: usize, mask: u32, color: Color) {
-        for (index, channel) in ones(mask).enumerate() {
-            let (at, bytes) =
-                (index * self.stride() + lane * self.element, color[channel].to_le_bytes());
-            match response.get_mut(at..at + self.element) {
-                Some(slot @ [_, _, _, _]) => slot.copy_from_slice(&bytes),
-                Some(slot) => slot.copy_from_slice(&bytes[..2]),
-                None => {}
+    pub(crate) fn put<'a>(
+        self,
+        response: &mut [u8],
+        lanes: u32,
+        channels: impl Iterator<Item = &'a Lanes<u32>>,
+    ) {
+        for (bytes, values) in response.chunks_mut(self.stride()).zip(channels) {
+            if let (Ok(whole), 0xffff, 4) =
+                (<&mut [u8; 4 * LANES]>::try_from(&mut *bytes), lanes, self.element)
+            {
+                whole.copy_from_slice(each(|lane| values[lane].to_le_bytes()).as_flattened());
+                continue;
+            }
+            for lane in ones(lanes) {
+                match bytes.get_mut(lane * self.element..(lane + 1) * self.element) {
+                    Some(slot @ [_, _, _, _]) => slot.copy_from_slice(&values[lane].to_le_bytes()),
+                    Some(slot) => slot.copy_from_slice(&values[lane].to_le_bytes()[..2]),
+                    None => {}
+                }
             }
         }
     }
@@ -75,8 +79,10 @@ impl Message<'_> {
             .payload
             .split_at_checked(REGISTER_SIZE)
             .ok_or_else(|| self.invalid("no header"))?;
-        let dwords = Shape { element: 4, lanes: 8 };
-        Ok((Some(std::array::from_fn(|index| dwords.get(header, 0, index))), rest))
+        Ok((
+            Some(std::array::from_fn(|index| u32::from_le_bytes(header.as_chunks().0[index]))),
+            rest,
+        ))
     }
 
     pub(crate) fn invalid(&self, problem: &str) -> Fault {

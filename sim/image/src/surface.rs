@@ -3,10 +3,28 @@
 use gpu_cmds::gen12lp::{ChannelSelect, SurfaceState, SurfaceType, TileMode};
 use sim_memory::{Access, AddressSpace, Fault};
 
-use crate::format::{Color, Format};
+use crate::format::{Format, Texels};
+use crate::lanes::{Colors, LANES, Lanes, each, mask_of, ones};
+
+/// Three coordinates for each lane.
+pub(crate) type Positions = [Lanes<u32>; 3];
 
 /// The mip levels of a 1D surface follow each other at multiples of this many texels.
 const ALIGNMENT_1D: u32 = 64;
+
+/// Repeats `body` for each size of texel, as the constant `N`.
+macro_rules! by_size {
+    ($size:expr, $N:ident => $body:expr) => { by_size!($size, $N => $body, 1 2 4 8 16) };
+    ($size:expr, $N:ident => $body:expr, $($bytes:literal)*) => {
+        match $size {
+            $($bytes => {
+                const $N: usize = $bytes;
+                $body
+            })*
+            _ => unreachable!("a format's size is a power of two"),
+        }
+    };
+}
 
 /// One mip level.
 #[derive(Clone, Copy)]
@@ -27,6 +45,8 @@ pub(crate) struct Surface<'a> {
     memory: &'a AddressSpace,
     /// The host memory at the base address and its size, which spare most translations.
     window: (*mut u8, u64),
+    /// What the window allows.
+    access: Access,
     /// For each channel, its index in `[red, green, blue, alpha, zero, one]`.
     selects: [u8; 4],
 }
@@ -60,6 +80,7 @@ impl<'a> Surface<'a> {
             dimensions,
             coordinates: dimensions + usize::from(is_array),
             memory,
+            access,
             window: memory.run_at(state.base_address, access).unwrap_or((std::ptr::null_mut(), 0)),
             selects: [state.red, state.green, state.blue, state.alpha].map(|select| match select {
                 ChannelSelect::RED => 0,
@@ -100,26 +121,35 @@ impl<'a> Surface<'a> {
         Some(Level { extent, origin: [x + state.x_offset_div_4 * 4, y + state.y_offset_div_4 * 4] })
     }
 
-    /// The distance of a texel from the base address, if it is within the level.
-    #[inline]
-    pub(crate) fn locate(&self, level: &Level, position: [u32; 3]) -> Option<u64> {
-        let mut used = [0; 3];
-        for axis in 0..self.coordinates {
-            used[axis] = u64::from(position[axis]);
-            if position[axis] >= level.extent[axis] {
-                return None;
-            }
+    /// The texels' distances from the base address, and which of `lanes` are within the level.
+    pub(crate) fn locate(
+        &self,
+        level: &Level,
+        positions: &Positions,
+        mut lanes: u32,
+    ) -> (Lanes<u64>, u32) {
+        let used =
+            |axis: usize| if axis < self.coordinates { &positions[axis] } else { &[0; LANES] };
+        for (position, size) in positions.iter().zip(level.extent).take(self.coordinates) {
+            lanes &= mask_of(|lane| position[lane] < size);
         }
-        let (state, [x, y, z]) = (&self.state, used);
-        let (size, qpitch) = (self.format.size as u64, u64::from(state.qpitch_div_4) * 4);
-        let first_layer = u64::from(state.minimum_array_element);
-        let [left, top] = level.origin.map(u64::from);
-        Some(match state.surface_type {
-            SurfaceType::BUFFER => x * (u64::from(state.pitch_minus_1) + 1),
+        let (state, [x, y, z]) = (&self.state, [used(0), used(1), used(2)]);
+        let times = |a: u32, b: u32| u64::from(a) * u64::from(b);
+        let (size, qpitch) = (self.format.size as u32, state.qpitch_div_4 * 4);
+        let ([left, top], pitch) = (level.origin, state.pitch_minus_1 + 1);
+        // Only lanes outside the level wrap.
+        let layer =
+            |index: u32| state.minimum_array_element.wrapping_add(index).wrapping_mul(qpitch);
+        let byte = |lane: usize| left.wrapping_add(x[lane]).wrapping_mul(size);
+        let row = |lane: usize| top.wrapping_add(y[lane]).wrapping_add(layer(z[lane]));
+        let offsets = match (state.surface_type, state.tile_mode) {
+            (SurfaceType::BUFFER, _) => each(|l| times(x[l], pitch)),
             // The distance between 1D layers is in texels.
-            SurfaceType::IMAGE_1D => (left + x + (first_layer + y) * qpitch) * size,
-            _ => self.tile((left + x) * size, top + y + (first_layer + z) * qpitch),
-        })
+            (SurfaceType::IMAGE_1D, _) => each(|l| u64::from(byte(l)) + times(layer(y[l]), size)),
+            (_, TileMode::LINEAR) => each(|l| u64::from(byte(l)) + times(row(l), pitch)),
+            _ => each(|l| self.tile(byte(l).into(), row(l).into())),
+        };
+        (offsets, lanes)
     }
 
     /// The distance from the base address of a row's byte in the first layer of a level.
@@ -139,80 +169,92 @@ impl<'a> Surface<'a> {
         }
     }
 
-    /// Reads 1, 2, 4, 8 or 16 bytes.
-    #[inline]
-    pub(crate) fn read(&self, offset: u64, size: usize) -> Result<u128, Fault> {
-        let (host, available) = self.window;
-        if offset + size as u64 > available {
-            let mut bytes = [0; 16];
-            self.memory.read(self.address(offset), &mut bytes[..size])?;
-            return Ok(u128::from_le_bytes(bytes));
-        }
-        // SAFETY: the bytes lie within the window, which is part of one mapped binding.
-        Ok(unsafe {
-            let texel = host.add(offset as usize);
-            match size {
-                16 => texel.cast::<u128>().read_unaligned(),
-                8 => texel.cast::<u64>().read_unaligned().into(),
-                4 => texel.cast::<u32>().read_unaligned().into(),
-                2 => texel.cast::<u16>().read_unaligned().into(),
-                _ => texel.read().into(),
-            }
-        })
-    }
-
-    pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> Result<(), Fault> {
-        self.memory.write(self.address(offset), bytes)
-    }
-
     pub(crate) fn address(&self, offset: u64) -> u64 {
         self.state.base_address.wrapping_add(offset)
     }
 
-    /// A texel's colour before the channel selects, or `border` outside the level.
     #[inline]
-    pub(crate) fn texel(
+    pub(crate) fn read<const N: usize>(&self, offset: u64) -> Result<[u8; N], Fault> {
+        let (host, available) = self.window;
+        if offset + N as u64 <= available {
+            // SAFETY: the bytes lie within the window, which is part of one mapped binding.
+            return Ok(unsafe { host.add(offset as usize).cast::<[u8; N]>().read() });
+        }
+        let mut bytes = [0; N];
+        self.memory.read(self.address(offset), &mut bytes).map(|()| bytes)
+    }
+
+    #[inline]
+    pub(crate) fn write<const N: usize>(&self, offset: u64, bytes: [u8; N]) -> Result<(), Fault> {
+        let (host, available) = self.window;
+        if offset + N as u64 > available || self.access != Access::Write {
+            return self.memory.write(self.address(offset), &bytes);
+        }
+        // SAFETY: the bytes lie within the window, which is part of one writable binding.
+        unsafe { host.add(offset as usize).cast::<[u8; N]>().write(bytes) };
+        Ok(())
+    }
+
+    pub(crate) fn gather(&self, offsets: &Lanes<u64>, lanes: u32) -> Result<Texels, Fault> {
+        let mut texels = [[0; LANES]; 4];
+        by_size!(self.format.size, N => for lane in ones(lanes) {
+            let mut dwords = [[0; 4]; 4];
+            dwords.as_flattened_mut()[..N].copy_from_slice(&self.read::<N>(offsets[lane])?);
+            for index in 0..N.div_ceil(4) {
+                texels[index][lane] = u32::from_le_bytes(dwords[index]);
+            }
+        });
+        Ok(texels)
+    }
+
+    pub(crate) fn scatter(
+        &self,
+        offsets: &Lanes<u64>,
+        lanes: u32,
+        texels: &Texels,
+    ) -> Result<(), Fault> {
+        by_size!(self.format.size, N => for lane in ones(lanes) {
+            let dwords = [0, 1, 2, 3].map(|index| texels[index][lane].to_le_bytes());
+            self.write::<N>(offsets[lane], std::array::from_fn(|byte| dwords.as_flattened()[byte]))?;
+        });
+        Ok(())
+    }
+
+    /// The texels' colours before the channel selects, or `border` outside the level.
+    pub(crate) fn colors(
         &self,
         level: &Level,
-        position: [u32; 3],
-        border: Color,
-    ) -> Result<Color, Fault> {
-        Ok(match self.locate(level, position) {
-            Some(offset) => self.format.unpack(self.read(offset, self.format.size)?),
-            None => border,
-        })
+        positions: &Positions,
+        lanes: u32,
+        border: [u32; 4],
+    ) -> Result<Colors, Fault> {
+        let (offsets, inside) = self.locate(level, positions, lanes);
+        let mut colors = self.format.unpack(&self.gather(&offsets, inside)?);
+        for lane in ones(lanes & !inside) {
+            (0..4).for_each(|channel| colors[channel][lane] = border[channel]);
+        }
+        Ok(colors)
     }
 
     /// A read without a sampler, which finds zeros outside the image.
-    #[inline]
-    pub(crate) fn fetch(&self, level: Option<&Level>, position: [u32; 3]) -> Result<Color, Fault> {
-        let outside = self.format.border([0; 4]);
-        Ok(self.select(level.map_or(Ok(outside), |level| self.texel(level, position, outside))?))
+    pub(crate) fn fetch(
+        &self,
+        lod: u32,
+        positions: &Positions,
+        lanes: u32,
+    ) -> Result<Colors, Fault> {
+        let nothing = Level { extent: [0; 3], origin: [0; 2] };
+        let level = self.level(lod).unwrap_or(nothing);
+        let mut colors = self.colors(&level, positions, lanes, self.format.border([0; 4]))?;
+        self.select(&mut colors);
+        Ok(colors)
     }
 
-    #[inline]
-    pub(crate) fn select(&self, [red, green, blue, alpha]: Color) -> Color {
-        let choices = [red, green, blue, alpha, 0, self.format.one()];
-        self.selects.map(|index| choices[usize::from(index)])
-    }
-}
-
-/// Remembers the last level asked for, since lanes rarely differ in it.
-pub(crate) struct Levels<'a> {
-    surface: &'a Surface<'a>,
-    last: (u32, Option<Level>),
-}
-
-impl<'a> Levels<'a> {
-    pub(crate) fn new(surface: &'a Surface<'a>) -> Self {
-        Levels { surface, last: (0, surface.level(0)) }
-    }
-
-    #[inline]
-    pub(crate) fn get(&mut self, lod: u32) -> Option<&Level> {
-        if self.last.0 != lod {
-            self.last = (lod, self.surface.level(lod));
+    pub(crate) fn select(&self, colors: &mut Colors) {
+        if self.selects != [0, 1, 2, 3] {
+            let [red, green, blue, alpha] = *colors;
+            let choices = [red, green, blue, alpha, [0; LANES], [self.format.one(); LANES]];
+            *colors = self.selects.map(|index| choices[usize::from(index)]);
         }
-        self.last.1.as_ref()
     }
 }

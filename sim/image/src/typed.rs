@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use sim_memory::{Access, AddressSpace, Fault};
 
 use crate::Message;
-use crate::registers::{REGISTER_SIZE, Shape, field, ones};
-use crate::surface::{Levels, Surface};
+use crate::lanes::{LANES, Lanes, groups, ones};
+use crate::registers::{REGISTER_SIZE, Shape, field};
+use crate::surface::{Positions, Surface};
 
 const SHAPE: Shape = Shape { element: 4, lanes: 8 };
 const DISABLED_CHANNELS: (u32, u32) = (11, 8);
@@ -32,17 +33,19 @@ impl<'a> Request<'a> {
         Ok(Request { lanes: message.mask & pixels & SHAPE.mask(), addresses, data })
     }
 
-    fn position(&self, lane: usize) -> ([u32; 3], u32) {
-        let get = |parameter| SHAPE.get(self.addresses, parameter, lane);
-        ([get(0), get(1), get(2)], get(3))
+    fn positions(&self) -> Positions {
+        [0, 1, 2].map(|parameter| SHAPE.get(self.addresses, parameter))
     }
 
-    /// The enabled lanes that lie within the image, and their texels' offsets.
-    fn texels(&self, surface: &'a Surface<'a>) -> impl Iterator<Item = (usize, u64)> {
-        let mut levels = Levels::new(surface);
-        ones(self.lanes).filter_map(move |lane| {
-            let (position, lod) = self.position(lane);
-            Some((lane, surface.locate(levels.get(lod)?, position)?))
+    /// The enabled lanes, by mip level.
+    fn levels(&self) -> impl Iterator<Item = (u32, u32)> {
+        groups(self.lanes, SHAPE.get(self.addresses, 3))
+    }
+
+    /// By mip level: the texels' offsets, and the enabled lanes that lie within the image.
+    fn texels(&self, surface: &Surface<'_>) -> impl Iterator<Item = (Lanes<u64>, u32)> {
+        self.levels().filter_map(|(lanes, lod)| {
+            Some(surface.locate(&surface.level(lod)?, &self.positions(), lanes))
         })
     }
 }
@@ -54,13 +57,13 @@ pub(crate) fn read(
 ) -> Result<(), Fault> {
     let request = Request::parse(message, UPPER_SLOTS, 0)?;
     let surface = Surface::load(memory, message.surface_state, Access::Read)?;
-    for lane in ones(request.lanes) {
-        let (position, lod) = request.position(lane);
-        let color = match &surface {
-            Some(surface) => surface.fetch(surface.level(lod).as_ref(), position)?,
-            None => [0; 4],
+    for (lanes, lod) in request.levels() {
+        let colors = match &surface {
+            Some(surface) => surface.fetch(lod, &request.positions(), lanes)?,
+            None => [[0; LANES]; 4],
         };
-        SHAPE.put(response, lane, field(!message.descriptor, DISABLED_CHANNELS), color);
+        let channels = ones(field(!message.descriptor, DISABLED_CHANNELS));
+        SHAPE.put(response, lanes, channels.map(|channel| &colors[channel]));
     }
     Ok(())
 }
@@ -71,18 +74,14 @@ pub(crate) fn write(message: &Message<'_>, memory: &AddressSpace) -> Result<(), 
     let Some(surface) = Surface::load(memory, message.surface_state, Access::Write)? else {
         return Ok(());
     };
-    let format = surface.format;
-    let kept = format.bits_of(0xf) & !format.bits_of(channels);
-    for (lane, offset) in request.texels(&surface) {
-        let mut color = [0; 4];
-        for (parameter, channel) in ones(channels).enumerate() {
-            color[channel] = SHAPE.get(request.data, parameter, lane);
-        }
-        let mut texel = format.pack(color);
-        if kept != 0 {
-            texel = texel & !kept | surface.read(offset, format.size)? & kept;
-        }
-        surface.write(offset, &texel.to_le_bytes()[..format.size])?;
+    let mut colors = [[0; LANES]; 4];
+    for (parameter, channel) in ones(channels).enumerate() {
+        colors[channel] = SHAPE.get(request.data, parameter);
+    }
+    for (offsets, lanes) in request.texels(&surface) {
+        let mut texels = surface.gather(&offsets, if channels == 0xf { 0 } else { lanes })?;
+        surface.format.pack(&colors, channels, &mut texels);
+        surface.scatter(&offsets, lanes, &texels)?;
     }
     Ok(())
 }
@@ -120,22 +119,25 @@ pub(crate) fn atomic(
     let code = field(message.descriptor, ATOMIC_OPERATION);
     let (operands, update) = operation(code).ok_or_else(|| message.unsupported())?;
     let request = Request::parse(message, ATOMIC_UPPER_SLOTS, operands)?;
-    ones(request.lanes).for_each(|lane| SHAPE.put(response, lane, 1, [0; 4]));
-    let Some(surface) = Surface::load(memory, message.surface_state, Access::Write)? else {
-        return Ok(());
-    };
-    for (lane, offset) in request.texels(&surface) {
-        let host = memory.translate(surface.address(offset), 4, Access::Write)?.cast::<u32>();
-        if surface.format.size != 4 || !host.is_aligned() {
-            return Err(message.invalid("texels that are not aligned dwords"));
+    let [a, b] = [0, 1].map(|operand| SHAPE.get(request.data, operand));
+    let mut returned = [0; LANES];
+    if let Some(surface) = Surface::load(memory, message.surface_state, Access::Write)? {
+        let each_lane = |(offsets, lanes): (Lanes<u64>, u32)| {
+            ones(lanes).map(move |lane| (lane, offsets[lane]))
+        };
+        for (lane, offset) in request.texels(&surface).flat_map(each_lane) {
+            let host = memory.translate(surface.address(offset), 4, Access::Write)?.cast::<u32>();
+            if surface.format.size != 4 || !host.is_aligned() {
+                return Err(message.invalid("texels that are not aligned dwords"));
+            }
+            // SAFETY: the dword is aligned, and lies in a writable binding that outlives this call.
+            let texel = unsafe { AtomicU32::from_ptr(host) };
+            let change = |old| Some(update(old, a[lane], b[lane]));
+            let (Ok(old) | Err(old)) =
+                texel.fetch_update(Ordering::SeqCst, Ordering::SeqCst, change);
+            returned[lane] = if code == PREDECREMENT { old.wrapping_sub(1) } else { old };
         }
-        // SAFETY: the dword is aligned, and lies in a writable binding that outlives this call.
-        let texel = unsafe { AtomicU32::from_ptr(host) };
-        let [a, b] = [0, 1].map(|operand| SHAPE.get(request.data, operand, lane));
-        let (Ok(old) | Err(old)) =
-            texel.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |old| Some(update(old, a, b)));
-        let returned = if code == PREDECREMENT { old.wrapping_sub(1) } else { old };
-        SHAPE.put(response, lane, 1, [returned; 4]);
     }
+    SHAPE.put(response, request.lanes, std::iter::once(&returned));
     Ok(())
 }

@@ -8,11 +8,8 @@ use sim_memory::{AddressSpace, Fault};
 
 use super::Request;
 use crate::Message;
-use crate::format::Color;
-use crate::surface::{Level, Levels, Surface};
-
-/// An index that no level has, and that therefore reads the border.
-const OUTSIDE: u32 = u32::MAX;
+use crate::lanes::{Colors, LANES, Lanes, each, floor, round};
+use crate::surface::{Level, Surface};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Wrap {
@@ -27,11 +24,18 @@ pub(super) struct Sampler<'a> {
     state: SamplerState,
     wraps: [Wrap; 3],
     offsets: [i32; 3],
-    border: Color,
+    border: [u32; 4],
 }
 
+/// Three coordinates, or a gradient, for each lane.
+type Points = [Lanes<f32>; 3];
+
 /// Along one axis: two texels, and the second's weight.
-type Taps = ([u32; 2], f32);
+#[derive(Clone, Copy, Default)]
+struct Taps {
+    texels: [Lanes<u32>; 2],
+    weight: Lanes<f32>,
+}
 
 impl<'a> Sampler<'a> {
     pub(super) fn load(
@@ -63,110 +67,144 @@ impl<'a> Sampler<'a> {
     }
 
     /// The level of detail at which the longer of two gradients spans one texel.
-    pub(super) fn lod_of(&self, gradients: [[f32; 3]; 2]) -> f32 {
+    pub(super) fn lods_of(&self, gradients: [Points; 2]) -> Lanes<f32> {
         let extent = self.surface.level(0).map_or([1; 3], |level| level.extent);
-        let [x, y] = gradients.map(|gradient| {
-            let texels = (0..self.surface.dimensions).map(|a| gradient[a] * self.scale(extent[a]));
+        let squared = |gradient: &Points, lane: usize| {
+            let texels =
+                (0..self.surface.dimensions).map(|a| gradient[a][lane] * self.scale(extent[a]));
             texels.map(|length| length * length).sum::<f32>()
-        });
-        x.max(y).log2() / 2.0
+        };
+        each(|lane| squared(&gradients[0], lane).max(squared(&gradients[1], lane)).log2() / 2.0)
     }
 
     fn scale(&self, size: u32) -> f32 {
         if self.state.non_normalized_coordinates { 1.0 } else { size as f32 }
     }
 
-    #[inline]
-    pub(super) fn sample(
-        &self,
-        levels: &mut Levels<'_>,
-        point: [f32; 3],
-        lod: f32,
-    ) -> Result<Color, Fault> {
+    pub(super) fn sample(&self, points: &Points, lod: f32, lanes: u32) -> Result<Colors, Fault> {
         let state = &self.state;
         let bias = ((state.lod_bias << 19) as i32 >> 19) as f32 / 256.0;
         let lod = (lod + bias).min(state.max_lod as f32 / 256.0).max(state.min_lod as f32 / 256.0);
         let can_blend = !self.surface.format.is_integer();
         let filter = if lod > 0.0 { state.min_filter } else { state.mag_filter };
-        let mut at = |level: u32| match levels.get(level) {
-            Some(level) => self.filter(level, point, can_blend && filter == Filter::LINEAR),
-            None => Ok(self.border),
+        let at = |level: u32| match self.surface.level(level) {
+            Some(level) if can_blend && filter == Filter::LINEAR => {
+                self.linear(&level, points, lanes)
+            }
+            Some(level) => self.nearest(&level, points, lanes),
+            None => Ok(self.border.map(|channel| [channel; LANES])),
         };
         let lod = lod.min(self.surface.state.mip_count as f32);
-        let color = match state.mip_filter {
-            _ if lod == 0.0 => at(0)?,
+        let (fine, fraction) = (lod as u32, lod - lod as u32 as f32);
+        let mut colors = match state.mip_filter {
             MipFilter::NONE => at(0)?,
-            MipFilter::LINEAR if can_blend && lod.fract() != 0.0 => {
-                let (fine, coarse) = (at(lod as u32)?, at(lod as u32 + 1)?);
-                let mut sum = [0.0; 4];
-                accumulate(&mut sum, fine, 1.0 - lod.fract());
-                accumulate(&mut sum, coarse, lod.fract());
-                sum.map(f32::to_bits)
+            MipFilter::LINEAR if can_blend && fraction != 0.0 => {
+                let mut sum = [[0; LANES]; 4];
+                accumulate(&mut sum, &at(fine)?, &[1.0 - fraction; LANES]);
+                accumulate(&mut sum, &at(fine + 1)?, &[fraction; LANES]);
+                sum
             }
-            _ => at((lod + 0.5).ceil() as u32 - 1)?,
+            _ => at(fine + u32::from(fraction > 0.5))?,
         };
-        Ok(self.surface.select(color))
+        self.surface.select(&mut colors);
+        Ok(colors)
     }
 
-    #[inline]
-    fn filter(&self, level: &Level, point: [f32; 3], is_linear: bool) -> Result<Color, Fault> {
-        let surface = self.surface;
-        let mut taps: [Taps; 3] = [([0; 2], 0.0); 3];
-        for axis in 0..surface.dimensions {
-            taps[axis] = self.taps(axis, point[axis], level.extent[axis], is_linear);
-        }
-        if let layer @ ..3 = surface.dimensions {
-            taps[layer].0[0] = (point[layer].round_ties_even() as u32).min(level.extent[layer] - 1);
-        }
-        if taps.iter().all(|&(_, weight)| weight == 0.0) {
-            return surface.texel(level, taps.map(|(texels, _)| texels[0]), self.border);
-        }
-        let mut sum = [0.0; 4];
-        for corner in 0..1 << surface.dimensions {
-            let (mut position, mut weight) = ([0; 3], 1.0);
-            for (axis, (texels, second)) in taps.iter().enumerate() {
-                let side = corner >> axis & 1;
-                position[axis] = texels[side];
-                weight *= if side == 1 { *second } else { 1.0 - second };
+    fn nearest(&self, level: &Level, points: &Points, lanes: u32) -> Result<Colors, Fault> {
+        let positions = std::array::from_fn(|axis| {
+            if axis >= self.surface.dimensions {
+                return layers(&points[axis], level.extent[axis]);
             }
-            // An infinity that has no weight must not turn the sum into NaN.
-            if weight != 0.0 {
-                accumulate(&mut sum, surface.texel(level, position, self.border)?, weight);
-            }
-        }
-        Ok(sum.map(f32::to_bits))
+            let texels = self.unnormalize(axis, &points[axis], level);
+            self.resolve(axis, each(|lane| floor(texels[lane])), level)
+        });
+        self.surface.colors(level, &positions, lanes, self.border)
     }
 
-    #[inline]
-    fn taps(&self, axis: usize, coordinate: f32, size: u32, is_linear: bool) -> Taps {
-        let wrap = self.wraps[axis];
-        let offset = i64::from(self.offsets[axis]);
-        // Folding before scaling keeps the precision of far coordinates.
-        let folded = match wrap {
-            _ if self.state.non_normalized_coordinates || offset != 0 => coordinate,
-            Wrap::Repeat => coordinate - coordinate.floor(),
-            Wrap::Mirror => (coordinate - 2.0 * (0.5 * coordinate).round_ties_even()).abs(),
-            Wrap::Edge | Wrap::Border => coordinate,
+    fn linear(&self, level: &Level, points: &Points, lanes: u32) -> Result<Colors, Fault> {
+        let taps: [Taps; 3] = std::array::from_fn(|axis| {
+            if axis >= self.surface.dimensions {
+                return Taps {
+                    texels: [layers(&points[axis], level.extent[axis]); 2],
+                    ..Taps::default()
+                };
+            }
+            let texels = self.unnormalize(axis, &points[axis], level);
+            let first = each(|lane| floor(texels[lane] - 0.5));
+            let weight = each(|lane| fraction(texels[lane] - 0.5));
+            let texels =
+                [first, each(|lane| first[lane] + 1)].map(|i| self.resolve(axis, i, level));
+            Taps { texels, weight }
+        });
+        let mut sum = [[0; LANES]; 4];
+        for corner in 0..1 << self.surface.dimensions {
+            let side = |axis: usize| corner >> axis & 1;
+            let mut weights = [1.0; LANES];
+            for (axis, Taps { weight, .. }) in taps.iter().enumerate().take(self.surface.dimensions)
+            {
+                weights = each(|l| {
+                    weights[l] * if side(axis) == 1 { weight[l] } else { 1.0 - weight[l] }
+                });
+            }
+            let positions = std::array::from_fn(|axis| taps[axis].texels[side(axis)]);
+            accumulate(
+                &mut sum,
+                &self.surface.colors(level, &positions, lanes, self.border)?,
+                &weights,
+            );
+        }
+        Ok(sum)
+    }
+
+    /// Coordinates in texels. Folding them before scaling keeps the precision of far ones.
+    fn unnormalize(&self, axis: usize, points: &Lanes<f32>, level: &Level) -> Lanes<f32> {
+        let scale = self.scale(level.extent[axis]);
+        match self.wraps[axis] {
+            _ if self.state.non_normalized_coordinates => *points,
+            Wrap::Repeat => each(|l| fraction(points[l]) * scale),
+            Wrap::Mirror if self.offsets[axis] == 0 => {
+                each(|l| (points[l] - 2.0 * round(0.5 * points[l]) as f32).abs() * scale)
+            }
+            _ => each(|l| points[l] * scale),
+        }
+    }
+
+    /// The texels that indices lead to. Those that stay outside the level read the border.
+    fn resolve(&self, axis: usize, indices: Lanes<i32>, level: &Level) -> Lanes<u32> {
+        let size = level.extent[axis].min(1 << 29) as i32;
+        let index = |lane: usize| indices[lane] + self.offsets[axis];
+        let repeat = |index: i32, period| {
+            if (0..period).contains(&index) { index } else { index.rem_euclid(period) }
         };
-        let texels = folded * self.scale(size) - if is_linear { 0.5 } else { 0.0 };
-        let (first, size) = (i64::from(texels.floor() as i32) + offset, i64::from(size));
-        let resolve = |index: i64| match wrap {
-            _ if (0..size).contains(&index) => index as u32,
-            Wrap::Border => OUTSIDE,
-            Wrap::Edge => index.clamp(0, size - 1) as u32,
-            Wrap::Repeat => index.rem_euclid(size) as u32,
-            Wrap::Mirror => index.rem_euclid(2 * size).min((!index).rem_euclid(2 * size)) as u32,
-        };
-        if is_linear && texels.is_finite() {
-            ([resolve(first), resolve(first + 1)], texels - texels.floor())
-        } else {
-            ([resolve(first), 0], 0.0)
+        match self.wraps[axis] {
+            Wrap::Border => each(|l| index(l) as u32),
+            Wrap::Edge => each(|l| index(l).max(0).min(size - 1) as u32),
+            Wrap::Repeat => each(|l| repeat(index(l), size) as u32),
+            Wrap::Mirror => each(|l| {
+                let folded = repeat(index(l), 2 * size);
+                folded.min(2 * size - 1 - folded) as u32
+            }),
         }
     }
 }
 
-fn accumulate(sum: &mut [f32; 4], color: Color, weight: f32) {
-    for (sum, channel) in sum.iter_mut().zip(color) {
-        *sum += f32::from_bits(channel) * weight;
+fn layers(points: &Lanes<f32>, count: u32) -> Lanes<u32> {
+    each(|lane| round(points[lane]).max(0).min(count as i32 - 1) as u32)
+}
+
+/// What lies above the next lower integer, or 0 for a value too large to have that.
+#[inline(always)]
+fn fraction(value: f32) -> f32 {
+    let above = value - floor(value) as f32;
+    if (0.0..=1.0).contains(&above) { above } else { 0.0 }
+}
+
+fn accumulate(sum: &mut Colors, colors: &Colors, weights: &Lanes<f32>) {
+    for (sum, channel) in sum.iter_mut().zip(colors) {
+        *sum = each(|lane| {
+            // An infinity that has no weight must not turn the sum into NaN.
+            let value = if weights[lane] == 0.0 { 0.0 } else { f32::from_bits(channel[lane]) };
+            (f32::from_bits(sum[lane]) + value * weights[lane]).to_bits()
+        });
     }
 }

@@ -7,9 +7,10 @@ use half::f16;
 use sim_memory::{Access, AddressSpace, Fault};
 
 use crate::Message;
-use crate::format::{Color, narrow};
-use crate::registers::{Shape, field, ones};
-use crate::surface::{Levels, Surface};
+use crate::format::narrow;
+use crate::lanes::{Colors, LANES, Lanes, each, groups, ones};
+use crate::registers::{Shape, field};
+use crate::surface::Surface;
 
 const SAMPLER_INDEX: (u32, u32) = (11, 8);
 const MESSAGE_TYPE: (u32, u32) = (16, 12);
@@ -48,41 +49,49 @@ pub(crate) fn execute(
 ) -> Result<(), Fault> {
     let request = Request::parse(message)?;
     let Some(surface) = Surface::load(memory, message.surface_state, Access::Read)? else {
-        return request.respond(response, false, |_| Ok([0; 4]));
+        request.respond(response, request.lanes, false, [[0; LANES]; 4]);
+        return Ok(());
     };
     let is_float = !surface.format.is_integer();
-    let mut levels = Levels::new(&surface);
     match field(message.descriptor, MESSAGE_TYPE) {
-        kind @ (LD | LD_LZ) => request.respond(response, is_float, |lane| {
-            let get = |parameter| request.integer(parameter, lane);
-            let (position, lod) = match kind {
-                LD => ([get(0), get(1), get(3)], get(2)),
-                _ => ([get(0), get(1), get(2)], 0),
-            };
-            let shift =
-                |axis: usize| if axis < surface.dimensions { request.offsets[axis] } else { 0 };
-            let position = std::array::from_fn(|a| position[a].wrapping_add_signed(shift(a)));
-            surface.fetch(levels.get(lod), position)
-        }),
-        RESINFO => request.respond(response, false, |lane| {
-            let extent = levels.get(request.integer(0, lane)).map_or([0; 3], |level| level.extent);
-            let size = |axis: usize| if axis < surface.coordinates { extent[axis] } else { 0 };
-            Ok([size(0), size(1), size(2), surface.state.mip_count + 1])
-        }),
+        kind @ (LD | LD_LZ) => {
+            let (parameters, lods) =
+                if kind == LD { ([0, 1, 3], request.integers(2)) } else { ([0, 1, 2], [0; LANES]) };
+            let mut positions = parameters.map(|parameter| request.integers(parameter));
+            for (position, offset) in
+                positions.iter_mut().zip(request.offsets).take(surface.dimensions)
+            {
+                *position = each(|lane| position[lane].wrapping_add_signed(offset));
+            }
+            for (lanes, lod) in groups(request.lanes, lods) {
+                request.respond(response, lanes, is_float, surface.fetch(lod, &positions, lanes)?);
+            }
+        }
+        RESINFO => {
+            for (lanes, lod) in groups(request.lanes, request.integers(0)) {
+                let extent = surface.level(lod).map_or([0; 3], |level| level.extent);
+                let size = |axis: usize| if axis < surface.coordinates { extent[axis] } else { 0 };
+                let info = [size(0), size(1), size(2), surface.state.mip_count + 1];
+                request.respond(response, lanes, false, info.map(|value| [value; LANES]));
+            }
+        }
         kind @ (SAMPLE_LZ | SAMPLE_L | SAMPLE_D) => {
             let sampler = Sampler::load(memory, message, &request, &surface)?;
-            request.respond(response, is_float, |lane| {
-                let get = |parameters: [usize; 3]| parameters.map(|p| request.float(p, lane));
-                let (point, lod) = match kind {
-                    SAMPLE_LZ => (get([0, 1, 2]), 0.0),
-                    SAMPLE_L => (get([1, 2, 3]), request.float(0, lane)),
-                    _ => (get([0, 3, 6]), sampler.lod_of([get([1, 4, 7]), get([2, 5, 8])])),
-                };
-                sampler.sample(&mut levels, point, lod)
-            })
+            let get =
+                |parameters: [usize; 3]| parameters.map(|parameter| request.floats(parameter));
+            let (points, lods) = match kind {
+                SAMPLE_LZ => (get([0, 1, 2]), [0.0; LANES]),
+                SAMPLE_L => (get([1, 2, 3]), request.floats(0)),
+                _ => (get([0, 3, 6]), sampler.lods_of([get([1, 4, 7]), get([2, 5, 8])])),
+            };
+            for (lanes, lod) in groups(request.lanes, each(|lane| lods[lane].to_bits())) {
+                let colors = sampler.sample(&points, f32::from_bits(lod), lanes)?;
+                request.respond(response, lanes, is_float, colors);
+            }
         }
-        _ => Err(message.unsupported()),
+        _ => return Err(message.unsupported()),
     }
+    Ok(())
 }
 
 impl<'a> Request<'a> {
@@ -109,33 +118,24 @@ impl<'a> Request<'a> {
         })
     }
 
-    fn integer(&self, parameter: usize, lane: usize) -> u32 {
-        let bits = self.input.get(self.parameters, parameter, lane);
-        if self.input.element == 2 { bits as i16 as u32 } else { bits }
+    fn integers(&self, parameter: usize) -> Lanes<u32> {
+        let bits = self.input.get(self.parameters, parameter);
+        if self.input.element == 2 { each(|lane| bits[lane] as i16 as u32) } else { bits }
     }
 
-    fn float(&self, parameter: usize, lane: usize) -> f32 {
-        let bits = self.input.get(self.parameters, parameter, lane);
-        if self.input.element == 2 {
-            f16::from_bits(bits as u16).into()
-        } else {
-            f32::from_bits(bits)
+    fn floats(&self, parameter: usize) -> Lanes<f32> {
+        let bits = self.input.get(self.parameters, parameter);
+        match self.input.element {
+            2 => each(|lane| f16::from_bits(bits[lane] as u16).into()),
+            _ => each(|lane| f32::from_bits(bits[lane])),
         }
     }
 
-    fn respond(
-        &self,
-        response: &mut [u8],
-        is_float: bool,
-        mut color_of: impl FnMut(usize) -> Result<Color, Fault>,
-    ) -> Result<(), Fault> {
-        for lane in ones(self.lanes) {
-            let mut color = color_of(lane)?;
-            if is_float && self.output.element == 2 {
-                color = color.map(|float| narrow(float).into());
-            }
-            self.output.put(response, lane, self.channels, color);
+    #[inline]
+    fn respond(&self, response: &mut [u8], lanes: u32, is_float: bool, mut colors: Colors) {
+        if is_float && self.output.element == 2 {
+            colors = colors.each_ref().map(narrow);
         }
-        Ok(())
+        self.output.put(response, lanes, ones(self.channels).map(|channel| &colors[channel]));
     }
 }
