@@ -36,7 +36,9 @@ fn seed_program(name: &str, file: &[u8]) -> Result<(), Box<dyn Error>> {
         save("zebin", name, file)?;
         save("zebin", &format!("{name}-small"), &small)?;
         save("archive", name, &[header.as_bytes(), &small].concat())?;
-        save("ze_info", name, ferrule_fuzz::ze_info(file).as_bytes())?;
+        if program.pointer_size == 8 {
+            save("ze_info", name, ferrule_fuzz::ze_info(file).as_bytes())?;
+        }
     } else {
         save("patchtokens", name, file)?;
         let bare = file.windows(4).rposition(|magic| magic == b"CTNI").ok_or("no patchtokens")?;
