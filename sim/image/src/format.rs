@@ -131,11 +131,13 @@ impl Format {
         if (self.number, channel) == (Number::Srgb, 3) { Number::Unorm } else { self.number }
     }
 
-    pub(crate) fn unpack(&self, texels: &Texels) -> Colors {
-        std::array::from_fn(|index| match self.channels[index] {
-            Channel { bits: 0, .. } => [self.missing(index); LANES],
-            channel => channel.unpack(self.number_of(index), &texels[channel.dword()]),
-        })
+    pub(crate) fn unpack(&self, texels: &Texels, colors: &mut Colors) {
+        for (index, (channel, color)) in self.channels.iter().zip(colors).enumerate() {
+            match channel.bits {
+                0 => color.fill(self.missing(index)),
+                _ => *color = channel.unpack(self.number_of(index), &texels[channel.dword()]),
+            }
+        }
     }
 
     /// Replaces the channels in `mask`.
@@ -168,6 +170,7 @@ impl Channel {
         usize::from(self.shift / 32)
     }
 
+    #[inline(always)]
     fn unpack(self, number: Number, dwords: &Lanes<u32>) -> Lanes<u32> {
         let (above, unused, max) = (32 - self.shift % 32 - self.bits, 32 - self.bits, self.max());
         let unsigned = |lane: usize| dwords[lane] << above >> unused;
@@ -190,6 +193,7 @@ impl Channel {
     }
 
     /// Saturates, rounds to nearest even, and turns NaN into zero where there is no NaN.
+    #[inline(always)]
     fn pack(self, number: Number, values: &Lanes<u32>) -> Lanes<u32> {
         /// A sum with this has the other term, rounded, in its low bits.
         const SHIFT: f64 = (3u64 << 51) as f64;

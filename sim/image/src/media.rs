@@ -31,9 +31,11 @@ impl<'a> Block<'a> {
         let Some(surface) = Surface::load(memory, message.surface_state, access)? else {
             return Ok(None);
         };
-        let level = surface.level(0).filter(|_| surface.dimensions == 2);
+        if surface.dimensions != 2 {
+            return Err(message.invalid("a surface that is not 2D"));
+        }
         let block = Block {
-            level: level.ok_or_else(|| message.invalid("a surface that is not 2D"))?,
+            level: surface.existing_level(0),
             surface,
             origin: [header[0], header[1]].map(|start| i64::from(start as i32)),
             size: [WIDTH, HEIGHT].map(|bits| field(header[2], bits) as usize + 1),

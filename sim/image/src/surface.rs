@@ -53,6 +53,7 @@ pub(crate) struct Surface<'a> {
 
 impl<'a> Surface<'a> {
     /// `None` is a null surface, which reads zeros and drops writes.
+    #[inline(always)]
     pub(crate) fn load(
         memory: &'a AddressSpace,
         address: u64,
@@ -96,12 +97,17 @@ impl<'a> Surface<'a> {
 
     /// The level that a kernel calls `lod`, if there is one.
     pub(crate) fn level(&self, lod: u32) -> Option<Level> {
+        (lod <= self.state.mip_count).then(|| self.existing_level(lod))
+    }
+
+    /// As [`Self::level`], for a `lod` that is at most the state's mip count.
+    pub(crate) fn existing_level(&self, lod: u32) -> Level {
         let state = &self.state;
         if state.surface_type == SurfaceType::BUFFER {
             let elements = state.buffer_elements().min(u32::MAX.into()) as u32;
-            return Some(Level { extent: [elements, 1, 1], origin: [0, 0] });
+            return Level { extent: [elements, 1, 1], origin: [0, 0] };
         }
-        let level = (lod <= state.mip_count).then(|| state.min_lod + lod)?;
+        let level = state.min_lod + lod;
         let size = [state.width_minus_1, state.height_minus_1, state.depth_minus_1].map(|n| n + 1);
         let minify = |axis: usize, level: u32| (size[axis] >> level).max(1);
         let extent = std::array::from_fn(|axis| match axis {
@@ -118,10 +124,11 @@ impl<'a> Surface<'a> {
             (_, 1) => [0, padded(1, 0)],
             _ => [padded(0, 1), padded(1, 0) + (2..level).map(|l| padded(1, l)).sum::<u32>()],
         };
-        Some(Level { extent, origin: [x + state.x_offset_div_4 * 4, y + state.y_offset_div_4 * 4] })
+        Level { extent, origin: [x + state.x_offset_div_4 * 4, y + state.y_offset_div_4 * 4] }
     }
 
     /// The texels' distances from the base address, and which of `lanes` are within the level.
+    #[inline(always)]
     pub(crate) fn locate(
         &self,
         level: &Level,
@@ -195,8 +202,12 @@ impl<'a> Surface<'a> {
         Ok(())
     }
 
-    pub(crate) fn gather(&self, offsets: &Lanes<u64>, lanes: u32) -> Result<Texels, Fault> {
-        let mut texels = [[0; LANES]; 4];
+    pub(crate) fn gather(
+        &self,
+        offsets: &Lanes<u64>,
+        lanes: u32,
+        texels: &mut Texels,
+    ) -> Result<(), Fault> {
         by_size!(self.format.size, N => for lane in ones(lanes) {
             let mut dwords = [[0; 4]; 4];
             dwords.as_flattened_mut()[..N].copy_from_slice(&self.read::<N>(offsets[lane])?);
@@ -204,7 +215,7 @@ impl<'a> Surface<'a> {
                 texels[index][lane] = u32::from_le_bytes(dwords[index]);
             }
         });
-        Ok(texels)
+        Ok(())
     }
 
     pub(crate) fn scatter(
@@ -220,20 +231,23 @@ impl<'a> Surface<'a> {
         Ok(())
     }
 
-    /// The texels' colours before the channel selects, or `border` outside the level.
+    /// Finds the texels' colours before the channel selects, or `border` outside the level.
     pub(crate) fn colors(
         &self,
         level: &Level,
         positions: &Positions,
         lanes: u32,
         border: [u32; 4],
-    ) -> Result<Colors, Fault> {
+        colors: &mut Colors,
+    ) -> Result<(), Fault> {
         let (offsets, inside) = self.locate(level, positions, lanes);
-        let mut colors = self.format.unpack(&self.gather(&offsets, inside)?);
+        let mut texels = [[0; LANES]; 4];
+        self.gather(&offsets, inside, &mut texels)?;
+        self.format.unpack(&texels, colors);
         for lane in ones(lanes & !inside) {
             (0..4).for_each(|channel| colors[channel][lane] = border[channel]);
         }
-        Ok(colors)
+        Ok(())
     }
 
     /// A read without a sampler, which finds zeros outside the image.
@@ -242,12 +256,12 @@ impl<'a> Surface<'a> {
         lod: u32,
         positions: &Positions,
         lanes: u32,
-    ) -> Result<Colors, Fault> {
-        let nothing = Level { extent: [0; 3], origin: [0; 2] };
-        let level = self.level(lod).unwrap_or(nothing);
-        let mut colors = self.colors(&level, positions, lanes, self.format.border([0; 4]))?;
-        self.select(&mut colors);
-        Ok(colors)
+        colors: &mut Colors,
+    ) -> Result<(), Fault> {
+        let level = self.level(lod).unwrap_or(Level { extent: [0; 3], origin: [0; 2] });
+        self.colors(&level, positions, lanes, self.format.border([0; 4]), colors)?;
+        self.select(colors);
+        Ok(())
     }
 
     pub(crate) fn select(&self, colors: &mut Colors) {

@@ -34,7 +34,8 @@ impl<'a> Request<'a> {
     }
 
     fn positions(&self) -> Positions {
-        [0, 1, 2].map(|parameter| SHAPE.get(self.addresses, parameter))
+        let get = |parameter| SHAPE.get(self.addresses, parameter);
+        [get(0), get(1), get(2)]
     }
 
     /// The enabled lanes, by mip level.
@@ -58,10 +59,10 @@ pub(crate) fn read(
     let request = Request::parse(message, UPPER_SLOTS, 0)?;
     let surface = Surface::load(memory, message.surface_state, Access::Read)?;
     for (lanes, lod) in request.levels() {
-        let colors = match &surface {
-            Some(surface) => surface.fetch(lod, &request.positions(), lanes)?,
-            None => [[0; LANES]; 4],
-        };
+        let mut colors = [[0; LANES]; 4];
+        if let Some(surface) = &surface {
+            surface.fetch(lod, &request.positions(), lanes, &mut colors)?;
+        }
         let channels = ones(field(!message.descriptor, DISABLED_CHANNELS));
         SHAPE.put(response, lanes, channels.map(|channel| &colors[channel]));
     }
@@ -79,7 +80,10 @@ pub(crate) fn write(message: &Message<'_>, memory: &AddressSpace) -> Result<(), 
         colors[channel] = SHAPE.get(request.data, parameter);
     }
     for (offsets, lanes) in request.texels(&surface) {
-        let mut texels = surface.gather(&offsets, if channels == 0xf { 0 } else { lanes })?;
+        let mut texels = [[0; LANES]; 4];
+        if channels != 0xf {
+            surface.gather(&offsets, lanes, &mut texels)?;
+        }
         surface.format.pack(&colors, channels, &mut texels);
         surface.scatter(&offsets, lanes, &texels)?;
     }

@@ -9,7 +9,7 @@ use sim_memory::{AddressSpace, Fault};
 use super::Request;
 use crate::Message;
 use crate::lanes::{Colors, LANES, Lanes, each, floor, round};
-use crate::surface::{Level, Surface};
+use crate::surface::{Level, Positions, Surface};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Wrap {
@@ -68,7 +68,7 @@ impl<'a> Sampler<'a> {
 
     /// The level of detail at which the longer of two gradients spans one texel.
     pub(super) fn lods_of(&self, gradients: [Points; 2]) -> Lanes<f32> {
-        let extent = self.surface.level(0).map_or([1; 3], |level| level.extent);
+        let extent = self.surface.existing_level(0).extent;
         let squared = |gradient: &Points, lane: usize| {
             let texels =
                 (0..self.surface.dimensions).map(|a| gradient[a][lane] * self.scale(extent[a]));
@@ -81,82 +81,102 @@ impl<'a> Sampler<'a> {
         if self.state.non_normalized_coordinates { 1.0 } else { size as f32 }
     }
 
-    pub(super) fn sample(&self, points: &Points, lod: f32, lanes: u32) -> Result<Colors, Fault> {
+    pub(super) fn sample(
+        &self,
+        points: &Points,
+        lod: f32,
+        lanes: u32,
+        colors: &mut Colors,
+    ) -> Result<(), Fault> {
         let state = &self.state;
         let bias = ((state.lod_bias << 19) as i32 >> 19) as f32 / 256.0;
         let lod = (lod + bias).min(state.max_lod as f32 / 256.0).max(state.min_lod as f32 / 256.0);
         let can_blend = !self.surface.format.is_integer();
         let filter = if lod > 0.0 { state.min_filter } else { state.mag_filter };
-        let at = |level: u32| match self.surface.level(level) {
-            Some(level) if can_blend && filter == Filter::LINEAR => {
-                self.linear(&level, points, lanes)
+        let at = |level: u32, colors: &mut Colors| {
+            let level = self.surface.existing_level(level);
+            match can_blend && filter == Filter::LINEAR {
+                true => self.linear(&level, points, lanes, colors),
+                false => self.nearest(&level, points, lanes, colors),
             }
-            Some(level) => self.nearest(&level, points, lanes),
-            None => Ok(self.border.map(|channel| [channel; LANES])),
         };
         let lod = lod.min(self.surface.state.mip_count as f32);
         let (fine, fraction) = (lod as u32, lod - lod as u32 as f32);
-        let mut colors = match state.mip_filter {
-            MipFilter::NONE => at(0)?,
+        match state.mip_filter {
+            MipFilter::NONE => at(0, colors)?,
             MipFilter::LINEAR if can_blend && fraction != 0.0 => {
-                let mut sum = [[0; LANES]; 4];
-                accumulate(&mut sum, &at(fine)?, &[1.0 - fraction; LANES]);
-                accumulate(&mut sum, &at(fine + 1)?, &[fraction; LANES]);
-                sum
+                let mut part = [[0; LANES]; 4];
+                *colors = part;
+                for (level, weight) in [(fine, 1.0 - fraction), (fine + 1, fraction)] {
+                    at(level, &mut part)?;
+                    accumulate(colors, &part, &[weight; LANES]);
+                }
             }
-            _ => at(fine + u32::from(fraction > 0.5))?,
-        };
-        self.surface.select(&mut colors);
-        Ok(colors)
+            _ => at(fine + u32::from(fraction > 0.5), colors)?,
+        }
+        self.surface.select(colors);
+        Ok(())
     }
 
-    fn nearest(&self, level: &Level, points: &Points, lanes: u32) -> Result<Colors, Fault> {
-        let positions = std::array::from_fn(|axis| {
-            if axis >= self.surface.dimensions {
-                return layers(&points[axis], level.extent[axis]);
-            }
+    fn nearest(
+        &self,
+        level: &Level,
+        points: &Points,
+        lanes: u32,
+        colors: &mut Colors,
+    ) -> Result<(), Fault> {
+        let mut positions = self.layers(level, points);
+        for (axis, position) in positions.iter_mut().enumerate().take(self.surface.dimensions) {
             let texels = self.unnormalize(axis, &points[axis], level);
-            self.resolve(axis, each(|lane| floor(texels[lane])), level)
-        });
-        self.surface.colors(level, &positions, lanes, self.border)
+            *position = self.resolve(axis, each(|lane| floor(texels[lane])), level);
+        }
+        self.surface.colors(level, &positions, lanes, self.border, colors)
     }
 
-    fn linear(&self, level: &Level, points: &Points, lanes: u32) -> Result<Colors, Fault> {
-        let taps: [Taps; 3] = std::array::from_fn(|axis| {
-            if axis >= self.surface.dimensions {
-                return Taps {
-                    texels: [layers(&points[axis], level.extent[axis]); 2],
-                    ..Taps::default()
-                };
-            }
+    fn linear(
+        &self,
+        level: &Level,
+        points: &Points,
+        lanes: u32,
+        colors: &mut Colors,
+    ) -> Result<(), Fault> {
+        let taps = &mut [Taps::default(); 3][..self.surface.dimensions];
+        for (axis, taps) in taps.iter_mut().enumerate() {
             let texels = self.unnormalize(axis, &points[axis], level);
             let first = each(|lane| floor(texels[lane] - 0.5));
-            let weight = each(|lane| fraction(texels[lane] - 0.5));
-            let texels =
-                [first, each(|lane| first[lane] + 1)].map(|i| self.resolve(axis, i, level));
-            Taps { texels, weight }
-        });
-        let mut sum = [[0; LANES]; 4];
-        for corner in 0..1 << self.surface.dimensions {
-            let side = |axis: usize| corner >> axis & 1;
-            let mut weights = [1.0; LANES];
-            for (axis, Taps { weight, .. }) in taps.iter().enumerate().take(self.surface.dimensions)
-            {
-                weights = each(|l| {
-                    weights[l] * if side(axis) == 1 { weight[l] } else { 1.0 - weight[l] }
-                });
-            }
-            let positions = std::array::from_fn(|axis| taps[axis].texels[side(axis)]);
-            accumulate(
-                &mut sum,
-                &self.surface.colors(level, &positions, lanes, self.border)?,
-                &weights,
-            );
+            taps.texels[0] = self.resolve(axis, first, level);
+            taps.texels[1] = self.resolve(axis, each(|lane| first[lane] + 1), level);
+            taps.weight = each(|lane| fraction(texels[lane] - 0.5));
         }
-        Ok(sum)
+        let (mut positions, mut part) = (self.layers(level, points), [[0; LANES]; 4]);
+        *colors = part;
+        for corner in 0..1 << taps.len() {
+            let mut weights = [1.0; LANES];
+            for (axis, Taps { texels, weight }) in taps.iter().enumerate() {
+                let side = corner >> axis & 1;
+                positions[axis] = texels[side];
+                weights =
+                    each(|l| weights[l] * if side == 1 { weight[l] } else { 1.0 - weight[l] });
+            }
+            self.surface.colors(level, &positions, lanes, self.border, &mut part)?;
+            accumulate(colors, &part, &weights);
+        }
+        Ok(())
+    }
+
+    /// Positions in which only an array's layer is set.
+    #[inline(always)]
+    fn layers(&self, level: &Level, points: &Points) -> Positions {
+        let mut positions = [[0; LANES]; 3];
+        for axis in self.surface.dimensions..self.surface.coordinates {
+            let last = level.extent[axis] as i32 - 1;
+            positions[axis] = each(|lane| round(points[axis][lane]).max(0).min(last) as u32);
+        }
+        positions
     }
 
     /// Coordinates in texels. Folding them before scaling keeps the precision of far ones.
+    #[inline(always)]
     fn unnormalize(&self, axis: usize, points: &Lanes<f32>, level: &Level) -> Lanes<f32> {
         let scale = self.scale(level.extent[axis]);
         match self.wraps[axis] {
@@ -170,6 +190,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// The texels that indices lead to. Those that stay outside the level read the border.
+    #[inline(always)]
     fn resolve(&self, axis: usize, indices: Lanes<i32>, level: &Level) -> Lanes<u32> {
         let size = level.extent[axis].min(1 << 29) as i32;
         let index = |lane: usize| indices[lane] + self.offsets[axis];
@@ -188,10 +209,6 @@ impl<'a> Sampler<'a> {
     }
 }
 
-fn layers(points: &Lanes<f32>, count: u32) -> Lanes<u32> {
-    each(|lane| round(points[lane]).max(0).min(count as i32 - 1) as u32)
-}
-
 /// What lies above the next lower integer, or 0 for a value too large to have that.
 #[inline(always)]
 fn fraction(value: f32) -> f32 {
@@ -203,7 +220,8 @@ fn accumulate(sum: &mut Colors, colors: &Colors, weights: &Lanes<f32>) {
     for (sum, channel) in sum.iter_mut().zip(colors) {
         *sum = each(|lane| {
             // An infinity that has no weight must not turn the sum into NaN.
-            let value = if weights[lane] == 0.0 { 0.0 } else { f32::from_bits(channel[lane]) };
+            let value =
+                f32::from_bits(channel[lane] & u32::from(weights[lane] != 0.0).wrapping_neg());
             (f32::from_bits(sum[lane]) + value * weights[lane]).to_bits()
         });
     }

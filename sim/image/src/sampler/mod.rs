@@ -48,23 +48,24 @@ pub(crate) fn execute(
     response: &mut [u8],
 ) -> Result<(), Fault> {
     let request = Request::parse(message)?;
+    let colors = &mut [[0; LANES]; 4];
     let Some(surface) = Surface::load(memory, message.surface_state, Access::Read)? else {
-        request.respond(response, request.lanes, false, [[0; LANES]; 4]);
+        request.respond(response, request.lanes, false, colors);
         return Ok(());
     };
     let is_float = !surface.format.is_integer();
     match field(message.descriptor, MESSAGE_TYPE) {
         kind @ (LD | LD_LZ) => {
-            let (parameters, lods) =
-                if kind == LD { ([0, 1, 3], request.integers(2)) } else { ([0, 1, 2], [0; LANES]) };
-            let mut positions = parameters.map(|parameter| request.integers(parameter));
+            let (third, lods) = if kind == LD { (3, request.integers(2)) } else { (2, [0; LANES]) };
+            let mut positions = [request.integers(0), request.integers(1), request.integers(third)];
             for (position, offset) in
                 positions.iter_mut().zip(request.offsets).take(surface.dimensions)
             {
                 *position = each(|lane| position[lane].wrapping_add_signed(offset));
             }
             for (lanes, lod) in groups(request.lanes, lods) {
-                request.respond(response, lanes, is_float, surface.fetch(lod, &positions, lanes)?);
+                surface.fetch(lod, &positions, lanes, colors)?;
+                request.respond(response, lanes, is_float, colors);
             }
         }
         RESINFO => {
@@ -72,20 +73,20 @@ pub(crate) fn execute(
                 let extent = surface.level(lod).map_or([0; 3], |level| level.extent);
                 let size = |axis: usize| if axis < surface.coordinates { extent[axis] } else { 0 };
                 let info = [size(0), size(1), size(2), surface.state.mip_count + 1];
-                request.respond(response, lanes, false, info.map(|value| [value; LANES]));
+                request.respond(response, lanes, false, &mut info.map(|value| [value; LANES]));
             }
         }
         kind @ (SAMPLE_LZ | SAMPLE_L | SAMPLE_D) => {
             let sampler = Sampler::load(memory, message, &request, &surface)?;
             let get =
-                |parameters: [usize; 3]| parameters.map(|parameter| request.floats(parameter));
+                |[u, v, r]: [usize; 3]| [request.floats(u), request.floats(v), request.floats(r)];
             let (points, lods) = match kind {
                 SAMPLE_LZ => (get([0, 1, 2]), [0.0; LANES]),
                 SAMPLE_L => (get([1, 2, 3]), request.floats(0)),
                 _ => (get([0, 3, 6]), sampler.lods_of([get([1, 4, 7]), get([2, 5, 8])])),
             };
             for (lanes, lod) in groups(request.lanes, each(|lane| lods[lane].to_bits())) {
-                let colors = sampler.sample(&points, f32::from_bits(lod), lanes)?;
+                sampler.sample(&points, f32::from_bits(lod), lanes, colors)?;
                 request.respond(response, lanes, is_float, colors);
             }
         }
@@ -118,11 +119,13 @@ impl<'a> Request<'a> {
         })
     }
 
+    #[inline(always)]
     fn integers(&self, parameter: usize) -> Lanes<u32> {
         let bits = self.input.get(self.parameters, parameter);
         if self.input.element == 2 { each(|lane| bits[lane] as i16 as u32) } else { bits }
     }
 
+    #[inline(always)]
     fn floats(&self, parameter: usize) -> Lanes<f32> {
         let bits = self.input.get(self.parameters, parameter);
         match self.input.element {
@@ -132,9 +135,9 @@ impl<'a> Request<'a> {
     }
 
     #[inline]
-    fn respond(&self, response: &mut [u8], lanes: u32, is_float: bool, mut colors: Colors) {
+    fn respond(&self, response: &mut [u8], lanes: u32, is_float: bool, colors: &mut Colors) {
         if is_float && self.output.element == 2 {
-            colors = colors.each_ref().map(narrow);
+            *colors = colors.each_ref().map(narrow);
         }
         self.output.put(response, lanes, ones(self.channels).map(|channel| &colors[channel]));
     }
