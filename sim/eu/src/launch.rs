@@ -10,7 +10,7 @@ use sim_isa::Family;
 use sim_memory::{AddressSpace, Fault};
 
 use crate::engine::Loaded;
-use crate::lower::{Code, REGISTER_FILE_SIZE, REGISTER_SIZE, Start};
+use crate::lower::{Code, LocalIds, REGISTER_FILE_SIZE, REGISTER_SIZE, Start};
 use crate::ports::{LOCAL_MEMORY_SIZE, Ports};
 use crate::thread::{self, Status, Thread};
 use crate::{Dispatch, Engine, interpret, jit};
@@ -124,6 +124,7 @@ impl<'a> Launch<'a> {
             control: thread::initial_control(dispatch),
             simd_size: simd_size as u8,
             full: dispatch.right_execution_mask & all == all,
+            local_ids: LocalIds::new(&dispatch.per_thread_data, threads as usize),
         };
         let code = Code { family: Family::Gen12Lp, memory, base: dispatch.instruction_base };
         let kernel = (start, engine.load(&code, start));
@@ -215,11 +216,11 @@ impl Run<'_> {
             let (loaded, entry) =
                 (&self.routines[thread.position.routine].1, thread.position.block);
             let machine = (&mut *self.context, &mut *thread.state, &mut self.ports);
-            let last = if let Some(code) = loaded.tiers.code_at(entry) {
+            let last = if let Some(code) = loaded.tiers.code_at(entry, thread.interpreted) {
                 thread.intact_below = thread.intact_below.min(code.first_stored_register());
                 code.run(&loaded.routine, entry, machine)?
             } else {
-                thread.intact_below = 0;
+                (thread.intact_below, thread.interpreted) = (0, true);
                 let mut work = 0;
                 let last = interpret::run(&loaded.routine, entry, machine, &mut work)?;
                 self.launch.engine.jit.note_work(loaded, work);
@@ -237,6 +238,7 @@ impl Run<'_> {
 
     /// Carries out the call or the return at the end of a block, or gives its fault.
     fn change_routine(&mut self, thread: &mut Thread, last: BlockId) -> Result<(), Fault> {
+        thread.interpreted = false;
         let routine = &self.routines[thread.position.routine].1.routine;
         match &routine.blocks[last as usize].end {
             &End::Stop(Stop::Call { resume, return_offset }) => {
@@ -258,7 +260,13 @@ impl Run<'_> {
         }
         let (ip, control) =
             (thread.state.word(state::TARGET_IP), thread.state.word(state::CONTROL));
-        let start = Start { ip, control, full: false, ..self.launch.kernel.0 };
+        let start = Start {
+            ip,
+            control,
+            full: false,
+            local_ids: LocalIds::default(),
+            ..self.launch.kernel.0
+        };
         Ok(self.routines.iter().position(|(known, _)| *known == start).unwrap_or_else(|| {
             self.routines.push((start, self.launch.engine.load(&self.launch.code, start)));
             self.routines.len() - 1

@@ -47,6 +47,8 @@ pub(crate) struct Thread {
     pub(crate) state: Box<State>,
     pub(crate) position: Position,
     pub(crate) status: Status,
+    /// The interpreter has run it since it started, called or returned.
+    pub(crate) interpreted: bool,
     /// The state below this offset still holds the walker's payload from an earlier group.
     pub(crate) intact_below: usize,
     /// The state below the flags, when the thread starts.
@@ -63,6 +65,7 @@ impl Thread {
             state: Box::new(State::new_zeroed()),
             position: Position::default(),
             status: Status::Finished,
+            interpreted: false,
             intact_below: 0,
             first_words: [0; 12],
             header: [0; 8],
@@ -113,7 +116,7 @@ impl Thread {
         self.state.bytes[usize::from(state::REGISTERS)..PAYLOAD].copy_from_slice(header.as_bytes());
         self.state.bytes[..size_of_val(&self.first_words)]
             .copy_from_slice(self.first_words.as_bytes());
-        self.position = Position::default();
+        (self.position, self.interpreted) = (Position::default(), false);
         self.frames.clear();
         self.status = if self.first_words[0] == 0 { Status::Finished } else { Status::Running };
     }

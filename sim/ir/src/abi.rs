@@ -79,8 +79,9 @@ pub struct Context {
 pub struct Job<R = Routine> {
     /// The code.
     pub routine: R,
-    /// Whether a thread can also enter at the top of every loop, which makes slower code.
-    pub enter_at_loops: bool,
+    /// Whether the code can take over a thread that the interpreter has begun, at any barrier or
+    /// loop. That makes it slower.
+    pub takes_over: bool,
     /// LLVM's name of the processor to compile for.
     pub cpu: String,
 }

@@ -12,7 +12,7 @@ pub enum Space {
     /// The buffer at this index of the binding table. Past its end, reads are zero and writes are
     /// dropped.
     Surface(u8),
-    /// The group's shared local memory, bounded like a surface.
+    /// The group's shared local memory, bounded like a surface. Addresses have 16 bits.
     Local,
     /// The general state base address.
     General,

@@ -6,6 +6,9 @@ use crate::{Access, AtomicOp, BinaryOp, Comparison, FloatOp, ImageMessage, Unary
 
 /// The most lanes in a value.
 pub const MAX_LANES: usize = 32;
+/// Addresses are compared in groups of this many lanes, so that a work-group whose rows are
+/// narrower than a thread still has regular ones.
+pub const GROUP: usize = 8;
 /// The number of value slots.
 pub const MAX_VALUES: usize = 256;
 

@@ -39,20 +39,7 @@ pub(crate) fn compile(mut assembly: String, cpu: &str) -> anyhow::Result<Vec<u8>
     module.set_triple(&triple);
     module.set_data_layout(&machine.get_target_data().get_data_layout());
     module.verify().map_err(message)?;
-    module
-        .run_passes(
-            &std::env::var("PASSES").unwrap_or(PASSES.into()),
-            &machine,
-            PassBuilderOptions::create(),
-        )
-        .map_err(message)?;
-    if let Ok(dir) = std::env::var("JITDUMP") {
-        std::fs::write(format!("{dir}/in.ll"), &assembly)?;
-        module.print_to_file(format!("{dir}/out.ll")).map_err(message)?;
-        machine
-            .write_to_file(&module.clone(), FileType::Assembly, format!("{dir}/out.s").as_ref())
-            .map_err(message)?;
-    }
+    module.run_passes(PASSES, &machine, PassBuilderOptions::create()).map_err(message)?;
     Ok(machine
         .write_to_memory_buffer(&module, FileType::Object)
         .map_err(message)?

@@ -1,5 +1,6 @@
 //! Translates a routine to one LLVM function: its entries, its blocks and the edges between them.
 
+use std::collections::HashMap;
 use std::mem::offset_of;
 
 use sim_ir::abi::{Context, FAULTED, Job};
@@ -11,7 +12,7 @@ use crate::graph::Graph;
 use crate::liveness::{Demand, Liveness, Need, Plan, indirect_bytes, state_size};
 use crate::llvm::{BOOL, Element, I32, Label, Odds, Type, Val, Writer, word};
 use crate::registers::{Owners, Registers, Run, Tag};
-use crate::{arithmetic, messages};
+use crate::{arithmetic, messages, steps};
 
 pub(crate) struct Function {
     pub(crate) text: String,
@@ -36,6 +37,7 @@ struct Translator<'a> {
     routine: &'a Routine,
     graph: &'a Graph,
     liveness: &'a Liveness<'a>,
+    address_steps: HashMap<(BlockId, usize), u32>,
     w: Writer,
     registers: Registers,
     context: Val,
@@ -56,7 +58,7 @@ pub(crate) fn translate(job: &Job) -> Function {
     let mut entries = vec![0];
     for &id in &graph.order {
         match routine.blocks[id as usize].end {
-            End::Loop { target, spins } if spins || job.enter_at_loops => entries.push(target),
+            End::Loop { target, spins } if spins || job.takes_over => entries.push(target),
             ref end => entries.extend(end.resumes_at()),
         }
     }
@@ -71,10 +73,16 @@ pub(crate) fn translate(job: &Job) -> Function {
         size_of::<Context>(),
         sim_ir::state::SIZE,
     );
+    let liveness = Liveness::new(routine, &graph);
     let mut translator = Translator {
         routine,
         graph: &graph,
-        liveness: &Liveness::new(routine, &graph),
+        liveness: &liveness,
+        address_steps: if job.takes_over {
+            HashMap::new()
+        } else {
+            steps::address_steps(routine, &graph, &liveness)
+        },
         registers: Registers::new(memory, state_size(routine)),
         context,
         cancel: w.load_field(pointer, context, offset_of!(Context, cancel)),
@@ -389,7 +397,8 @@ impl Translator<'_> {
             state = Some(self.registers.memory);
         }
         let (context, fault, values) = (self.context, self.fault, &self.values);
-        messages::Sender { w: &mut self.w, context, state, fault, values, inst, place }.send()
+        let step = self.address_steps.get(&place).map(|step| *step as usize);
+        messages::Sender { w: &mut self.w, context, state, fault, values, inst, place, step }.send()
     }
 }
 

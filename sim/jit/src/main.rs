@@ -16,6 +16,7 @@ mod liveness;
 mod llvm;
 mod messages;
 mod registers;
+mod steps;
 
 use std::io::{Read, Write};
 

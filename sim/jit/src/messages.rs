@@ -7,17 +7,18 @@
 use std::mem::offset_of;
 
 use sim_ir::abi::{Context, Slots, Window};
-use sim_ir::{Access, AtomicOp, BlockId, Inst, Kind, MAX_LANES, Op, Space, Value, lane_bits};
+use sim_ir::{
+    Access, AtomicOp, BlockId, GROUP, Inst, Kind, MAX_LANES, Op, Space, Value, lane_bits,
+};
 
 use crate::function::type_of;
 use crate::llvm::{BOOL, Element, I32, I64, Label, Odds, Val, Writer, word};
 
-/// Addresses are tested in groups of this many lanes, so that a work-group whose rows are narrower
-/// than a thread still gets plain loads.
-const GROUP: usize = 8;
-
 /// The bytes in four dwords. They are common enough to be worth a better shuffle than LLVM finds.
 const QUAD: usize = 16;
+
+const CACHE_LINE: usize = 64;
+const PREFETCH_DISTANCE: usize = 2048;
 
 /// One operation that may need the interpreter.
 pub(crate) struct Sender<'a> {
@@ -29,6 +30,8 @@ pub(crate) struct Sender<'a> {
     pub(crate) values: &'a [Val],
     pub(crate) inst: &'a Inst,
     pub(crate) place: (BlockId, usize),
+    /// The distance between the addresses in each group of lanes, if it is known.
+    pub(crate) step: Option<usize>,
 }
 
 /// A message's addresses, seen through its window.
@@ -155,6 +158,9 @@ impl Sender<'_> {
     /// Whether `wrong` is zero, and the high half right, in each lane that takes part.
     fn none(&mut self, target: &Target, wrong: Val) -> Val {
         let wrong = self.w.binary("or", wrong, target.elsewhere);
+        if wrong.known() == Some(0) {
+            return BOOL.times(1).constant(1);
+        }
         let wrong = self.only_enabled(target, wrong);
         self.w.is_zero(wrong)
     }
@@ -201,7 +207,8 @@ impl Sender<'_> {
             self.w.table((0..lanes).map(|lane| (lane % group * stride) as u32)),
         );
         let irregular = self.w.binary("xor", distances, expected);
-        let regular = self.none(target, irregular);
+        let is_known = self.step == Some(stride);
+        let regular = self.none(target, if is_known { irregular.like(0) } else { irregular });
 
         let (mut highest, mut pointers) = (word(0), Vec::new());
         for lane in (0..lanes).step_by(group) {
@@ -214,12 +221,61 @@ impl Sender<'_> {
         (self.w.select(outside, outside.like(0), regular), pointers)
     }
 
+    fn rules_out(&self, access: &Access, stride: usize) -> bool {
+        access.low.lanes > 1 && self.step.is_some_and(|step| step != stride)
+    }
+
+    /// Writes `path` for where [`Sender::regular`] holds. Equal addresses are the rarer case, so
+    /// two lanes are compared before all are.
+    fn attempt_regular(
+        &mut self,
+        access: &Access,
+        target: &Target,
+        stride: usize,
+        path: impl FnOnce(&mut Self, &[Val]),
+    ) {
+        if self.rules_out(access, stride) {
+            return;
+        }
+        let low = self.integer(access.low);
+        let [first, second] = [0, 1].map(|lane| self.w.pick(low, [Some(lane)]));
+        let step = self.w.binary("sub", second, first);
+        let promising = if stride != 0 || self.step.is_some() || low.ty.lanes == 1 {
+            BOOL.times(1).constant(1)
+        } else {
+            self.w.compare("icmp eq", step, word(stride as u32))
+        };
+        let (other, otherwise) = (self.w.label(), self.w.branch(promising, Odds::Mostly));
+        let (fits, pointers) = self.regular(access, target, stride);
+        self.attempt(fits, Odds::AlmostAlways, |this| path(this, &pointers));
+        self.w.jump(other, &[]);
+        self.w.move_to(otherwise);
+        self.w.jump(other, &[]);
+        self.w.move_to(other);
+    }
+
+    /// Later threads most likely go on where this one stops. A thread is too long for the host to
+    /// have many of them in flight and so hide the wait for memory.
+    fn prefetch(&mut self, access: &Access, pointer: Val, bytes: usize, for_writing: bool) {
+        if access.space == Space::Local || access.consecutive {
+            return;
+        }
+        for line in (0..bytes).step_by(CACHE_LINE) {
+            let ahead = self.w.field(pointer, PREFETCH_DISTANCE + line);
+            self.w.call(
+                "prefetch",
+                &[ahead.ty],
+                None,
+                &[ahead, word(for_writing.into()), word(3), word(1)],
+            );
+        }
+    }
+
     fn load(&mut self, access: &Access, done: Label) {
         let target = self.target(access, offset_of!(Window, readable));
         let (size, lanes, scattered) =
             (usize::from(access.size), self.lanes(), target.offsets.ty.lanes > 1);
         let element = Element::of_size(size);
-        let likely = if scattered { Odds::Mostly } else { Odds::AlmostAlways };
         let components = |this: &mut Self, part: &dyn Fn(&mut Writer, usize) -> Val| {
             let parts = access.components.iter().map(|offset| {
                 let part = part(this.w, usize::from(*offset));
@@ -231,8 +287,8 @@ impl Sender<'_> {
 
         if scattered || access.consecutive {
             let stride = (access.span() as usize).next_power_of_two();
-            let (fits, pointers) = self.regular(access, &target, stride);
-            self.attempt(fits, likely, |this| {
+            self.attempt_regular(access, &target, stride, |this, pointers| {
+                this.prefetch(access, pointers[0], lanes * stride, false);
                 if stride == QUAD && lanes == GROUP * pointers.len() {
                     let groups: Vec<_> =
                         pointers.iter().map(|pointer| load_quads(this.w, *pointer)).collect();
@@ -251,8 +307,7 @@ impl Sender<'_> {
             });
         }
         if !access.consecutive {
-            let (fits, pointers) = self.regular(access, &target, 0);
-            self.attempt(fits, if scattered { Odds::Unknown } else { likely }, |this| {
+            self.attempt_regular(access, &target, 0, |this, pointers| {
                 components(this, &|w, offset| {
                     let rows = pointers.iter().map(|pointer| {
                         let scalar = w.load_field(element.times(1), *pointer, offset);
@@ -285,12 +340,14 @@ impl Sender<'_> {
     fn store(&mut self, access: &Access, data: &[Value], done: Label) {
         let target = self.target(access, offset_of!(Window, writable));
         let (size, lanes) = (usize::from(access.size), self.lanes());
-        let dense = access.span() as usize == size * data.len();
+        let dense = access.span() as usize == size * data.len()
+            && !self.rules_out(access, size * data.len());
         if dense && (target.offsets.ty.lanes > 1 || access.consecutive || lanes == 1) {
             let (fits, pointers) = self.regular(access, &target, size * data.len());
             let all = self.w.compare("icmp eq", target.enabled, word(lane_bits(lanes as u8)));
             let whole = self.w.binary("and", fits, all);
             self.attempt(whole, Odds::Mostly, |this| {
+                this.prefetch(access, pointers[0], lanes * size * data.len(), true);
                 let rows = this.interleave(data, size, pointers.len());
                 rows.into_iter()
                     .zip(&pointers)

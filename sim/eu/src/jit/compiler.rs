@@ -47,8 +47,8 @@ impl Compiler {
         Some(Compiler { program, cpu, cache: settings.cache, version })
     }
 
-    pub(super) fn job<'a>(&'a self, routine: &'a Routine, enter_at_loops: bool) -> Job<'a> {
-        let job = abi::encode(&abi::Job { routine, enter_at_loops, cpu: self.cpu.into() });
+    pub(super) fn job<'a>(&'a self, routine: &'a Routine, takes_over: bool) -> Job<'a> {
+        let job = abi::encode(&abi::Job { routine, takes_over, cpu: self.cpu.into() });
         let key =
             blake3::Hasher::new().update(self.version.as_bytes()).update(&job).finalize().to_hex();
         let cache_file = self.cache.as_ref().map(|cache| cache.join(&key[..1]).join(key.as_str()));

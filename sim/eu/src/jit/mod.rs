@@ -27,11 +27,11 @@ struct Tier {
     code: OnceLock<HostCode>,
 }
 
-/// A routine's compiled forms: the best one, and one that a thread can enter in the middle of a
-/// long loop that it began in the interpreter.
+/// A routine's compiled forms: the best one, and one that can take over a long thread that began
+/// in the interpreter.
 pub(crate) struct Tiers {
     best: Tier,
-    with_loop_entries: Tier,
+    taking_over: Tier,
     threshold: u64,
     /// The operations interpreted since the last form arrived.
     work: AtomicU64,
@@ -42,27 +42,26 @@ impl Tiers {
         let size: usize = routine.blocks.iter().map(|block| block.insts.len()).sum();
         Tiers {
             best: Tier::default(),
-            with_loop_entries: Tier::default(),
+            taking_over: Tier::default(),
             threshold: COMPILE_COST.0 + COMPILE_COST.1 * size as u64,
             work: AtomicU64::new(0),
         }
     }
 
     #[inline]
-    fn tier(&self, enter_at_loops: bool) -> &Tier {
-        if enter_at_loops { &self.with_loop_entries } else { &self.best }
+    fn tier(&self, takes_over: bool) -> &Tier {
+        if takes_over { &self.taking_over } else { &self.best }
     }
 
     #[inline]
-    pub(crate) fn code_at(&self, block: BlockId) -> Option<&HostCode> {
-        let usable = |loops| self.tier(loops).code.get().filter(|code| code.has_entry(block));
-        usable(false).or_else(|| usable(true))
+    pub(crate) fn code_at(&self, block: BlockId, interpreted: bool) -> Option<&HostCode> {
+        self.tier(interpreted).code.get().filter(|code| code.has_entry(block))
     }
 
-    fn install(&self, enter_at_loops: bool, code: Option<HostCode>) {
+    fn install(&self, takes_over: bool, code: Option<HostCode>) {
         if let Some(code) = code {
             self.work.store(0, Ordering::Relaxed);
-            self.tier(enter_at_loops).code.get_or_init(|| code);
+            self.tier(takes_over).code.get_or_init(|| code);
         }
     }
 }
@@ -96,12 +95,12 @@ impl Jit {
     /// Counts interpreted operations, and starts a compiler if they have become enough.
     pub(crate) fn note_work(self: &Arc<Jit>, loaded: &Arc<Loaded>, work: u64) {
         let tiers = &loaded.tiers;
-        let enter_at_loops = tiers.best.code.get().is_some();
-        let requested = &tiers.tier(enter_at_loops).requested;
+        let takes_over = tiers.best.code.get().is_some();
+        let requested = &tiers.tier(takes_over).requested;
         if self.compiler.is_none()
             || requested.load(Ordering::Relaxed)
             || tiers.work.fetch_add(work, Ordering::Relaxed)
-                < tiers.threshold * if enter_at_loops { 4 } else { 1 }
+                < tiers.threshold * if takes_over { 4 } else { 1 }
             || self.running.load(Ordering::Relaxed) >= MAX_COMPILERS
             || requested.swap(true, Ordering::Relaxed)
         {
@@ -111,11 +110,10 @@ impl Jit {
         let (jit, loaded) = (Arc::clone(self), Arc::clone(loaded));
         let spawned = std::thread::Builder::new().name("ferrule-jit".into()).spawn(move || {
             let job =
-                jit.compiler.as_ref().map(|compiler| compiler.job(&loaded.routine, enter_at_loops));
-            loaded.tiers.install(
-                enter_at_loops,
-                job.and_then(|job| job.cached().or_else(|| job.compile())),
-            );
+                jit.compiler.as_ref().map(|compiler| compiler.job(&loaded.routine, takes_over));
+            loaded
+                .tiers
+                .install(takes_over, job.and_then(|job| job.cached().or_else(|| job.compile())));
             jit.running.fetch_sub(1, Ordering::Relaxed);
         });
         if let Err(error) = spawned {

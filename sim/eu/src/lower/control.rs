@@ -76,6 +76,7 @@ pub(super) fn lower_graph(graph: &Graph, start: Start) -> Result<Routine, Stop> 
     Ok(Routine {
         blocks: lowering.blocks,
         channels: start.simd_size,
+        payload_steps: start.local_ids.in_state(),
         waiting_masks: WAITING_MASKS..waiting_masks_end as u16,
     })
 }

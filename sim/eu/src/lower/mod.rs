@@ -16,7 +16,7 @@ use std::ops::Range;
 
 pub(crate) use float::ROUNDING_SHIFT;
 pub(crate) use flow::Code;
-use sim_ir::{Block, End, Routine, Stop};
+use sim_ir::{Block, End, GROUP, Routine, Stop, state};
 
 /// The bytes in a general register.
 pub(crate) const REGISTER_SIZE: u16 = 32;
@@ -34,6 +34,36 @@ pub(crate) struct Start {
     pub(crate) simd_size: u8,
     /// Whether all of them are enabled.
     pub(crate) full: bool,
+    pub(crate) local_ids: LocalIds,
+}
+
+/// For each group of words in the threads' own payload, the step from one word to the next, if it
+/// is 0 or 1 in all threads. Local ids mostly are so, and most addresses follow from them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct LocalIds([Option<u8>; 12]);
+
+impl LocalIds {
+    pub(crate) fn new(per_thread_data: &[u8], threads: usize) -> LocalIds {
+        let share = per_thread_data.len() / threads;
+        let steps_by = |group: usize, step: u8| {
+            per_thread_data.chunks_exact(share).all(|own| {
+                let word = |lane: usize| {
+                    u16::from_le_bytes([0, 1].map(|byte| own[2 * (group * GROUP + lane) + byte]))
+                };
+                word(0) < 0x4000
+                    && (1..GROUP).all(|lane| word(lane) == word(0) + u16::from(step) * lane as u16)
+            })
+        };
+        let groups = share / (2 * GROUP);
+        LocalIds(std::array::from_fn(|group| {
+            (0..2).find(|step| group < groups && steps_by(group, *step))
+        }))
+    }
+
+    fn in_state(self) -> Vec<(u16, u8)> {
+        let offsets = (state::REGISTERS + REGISTER_SIZE..).step_by(2 * GROUP);
+        offsets.zip(self.0).filter_map(|(offset, step)| Some((offset, step?))).collect()
+    }
 }
 
 /// The routine at `start`, and the instruction pointers of the code that it depends on. What cannot
@@ -42,6 +72,7 @@ pub(crate) fn lower(code: &Code<'_>, start: Start) -> (Routine, Vec<Range<u32>>)
     let refuse = |stop: Stop| Routine {
         blocks: vec![Block { end: End::Stop(stop), ..Block::default() }],
         channels: start.simd_size,
+        payload_steps: Vec::new(),
         waiting_masks: 0..0,
     };
     match flow::Graph::new(code, start.ip) {

@@ -11,6 +11,8 @@ use crate::machine::{BUFFER, END, Machine, WRITE, load_block, store_register};
 
 const FIRST: usize = 10;
 const REGISTERS: usize = 16;
+/// Holds small offsets that are often, but not always, evenly spaced.
+const STEPPED: usize = 50;
 const SCRATCH_OFFSET: usize = 0x80;
 const INPUT_OFFSET: usize = 0x800;
 const OUTPUT_OFFSET: usize = 0x1000;
@@ -325,10 +327,23 @@ impl Generator {
                 head(self, "and"),
                 self.register()
             ),
-            1 => emit!(self, "{} r32.0<1>:d 0:w", head(self, "mov")),
+            1 if self.one_in(2) => emit!(self, "{} r32.0<1>:d 0:w", head(self, "mov")),
+            1 | 2 => emit!(self, "{} r32.0<1>:d r{STEPPED}.0<8;8,1>:d", head(self, "mov")),
             _ => emit!(self, "{} r32.0<1>:d r1.0<8;8,1>:uw {stride}:w", head(self, "mul")),
         }
         emit!(self, "{} r32.0<1>:d r32.0<8;8,1>:d {base}:w", head(self, "add"));
+    }
+
+    fn change_stepped_offsets(&mut self) {
+        let (shape, amount) = (self.shape(&[1, 8, 16, 16, 16]), 4 * self.rng.usize(..16));
+        let (own, predicated) = (format!("r{STEPPED}.0<1;1,0>:d"), self.one_in(8));
+        let (opcode, sources) = match self.rng.usize(..4) {
+            0 => ("mul", format!("r1.0<8;8,1>:uw {}:w", self.pick(&[0, 4, 4, 8, 16]))),
+            1 => (self.pick(&["or", "xor"]), format!("{own} {amount}:w")),
+            2 => ("and", format!("{own} {}:w", !amount as i16)),
+            _ => ("add", format!("{own} {amount}:w")),
+        };
+        emit!(self, "{} r{STEPPED}.0<1>:d {sources}", self.head(opcode, shape, predicated, None));
     }
 
     fn message(&mut self) {
@@ -468,6 +483,7 @@ impl Generator {
                 4..7 => self.message(),
                 7..9 => self.special(),
                 9..11 => self.three_sources(),
+                11..13 => self.change_stepped_offsets(),
                 _ => self.arithmetic(),
             }
         }
@@ -486,6 +502,7 @@ impl Generator {
             self,
             "(W) mov (1|M0) f0.0<1>:ud r10.0<0;1,0>:ud\n(W) mov (1|M0) f1.0<1>:ud r10.1<0;1,0>:ud"
         );
+        emit!(self, "(W) shl (16|M0) r{STEPPED}.0<1>:d r1.0<16;16,1>:uw 2:w");
         self.statements(0);
         for index in (0..REGISTERS).step_by(2) {
             let (register, offset) = (FIRST + index, OUTPUT_OFFSET + 32 * index);

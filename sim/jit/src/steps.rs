@@ -1,0 +1,212 @@
+//! Finds the addresses whose lanes are a known distance apart, so that their messages need not
+//! look at each lane.
+//!
+//! Most addresses are a multiple of the local id plus something uniform. What is known here holds
+//! in disabled lanes too, because compiled code computes them unless it blends. It does not hold in
+//! a state that the interpreter has worked on.
+
+use std::collections::HashMap;
+
+use sim_ir::{
+    BinaryOp, BlockId, End, GROUP, Inst, Kind, MAX_VALUES, Op, Region, Routine, Space, Stop, Value,
+};
+
+use crate::graph::Graph;
+use crate::liveness::{Liveness, Plan, state_size};
+
+/// In each group of lanes, a lane is the first plus its index times `step`, in its low `bits`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Steps {
+    step: u32,
+    bits: u8,
+}
+
+const UNIFORM: Steps = Steps { step: 0, bits: 32 };
+
+/// An element of the state is the `lane`th of a group that starts at `anchor`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Member {
+    anchor: u16,
+    lane: u8,
+    size: u8,
+    steps: Steps,
+}
+
+/// By the offset of the element.
+type Members = std::collections::BTreeMap<usize, Member>;
+
+/// The furthest that a group's last element lies from its first.
+const GROUP_REACH: usize = GROUP * 4 * 4;
+
+/// The distance between the addresses in each group of lanes, by block and operation.
+pub(crate) fn address_steps(
+    routine: &Routine,
+    graph: &Graph,
+    liveness: &Liveness<'_>,
+) -> HashMap<(BlockId, usize), u32> {
+    let mut first = Members::new();
+    for &(offset, step) in &routine.payload_steps {
+        add_members(
+            &mut first,
+            Region::packed(offset, 2),
+            GROUP,
+            Steps { step: step.into(), bits: 32 },
+        );
+    }
+    let mut at_start: Vec<Option<Members>> = vec![None; routine.blocks.len()];
+    at_start[0] = Some(first);
+    loop {
+        let (mut found, mut changed) = (HashMap::new(), false);
+        for &id in &graph.order {
+            let (block, members) =
+                (&routine.blocks[id as usize], at_start[id as usize].clone().unwrap_or_default());
+            let mut walk = Walk {
+                members,
+                steps: [None; MAX_VALUES],
+                constants: [None; MAX_VALUES],
+                size: state_size(routine),
+            };
+            for (index, (inst, plan)) in
+                block.insts.iter().zip(&liveness.plans[id as usize]).enumerate()
+            {
+                found.extend(walk.address_step(&inst.op).map(|step| ((id, index), step)));
+                walk.step(inst, *plan);
+            }
+            if matches!(block.end, End::Stop(Stop::Call { .. })) {
+                walk.members.clear();
+            }
+            for next in block.end.successors() {
+                let known = at_start[next as usize].get_or_insert_with(|| walk.members.clone());
+                let before = known.len();
+                known.retain(|offset, member| walk.members.get(offset) == Some(member));
+                changed |= known.len() != before;
+            }
+        }
+        if !changed {
+            return found;
+        }
+    }
+}
+
+fn add_members(members: &mut Members, region: Region, lanes: usize, steps: Steps) {
+    for lane in 0..lanes {
+        let anchor = region.lane(lane - lane % GROUP) as u16;
+        members.insert(
+            region.lane(lane),
+            Member { anchor, lane: (lane % GROUP) as u8, size: region.size, steps },
+        );
+    }
+}
+
+/// One block, from its start to its end.
+struct Walk {
+    members: Members,
+    steps: [Option<Steps>; MAX_VALUES],
+    constants: [Option<u32>; MAX_VALUES],
+    size: usize,
+}
+
+impl Walk {
+    fn of(&self, value: Value) -> Option<Steps> {
+        if value.lanes == 1 { Some(UNIFORM) } else { self.steps[usize::from(value.slot)] }
+    }
+
+    fn address_step(&self, op: &Op) -> Option<u32> {
+        let (Op::Load(access) | Op::Store(access, _)) = op else { return None };
+        // Where the addresses' low half is all there is, a group that wraps is out of bounds.
+        let bits = if access.space == Space::Local { 16 } else { 32 };
+        let steps = self.of(access.low).filter(|steps| steps.bits >= bits)?;
+        Some(steps.step & (u32::MAX >> (32 - bits)))
+    }
+
+    fn step(&mut self, inst: &Inst, plan: Plan) {
+        let steps = match inst.op {
+            Op::Constant(_) | Op::Splat(_) => Some(UNIFORM),
+            Op::Table(ref table) => {
+                let step = table.get(1).map_or(0, |second| second.wrapping_sub(table[0]));
+                let even = table.chunks(GROUP).all(|group| {
+                    group.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == step)
+                });
+                even.then_some(Steps { step, bits: 32 })
+            }
+            Op::Read { region, .. } => self.read(region, inst.result.lanes.into()),
+            Op::Write { region, value, .. } => {
+                (0..value.lanes.into()).for_each(|lane| self.forget(region.bytes(lane)));
+                if let Some(steps) =
+                    self.of(value).filter(|_| !plan.blends && region.size == 4 && value.lanes > 1)
+                {
+                    add_members(&mut self.members, region, value.lanes.into(), steps);
+                }
+                None
+            }
+            Op::WriteIndirect { .. } => {
+                self.forget(0..self.size);
+                None
+            }
+            Op::Image(ref message) => {
+                self.forget(message.response.start.into()..message.response.end.into());
+                None
+            }
+            Op::Unary(..) | Op::Binary(..) | Op::Compare(..) | Op::Select(..)
+                if inst.op.operands().iter().all(|operand| self.of(*operand) == Some(UNIFORM)) =>
+            {
+                Some(UNIFORM)
+            }
+            Op::Binary(op, a, b) if a.kind == Kind::Word => self.binary(op, a, b),
+            _ => None,
+        };
+        for slot in
+            (0..inst.op.result_count()).map(|index| usize::from(inst.result.component(index).slot))
+        {
+            self.steps[slot] = steps;
+            self.constants[slot] =
+                if let Op::Constant(bits) = inst.op { Some(bits as u32) } else { None };
+        }
+    }
+
+    fn read(&self, region: Region, lanes: usize) -> Option<Steps> {
+        let first = self.members.get(&region.lane(0))?;
+        let in_step = |lane: usize| {
+            let leader = self.members.get(&region.lane(lane - lane % GROUP))?;
+            let expected = Member {
+                anchor: leader.anchor,
+                lane: leader.lane + (lane % GROUP) as u8,
+                size: region.size,
+                steps: first.steps,
+            };
+            (*self.members.get(&region.lane(lane))? == expected).then_some(())
+        };
+        (0..lanes).try_for_each(in_step).map(|()| first.steps)
+    }
+
+    /// Drops the groups that have an element among these bytes.
+    fn forget(&mut self, bytes: std::ops::Range<usize>) {
+        let near = self.members.range(bytes.start.saturating_sub(3)..bytes.end);
+        let hit = near.filter(|(offset, member)| *offset + usize::from(member.size) > bytes.start);
+        for anchor in hit.map(|(_, member)| member.anchor).collect::<Vec<_>>() {
+            let group = usize::from(anchor)..usize::from(anchor) + GROUP_REACH;
+            let members = self.members.range(group).filter(|(_, member)| member.anchor == anchor);
+            for offset in members.map(|(offset, _)| *offset).collect::<Vec<_>>() {
+                self.members.remove(&offset);
+            }
+        }
+    }
+
+    fn binary(&self, op: BinaryOp, a: Value, b: Value) -> Option<Steps> {
+        let (x, y) = (self.of(a)?, self.of(b)?);
+        let (bits, constant) = (x.bits.min(y.bits), self.constants[usize::from(b.slot)]);
+        Some(match op {
+            BinaryOp::Add => Steps { step: x.step.wrapping_add(y.step), bits },
+            BinaryOp::Subtract => Steps { step: x.step.wrapping_sub(y.step), bits },
+            BinaryOp::Multiply => Steps { step: x.step.wrapping_mul(constant?), bits },
+            BinaryOp::ShiftLeft => Steps { step: x.step.wrapping_shl(constant?), bits },
+            // The bits below the step's lowest are the same in all lanes, and may change at will.
+            BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => {
+                let touched = if op == BinaryOp::And { !constant? } else { constant? };
+                let varying = u32::MAX.checked_shl(x.step.trailing_zeros()).unwrap_or(0);
+                Steps { step: x.step, bits: bits.min((touched & varying).trailing_zeros() as u8) }
+            }
+            _ => return None,
+        })
+    }
+}
