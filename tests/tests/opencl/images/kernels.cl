@@ -29,11 +29,17 @@ kernel void load_float(read_only image2d_t from, global float4 *out) {
     out[1] = convert_float4(read_imageh(from, (int2)0));
 }
 
-kernel void sample_2d(read_only image2d_t from, sampler_t sampler, global float4 *points) {
-    points[AT.x] = read_imagef(from, sampler, points[AT.x].xy);
-}
+#define SAMPLE(name, type, part) \
+    kernel void name(read_only type from, sampler_t sampler, global float4 *points) { \
+        points[AT.x] = read_imagef(from, sampler, points[AT.x].part); \
+    }
+SAMPLE(sample_1d, image1d_t, x)
+SAMPLE(sample_1d_array, image1d_array_t, xy)
+SAMPLE(sample_2d, image2d_t, xy)
+SAMPLE(sample_2d_array, image2d_array_t, xyzw)
+SAMPLE(sample_3d, image3d_t, xyzw)
 
-kernel void sample_3d(read_only image3d_t from, global float4 *points) {
+kernel void sample_smoothly(read_only image3d_t from, global float4 *points) {
     const sampler_t smooth = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
     points[AT.x] = read_imagef(from, smooth, points[AT.x]);
 }

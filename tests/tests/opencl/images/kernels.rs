@@ -8,9 +8,11 @@ use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, ClMem};
 use opencl3::program::Program;
 
+use super::model::Model;
 use super::{BYTES, Format, Picture, SHAPES, desc, flat, numbered, supported_formats};
 
 const RED: Format = (CL_R, CL_FLOAT);
+const SHAPE_NAMES: [&str; 5] = ["1d", "1d_array", "2d", "2d_array", "3d"];
 
 struct Bench {
     gpu: Gpu,
@@ -41,6 +43,7 @@ impl Bench {
         bench.writes_convert_as_fills_do([-128, 127, -3, 9], [255, 1, 3, 77], [1.0, 0.0, 1.0, 1.0]);
         bench.reads_convert();
         bench.address_modes_and_filters();
+        bench.random_points_match_the_specification();
         bench.levels_are_sampled();
         bench.levels_are_written();
         bench.kernels_query_images();
@@ -73,8 +76,7 @@ impl Bench {
     }
 
     fn every_type_is_read_and_written(&self) {
-        for ((ty, size), name) in SHAPES.into_iter().zip(["1d", "1d_array", "2d", "2d_array", "3d"])
-        {
+        for ((ty, size), name) in SHAPES.into_iter().zip(SHAPE_NAMES) {
             let (pixels, desc) = (numbered(size), desc(ty, size));
             let (from, to) = (
                 Picture::of(&self.gpu, BYTES, &desc, &pixels),
@@ -176,8 +178,31 @@ impl Bench {
         let corners: [f32; 8] = std::array::from_fn(|index| index as f32);
         let cube = Picture::of(&self.gpu, RED, &desc(CL_MEM_OBJECT_IMAGE3D, [2; 3]), &corners);
         let point = self.gpu.buffer(&[[0.75f32, 1.0, 1.25, 0.0]]);
-        self.run("sample_3d", &[&cube, &point], &[1]);
+        self.run("sample_smoothly", &[&cube, &point], &[1]);
         assert_eq!(self.gpu.read(&point), [[0.25 + 2.0 * 0.5 + 4.0 * 0.75, 0.0, 0.0, 1.0]]);
+    }
+
+    fn random_points_match_the_specification(&self) {
+        let mut random = fastrand::Rng::with_seed(1);
+        for ((ty, size), name) in SHAPES.into_iter().zip(SHAPE_NAMES) {
+            let pixels = numbered(size);
+            let image = Picture::of(&self.gpu, (CL_RGBA, CL_UNORM_INT8), &desc(ty, size), &pixels);
+            for model in Model::all(ty, size, &pixels) {
+                let points: Vec<_> = (0..99).map(|_| model.random_point(&mut random)).collect();
+                let colors =
+                    self.sample(&format!("sample_{name}"), &image, &model.properties(), &points);
+                for (point, color) in points.into_iter().zip(colors) {
+                    let expected = model.sample(point);
+                    let is_close =
+                        |channel: usize| (color[channel] - expected[channel]).abs() < 1e-4;
+                    assert!(
+                        (0..4).all(is_close),
+                        "{name} {:x?} at {point:?}: {color:?}, not {expected:?}",
+                        model.properties()
+                    );
+                }
+            }
+        }
     }
 
     fn levels_are_sampled(&self) {

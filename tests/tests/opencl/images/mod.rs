@@ -1,6 +1,7 @@
 //! Images and samplers.
 
 mod kernels;
+mod model;
 mod objects;
 mod transfers;
 
