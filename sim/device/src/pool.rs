@@ -12,7 +12,7 @@ use sim_eu::{Dispatch, Engine, Launch, ThreadFault, Worker};
 use sim_memory::Fault;
 
 use crate::scheduler::Request;
-use crate::thread::{park_until, spawn};
+use crate::thread::{keep_off_core, park_until, spawn};
 
 /// Long enough that taking a chunk costs nothing, and short enough to even out the end.
 const CHUNK_TIME: Duration = Duration::from_micros(200);
@@ -153,13 +153,15 @@ pub(crate) struct Pool {
     worker: Worker,
     threads: u32,
     helpers: Vec<JoinHandle<()>>,
+    /// The core that the helpers are kept off.
+    own_core: Option<usize>,
     board: Arc<Board>,
 }
 
 impl Pool {
     pub(crate) fn new(threads: u32) -> Self {
         let (engine, board) = (Arc::default(), Arc::default());
-        Self { engine, worker: Worker::new(0), threads, helpers: Vec::new(), board }
+        Self { engine, worker: Worker::new(0), threads, helpers: Vec::new(), own_core: None, board }
     }
 
     pub(crate) fn run(&mut self, walk: Walk, request: &Arc<Request>) -> Result<(), WalkError> {
@@ -196,13 +198,20 @@ impl Pool {
         for slot in self.helpers.len() as u32 + 1..job.workers {
             let board = self.board.clone();
             match spawn("gpu-worker", move || help(&board, slot)) {
-                Ok(helper) => self.helpers.push(helper),
+                Ok(helper) => {
+                    self.helpers.push(helper);
+                    self.own_core = None;
+                }
                 Err(error) => {
                     tracing::warn!(%error, "running on {slot} threads");
                     self.threads = slot;
                     break;
                 }
             }
+        }
+        let core = rustix::thread::sched_getcpu();
+        if self.own_core.replace(core) != Some(core) {
+            keep_off_core(&self.helpers, core);
         }
         for helper in self.helpers.iter().take(job.workers as usize - 1) {
             helper.thread().unpark();

@@ -138,7 +138,8 @@ impl<'a> Launch<'a> {
         })
     }
 
-    /// Runs work-groups to their end, one after the other.
+    /// Runs work-groups to their end, one after the other. The calling thread must have the default
+    /// float environment.
     pub fn run_groups(
         &self,
         worker: &mut Worker,
@@ -155,7 +156,6 @@ impl<'a> Launch<'a> {
     ) -> Result<(), ThreadFault> {
         if worker.launch != self.id {
             worker.prepare(self);
-            jit::reset_float_environment();
         }
         worker.context.cancel = self.cancel;
         let threads = &mut worker.threads[..self.dispatch.threads_per_group as usize];

@@ -8,6 +8,7 @@ use sim_ir::abi::{Context, Slots, WINDOW_LIMIT, Window};
 use sim_ir::{Access, AtomicOp, ImageMessage, Space, Value};
 use sim_memory::Access::{Read, Write};
 use sim_memory::{ADDRESS_MASK, AddressSpace, Fault};
+use smallvec::SmallVec;
 
 use crate::Dispatch;
 use crate::interpret::{Lanes, State, set_bits};
@@ -271,7 +272,10 @@ impl Ports<'_> {
             return Ok(());
         }
         let bytes = |range: &std::ops::Range<u16>| usize::from(range.start)..usize::from(range.end);
-        let payload = message.payloads.each_ref().map(|range| &state.bytes[bytes(range)]).concat();
+        let mut payload = SmallVec::<[u8; 512]>::new();
+        for range in &message.payloads {
+            payload.extend_from_slice(&state.bytes[bytes(range)]);
+        }
         let request = sim_image::Message {
             unit: if message.sampler {
                 sim_image::Unit::Sampler

@@ -2,6 +2,7 @@
 
 use sim_ir::{BlockId, lane_bits, state};
 use sim_memory::Fault;
+use smallvec::SmallVec;
 use zerocopy::{FromZeros, IntoBytes};
 
 use crate::Dispatch;
@@ -33,7 +34,7 @@ struct Frame {
     routine_ip: u32,
     execution_mask: u32,
     control: u32,
-    waiting_masks: (usize, Vec<u8>),
+    waiting_masks: (usize, SmallVec<[u8; 64]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,7 +144,7 @@ impl Thread {
             routine_ip,
             execution_mask: thread.word(state::EXECUTION_MASK),
             control: thread.word(state::CONTROL),
-            waiting_masks: (masks.start, thread.bytes[masks].to_vec()),
+            waiting_masks: (masks.start, SmallVec::from_slice(&thread.bytes[masks])),
         });
         thread.set_word(state::ROUTINE_IP, thread.word(state::TARGET_IP));
         thread.set_word(state::EXECUTION_MASK, thread.word(state::CALL_MASK));

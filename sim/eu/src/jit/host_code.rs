@@ -102,13 +102,3 @@ pub(crate) fn new_context() -> Box<Context> {
         slots: Slots { words: [[0; MAX_LANES]; MAX_VALUES], longs: [[0; MAX_LANES]; MAX_VALUES] },
     })
 }
-
-/// A thread inherits the float modes of the application's thread that started it, which flushes
-/// denormals if the application was linked with `-ffast-math`.
-pub(crate) fn reset_float_environment() {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: this is the default, which Rust assumes.
-    unsafe {
-        std::arch::asm!("ldmxcsr [{}]", in(reg) &0x1f80u32, options(nostack, readonly));
-    }
-}

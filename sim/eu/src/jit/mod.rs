@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use compiler::Compiler;
 use host_code::HostCode;
-pub(crate) use host_code::{new_context, reset_float_environment};
+pub(crate) use host_code::new_context;
 pub use settings::{JitMode, JitSettings};
 use sim_ir::{BlockId, Routine};
 
