@@ -1,10 +1,14 @@
 //! What the commands that read a GPU binary share.
 
-use std::io::{self, BufWriter, ErrorKind, Write};
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use gpu_binfmt::{Program, Target};
+use gpu_binfmt::{Container, Program, Target};
+
+/// Enough of a file to tell its format.
+const HEADER_SIZE: u64 = 64;
 
 /// A file, and the part of it to look at.
 #[derive(clap::Args)]
@@ -25,8 +29,8 @@ impl Input {
         &self,
         command: impl FnOnce(&[u8], &[Program<'_>]) -> Result<()>,
     ) -> Result<()> {
-        let bytes = std::fs::read(&self.file)
-            .with_context(|| format!("cannot read {}", self.file.display()))?;
+        let bytes =
+            read(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
         let result = self.programs(&bytes).and_then(|programs| command(&bytes, &programs));
         result.with_context(|| self.file.display().to_string())
     }
@@ -60,6 +64,16 @@ impl Input {
         };
         (0..program.code().len()).filter(is_chosen).collect()
     }
+}
+
+/// Reads only the start of what is no GPU binary, which may be huge or endless.
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    (&mut file).take(HEADER_SIZE).read_to_end(&mut bytes)?;
+    if Container::detect(&bytes).is_some() {
+        file.read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
 }
 
 /// The GPUs of these programs, for a message.

@@ -172,6 +172,7 @@ fn errors_name_the_file_and_the_cause() {
     for (arguments, words) in [
         ("inspect absent.bin", "cannot read absent.bin"),
         ("inspect src/basic.cl", "src/basic.cl: not an Intel GPU binary"),
+        ("inspect /dev/zero", "not an Intel GPU binary"),
         ("disasm 22.43/basic.fat --kernel nope", "axpy, reduce"),
         ("inspect 22.43/basic.fat --device pvc", "only for skl"),
         ("extract 22.43/basic.fat -o -", "--device"),

@@ -143,29 +143,20 @@ fn services_check_their_arguments_and_give_shared_memory() {
     });
 }
 
+fn limit_address_space(bytes: u64) {
+    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: this only changes a limit of the child process.
+    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &limit) }, 0);
+}
+
 #[test]
 fn an_allocation_that_cannot_be_made_is_an_error() {
     const ADDRESS_SPACE: u64 = 1 << 30;
     in_child(|| {
         let (services, gpu, mut resource) = (attach(), Gpu::new(), null_mut());
-        // SAFETY: this only lowers a limit of the child process.
-        assert_eq!(
-            unsafe {
-                libc::setrlimit(
-                    libc::RLIMIT_AS,
-                    &libc::rlimit { rlim_cur: ADDRESS_SPACE, rlim_max: libc::RLIM_INFINITY },
-                )
-            },
-            0
-        );
+        limit_address_space(ADDRESS_SPACE);
         let status = (services.allocate)(gpu.context.get(), u32::MAX, Some(&mut resource));
-        // SAFETY: this restores it.
-        unsafe {
-            libc::setrlimit(
-                libc::RLIMIT_AS,
-                &libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY },
-            )
-        };
+        limit_address_space(libc::RLIM_INFINITY);
         assert_eq!((status, resource), (ALLOCATION_FAILED, null_mut()));
     });
 }
