@@ -121,7 +121,8 @@ impl Mem {
 }
 
 fn work_of(transfer: Option<Transfer>) -> Work {
-    transfer.map(|transfer| Work::of(Step::Transfer(transfer.into()))).unwrap_or_default()
+    let step = |transfer: Transfer| Step::Call(Box::new(|| transfer.copy_changes()));
+    transfer.map(step).map(Work::of).unwrap_or_default()
 }
 
 impl Queue {

@@ -10,7 +10,10 @@ use opencl3::program::Program;
 
 use super::model::Model;
 use super::{BYTES, Format, Picture, SHAPES, desc, flat, numbered, supported_formats};
+use crate::programs::ocloc;
 
+const SOURCE: &str = include_str!("kernels.cl");
+const OPTIONS: &str = "-cl-std=CL3.0";
 const RED: Format = (CL_R, CL_FLOAT);
 const SHAPE_NAMES: [&str; 5] = ["1d", "1d_array", "2d", "2d_array", "3d"];
 
@@ -30,6 +33,14 @@ fn our_driver() {
 }
 
 #[test]
+fn our_driver_from_patchtokens() {
+    let arguments =
+        ["-device", "tgllp", "-exclude_ir", "--format", "patchtokens", "-options", OPTIONS];
+    let (gpu, binary) = (Gpu::new(), ocloc(SOURCE, &arguments, "out"));
+    Bench::check(Program::create_and_build_from_binary(&gpu.context, &[&binary], "").unwrap(), gpu);
+}
+
+#[test]
 fn intel_driver() {
     if is_rerun() { _ = Bench::check_all() } else { _ = succeed(&mut rerun_on_intel_driver()) }
 }
@@ -37,7 +48,11 @@ fn intel_driver() {
 impl Bench {
     fn check_all() -> Self {
         let gpu = Gpu::new();
-        let bench = Self { program: gpu.build(include_str!("kernels.cl"), "-cl-std=CL3.0"), gpu };
+        Self::check(gpu.build(SOURCE, OPTIONS), gpu)
+    }
+
+    fn check(program: Program, gpu: Gpu) -> Self {
+        let bench = Self { gpu, program };
         bench.every_type_is_read_and_written();
         bench.images_share_a_buffer();
         bench.writes_convert_as_fills_do([-128, 127, -3, 9], [255, 1, 3, 77], [1.0, 0.0, 1.0, 1.0]);

@@ -172,6 +172,26 @@ impl<'a> Picture<'a> {
         ))
     }
 
+    /// The first pixel, and the row pitch.
+    fn map(&self, flags: u64, origin: [usize; 3], region: [usize; 3]) -> (*mut u32, usize) {
+        let (queue, mut row_pitch) = (self.gpu.queue.get(), 0);
+        let mapped = api().clEnqueueMapImage(
+            queue,
+            self.handle,
+            1,
+            flags,
+            origin.as_ptr(),
+            region.as_ptr(),
+            &mut row_pitch,
+            ptr::null_mut(),
+            0,
+            ptr::null(),
+            ptr::null_mut(),
+            ptr::null_mut(),
+        );
+        (mapped.unwrap().cast(), row_pitch)
+    }
+
     fn info(&self, name: u32) -> usize {
         let mut value = 0usize;
         outcome(api().clGetImageInfo(

@@ -106,23 +106,8 @@ fn a_map_lies_in_the_memory_that_the_image_was_made_of() {
         let image = Picture::create(&gpu, CL_MEM_USE_HOST_PTR, BYTES, &desc, host.cast()).unwrap();
         image.fill(&[2, 3, 0], [1, 2, 1], [9u32, 0, 0, 0]);
 
-        let (queue, flags, mut row_pitch) = (gpu.queue.get(), CL_MAP_READ | CL_MAP_WRITE, 0);
-        let (origin, region) = ([2, 3, 0], [2, 2, 1]);
-        let mapped = api().clEnqueueMapImage(
-            queue,
-            image.handle,
-            1,
-            flags,
-            origin.as_ptr(),
-            region.as_ptr(),
-            &mut row_pitch,
-            ptr::null_mut(),
-            0,
-            ptr::null(),
-            ptr::null_mut(),
-            ptr::null_mut(),
-        );
-        let mapped = mapped.unwrap().cast::<u32>();
+        let (queue, origin) = (gpu.queue.get(), [2, 3, 0]);
+        let (mapped, row_pitch) = image.map(CL_MAP_READ | CL_MAP_WRITE, origin, [2, 2, 1]);
         assert_eq!((mapped, row_pitch), (host.wrapping_add(3 * pitch + 2), 4 * pitch));
         // SAFETY: both pixels are mapped.
         unsafe { *mapped.add(1) = *mapped.add(pitch) + 1 };
@@ -137,6 +122,16 @@ fn a_map_lies_in_the_memory_that_the_image_was_made_of() {
         .unwrap();
         assert_eq!(image.read(&origin, [3, 2, 1]), Ok(vec![9u32, 10, 7, 9, 7, 7]));
     }
+}
+
+#[test]
+fn an_image_of_constant_memory_can_be_mapped() {
+    static PIXELS: [u32; 6] = [1, 2, 3, 4, 5, 6];
+    let (gpu, host) = (Gpu::new(), PIXELS.as_ptr().cast_mut().cast());
+    let image =
+        Picture::create(&gpu, CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, BYTES, &flat(3, 2), host)
+            .unwrap();
+    assert_eq!(image.map(CL_MAP_READ, [0; 3], [3, 2, 1]), (host.cast(), 12));
 }
 
 #[test]
