@@ -100,7 +100,7 @@ pub struct Image {
 }
 
 /// All that a GPU needs to know of an image.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct ImageSurface {
     pub(crate) address: GpuAddress,
     pub(crate) ty: ImageType,
@@ -165,9 +165,10 @@ impl Image {
     pub(crate) fn in_place(self, address: usize) -> Option<Self> {
         let (row, size) = (self.host_pitches.row, self.pixel_size());
         let fits = match self.desc.ty {
-            ImageType::Buffer | ImageType::D1 => address % size == 0,
+            ImageType::Buffer | ImageType::D1 => address.is_multiple_of(size),
             ImageType::D2 => {
-                (address | row) % (Self::BUFFER_ALIGNMENT * size) == 0 && row <= Self::MAX_ROW_PITCH
+                (address | row).is_multiple_of(Self::BUFFER_ALIGNMENT * size)
+                    && row <= Self::MAX_ROW_PITCH
             }
             _ => false,
         };
