@@ -20,6 +20,7 @@ mod op {
     pub(super) const TYPE_VECTOR: u16 = 23;
     pub(super) const TYPE_POINTER: u16 = 32;
     pub(super) const CONSTANT: u16 = 43;
+    pub(super) const CONSTANT_COMPOSITE: u16 = 44;
     pub(super) const CONSTANT_NULL: u16 = 46;
     pub(super) const SPEC_CONSTANT_TRUE: u16 = 48;
     pub(super) const SPEC_CONSTANT_FALSE: u16 = 49;
@@ -41,6 +42,7 @@ mod op {
     pub(super) const SELECT: u16 = 169;
     pub(super) const I_EQUAL: u16 = 170;
     pub(super) const U_LESS_THAN: u16 = 176;
+    pub(super) const F_ORD_EQUAL: u16 = 180;
     pub(super) const LABEL: u16 = 248;
 }
 

@@ -16,6 +16,9 @@ const STORAGE_FUNCTION: u32 = 7;
 const PRINTF: u32 = 184;
 /// Operands of that call before its values: result type, result, set, number and format.
 const FIRST_PRINTED: usize = 5;
+/// The number of `fract` in that set.
+const FRACT: u32 = 30;
+const HALF_ONE: u32 = 0x3c00;
 
 impl Module {
     /// The repaired module, or `None` if this one needs no repair, like most.
@@ -25,6 +28,7 @@ impl Module {
         copy_structures_passed_by_value(self, &mut edit);
         check_dimension_of_global_offset(self, &mut edit);
         index_doubles_by_selection(self, &mut edit);
+        keep_half_fractions_below_one(self, &mut edit);
         edit.finish()
     }
 }
@@ -195,5 +199,35 @@ fn index_doubles_by_selection(module: &Module, edit: &mut Edit) {
             };
         }
         edit.replace(at, op::COPY_OBJECT, &[kind, id, result]);
+    }
+}
+
+/// `fract` of a tiny negative half gives 1, where it must give the half before that.
+fn keep_half_fractions_below_one(module: &Module, edit: &mut Edit) {
+    let (mut half, mut lengths) = (None, HashMap::new());
+    for Instruction { at, opcode, operands } in module.instructions() {
+        match (opcode, operands, half) {
+            (op::TYPE_FLOAT, &[id, 16], _) => (half, _) = (Some(id), lengths.insert(id, 1)),
+            (op::TYPE_VECTOR, &[id, element, length @ ..=16], Some(half)) if element == half => {
+                _ = lengths.insert(id, length)
+            }
+            (op::EXT_INST, &[kind, id, _, FRACT, _, _], Some(half)) => {
+                let Some(&length) = lengths.get(&kind) else { continue };
+                let mut bounds =
+                    [HALF_ONE, HALF_ONE - 1].map(|bits| edit.constant(op::CONSTANT, half, &[bits]));
+                let mut boolean = edit.basic_type(op::TYPE_BOOL, &[]);
+                if kind != half {
+                    boolean = edit.basic_type(op::TYPE_VECTOR, &[boolean, length]);
+                    bounds = bounds.map(|bound| {
+                        edit.constant(op::CONSTANT_COMPOSITE, kind, &vec![bound; length as usize])
+                    });
+                }
+                let [one, below_one] = bounds;
+                let fraction = edit.compute(at, opcode, kind, &operands[2..]);
+                let is_one = edit.compute(at, op::F_ORD_EQUAL, boolean, &[fraction, one]);
+                edit.replace(at, op::SELECT, &[kind, id, is_one, below_one, fraction]);
+            }
+            _ => {}
+        }
     }
 }

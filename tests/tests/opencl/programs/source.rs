@@ -256,6 +256,22 @@ fn a_vector_of_doubles_takes_a_run_time_index() {
 }
 
 #[test]
+fn the_fraction_of_a_half_is_below_one() {
+    let gpu = Gpu::new();
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(global half *x) {
+        half whole;
+        half2 wholes;
+        x[0] = fract(x[0], &whole);
+        vstore2(fract(vload2(1, x), &wholes), 1, x);
+    }";
+    let (tiny, one_and_a_half) = (0x8001_u16, 0x3e00);
+    let x = gpu.buffer(&[tiny, 0, tiny, one_and_a_half]);
+    gpu.launch(&gpu.kernel(source, ""), &[&x], &[1], &[]);
+    assert_eq!(gpu.read(&x), [0x3bff, 0, 0x3bff, 0x3800]);
+}
+
+#[test]
 fn a_buffer_above_4_gib_needs_no_option_and_shares_the_programs_variables() {
     const COUNT: usize = (1 << 30) + 16;
     let gpu = Gpu::new();
