@@ -30,7 +30,7 @@ pub(crate) static DISPATCH: cl_icd_dispatch = cl_icd_dispatch {
     clRetainCommandQueue: status(Handle::<Queue>::retain),
     clReleaseCommandQueue: status(queue::release),
     clGetCommandQueueInfo: query(queue::get_info),
-    clSetCommandQueueProperty: status(queue::set_property),
+    clSetCommandQueueProperty: refuse(),
     clCreateBuffer: create(memory::create_buffer),
     clCreateImage2D: create(image::create_2d),
     clCreateImage3D: create(image::create_3d),

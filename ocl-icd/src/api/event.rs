@@ -66,9 +66,8 @@ impl Events {
     ) -> Result<()> {
         let mut wait_for = SmallVec::<[_; 8]>::new();
         // SAFETY: by the constructor's contract.
-        for &raw in
-            unsafe { list(self.wait_list, self.count) }.ok_or(Error::InvalidEventWaitList)?
-        {
+        let wait_list = unsafe { list(self.wait_list, self.count) };
+        for &raw in wait_list.ok_or(Error::InvalidEventWaitList)? {
             wait_for.push(
                 Handle::<Event>::from_raw(raw)
                     .map_err(|_| Error::InvalidEventWaitList)?

@@ -81,11 +81,8 @@ pub(crate) unsafe fn with_arg<T>(
     let handle = || -> Result<Raw> {
         require(size == size_of::<Raw>(), Error::InvalidArgSize)?;
         // SAFETY: by this function's contract, and `size` is that of a handle.
-        Ok(if value.is_null() {
-            ptr::null_mut()
-        } else {
-            unsafe { value.cast::<Raw>().read_unaligned() }
-        })
+        let read = || unsafe { value.cast::<Raw>().read_unaligned() };
+        Ok(if value.is_null() { ptr::null_mut() } else { read() })
     };
     match kind {
         ArgKind::Value => {
@@ -251,7 +248,7 @@ pub(crate) fn suggest_local_size(
 pub(crate) fn get_info(kernel: Handle<Kernel>, name: u32, info: Info) -> Result<()> {
     match name {
         CL_KERNEL_FUNCTION_NAME => info.text(kernel.inner.name()),
-        CL_KERNEL_NUM_ARGS => info.uint(kernel.inner.arg_count() as u32),
+        CL_KERNEL_NUM_ARGS => info.uint(kernel.inner.arg_count()),
         CL_KERNEL_REFERENCE_COUNT => info.uint(kernel.reference_count()),
         CL_KERNEL_CONTEXT => info.handle(*kernel.program.context),
         CL_KERNEL_PROGRAM => info.handle(*kernel.program),

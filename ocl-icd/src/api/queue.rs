@@ -101,19 +101,6 @@ pub(crate) fn get_info(queue: Handle<Queue>, name: u32, info: Info) -> Result<()
     }
 }
 
-/// OpenCL 1.0's `clSetCommandQueueProperty`. A queue's properties are fixed when it is made.
-pub(crate) fn set_property(
-    queue: Handle<Queue>,
-    flags: u64,
-    enable: bool,
-    old: Out<u64>,
-) -> Result<()> {
-    require(flags & !QUEUE_PROPERTIES == 0, Error::InvalidValue)?;
-    let current = queue.inner.properties().bits();
-    old.set(current);
-    require(current & flags == if enable { flags } else { 0 }, Error::InvalidQueueProperties)
-}
-
 pub(crate) fn flush(queue: Handle<Queue>) -> Result<()> {
     queue.inner.flush()
 }

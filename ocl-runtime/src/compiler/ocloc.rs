@@ -20,7 +20,9 @@ use super::Failure;
 use super::cache::KeyBuilder;
 
 const DEFAULT_TIME_LIMIT_S: u64 = 900;
-const POLL_INTERVAL: Duration = Duration::from_millis(2);
+/// The child is looked at ever less often: after a run's first moments, this share of its time so far.
+const POLL_DIVISOR: u32 = 64;
+const POLL_INTERVALS: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(50)];
 const MAX_LOG_BYTES: u64 = 1 << 20;
 
 /// Searched after `PATH`, which services and test runners often empty.
@@ -131,7 +133,10 @@ fn wait(mut child: Child) -> Result<Option<ExitStatus>, Failure> {
     let start = Instant::now();
     loop {
         match child.try_wait() {
-            Ok(None) if start.elapsed() < limit => std::thread::sleep(POLL_INTERVAL),
+            Ok(None) if start.elapsed() < limit => {
+                let [least, most] = POLL_INTERVALS;
+                std::thread::sleep((start.elapsed() / POLL_DIVISOR).clamp(least, most));
+            }
             Ok(None) => break,
             ended => return Ok(ended.ok().flatten()),
         }

@@ -8,7 +8,10 @@ use super::{HEADER_WORDS, Instruction, Module, op};
 const CAPABILITY_INT64: u32 = 11;
 const DECORATION_BUILT_IN: u32 = 11;
 const DECORATION_PARAMETER: u32 = 38;
-const BUILT_IN_GLOBAL_OFFSET: u32 = 33;
+/// From `NumWorkgroups` to `GlobalOffset`. Those that are vectors have 64-bit elements.
+const WORK_ITEM_BUILT_INS: std::ops::RangeInclusive<u32> = 24..=33;
+/// `NumWorkgroups`, `WorkgroupSize`, `GlobalSize` and `EnqueuedWorkgroupSize`.
+const BUILT_IN_SIZES: [u32; 4] = [24, 25, 31, 32];
 const PARAMETER_BY_VALUE: u32 = 2;
 const FUNCTION_DONT_INLINE: u32 = 2;
 const STORAGE_FUNCTION: u32 = 7;
@@ -26,7 +29,7 @@ impl Module {
         let mut edit = Edit::new(self);
         print_doubles_as_bits(self, &mut edit);
         copy_structures_passed_by_value(self, &mut edit);
-        check_dimension_of_global_offset(self, &mut edit);
+        check_dimensions_of_work_item_functions(self, &mut edit);
         index_doubles_by_selection(self, &mut edit);
         keep_half_fractions_below_one(self, &mut edit);
         edit.finish()
@@ -117,29 +120,38 @@ fn copy_structures_passed_by_value(module: &Module, edit: &mut Edit) {
     }
 }
 
-/// `get_global_offset` must give 0 past the third dimension, but reads whatever follows.
-fn check_dimension_of_global_offset(module: &Module, edit: &mut Edit) {
-    let (mut offsets, mut uint, mut run_time_uints) = (HashSet::new(), None, HashSet::new());
+/// Past the third dimension, the work-item functions must give 1 for a size and 0 for a position,
+/// but they read whatever follows.
+fn check_dimensions_of_work_item_functions(module: &Module, edit: &mut Edit) {
+    // What each built-in variable, and each load of one, has past its end.
+    let mut beyond = HashMap::new();
+    let (mut uint, mut run_time_uints) = (None, HashSet::new());
     for Instruction { at, opcode, operands } in module.instructions() {
         match (opcode, operands, uint) {
-            (op::DECORATE, &[variable, DECORATION_BUILT_IN, BUILT_IN_GLOBAL_OFFSET], _) => {
-                _ = offsets.insert(variable)
+            (op::DECORATE, &[variable, DECORATION_BUILT_IN, built_in], _)
+                if WORK_ITEM_BUILT_INS.contains(&built_in) =>
+            {
+                beyond.insert(variable, BUILT_IN_SIZES.contains(&built_in));
             }
-            (op::LOAD, &[_, id, variable, ..], _) if offsets.contains(&variable) => {
-                _ = offsets.insert(id)
+            (op::LOAD, &[_, id, variable, ..], _) if beyond.contains_key(&variable) => {
+                beyond.insert(id, beyond[&variable]);
             }
             (op::TYPE_INT, &[id, 32, _], _) => uint = Some(id),
-            (op::VECTOR_EXTRACT_DYNAMIC, &[kind, id, vector, index], Some(uint))
-                if offsets.contains(&vector) && run_time_uints.contains(&index) =>
+            (op::COMPOSITE_EXTRACT, &[kind, id, vector, 3..], _)
+                if beyond.contains_key(&vector) =>
             {
-                let (limit, zero) = (
-                    edit.constant(op::CONSTANT, uint, &[3]),
-                    edit.constant(op::CONSTANT_NULL, kind, &[]),
-                );
+                let default = edit.constant(op::CONSTANT, kind, &[beyond[&vector].into(), 0]);
+                edit.replace(at, op::COPY_OBJECT, &[kind, id, default]);
+            }
+            (op::VECTOR_EXTRACT_DYNAMIC, &[kind, id, vector, index], Some(uint))
+                if beyond.contains_key(&vector) && run_time_uints.contains(&index) =>
+            {
+                let limit = edit.constant(op::CONSTANT, uint, &[3]);
+                let default = edit.constant(op::CONSTANT, kind, &[beyond[&vector].into(), 0]);
                 let boolean = edit.basic_type(op::TYPE_BOOL, &[]);
                 let is_valid = edit.compute(at, op::U_LESS_THAN, boolean, &[index, limit]);
-                let offset = edit.compute(at, opcode, kind, &[vector, index]);
-                edit.replace(at, op::SELECT, &[kind, id, is_valid, offset, zero]);
+                let value = edit.compute(at, opcode, kind, &[vector, index]);
+                edit.replace(at, op::SELECT, &[kind, id, is_valid, value, default]);
             }
             (_, &[kind, id, ..], Some(uint)) if kind == uint && opcode != op::CONSTANT => {
                 _ = run_time_uints.insert(id)

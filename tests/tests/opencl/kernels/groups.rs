@@ -72,7 +72,7 @@ pub(super) fn atomics(gpu: &Gpu) {
         gpu.read(&totals),
         [values().max().unwrap(), least, values().fold(0, |all, x| all ^ x), product, 2048]
     );
-    assert_eq!(gpu.read(&wide), [values().map(|x| u64::from(x) << 8).sum()]);
+    assert_eq!(gpu.read(&wide), [values().map(|x| u64::from(x) << 8).sum::<u64>()]);
     let mut tickets = gpu.read(&tickets);
     tickets.sort_unstable();
     assert_all(&tickets, |index| index as u32);

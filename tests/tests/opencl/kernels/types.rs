@@ -9,10 +9,10 @@ use super::{assert_all, random_words};
 const COUNT: usize = 256;
 
 pub(super) fn integers(gpu: &Gpu) {
-    // Release 22.43 of the compiler saturates LONG_MIN + LONG_MIN upwards, so that sum is avoided.
+    // Releases of the compiler saturate the wrong way if the second operand is LONG_MIN, so it is odd.
     let source = "#define KERNEL(T) kernel void on_##T(global const T *in, global T *out) {     \\
-        T a = in[2 * get_global_id(0)], b = in[2 * get_global_id(0) + 1], divisor = b & ~(T)3 | 2; \\
-        T results[] = {a + b, a * (ulong)b, a / divisor, a % divisor, a >> (b & 7), add_sat(a, (T)(b | 1)), sub_sat(a, b), \\
+        T a = in[2 * get_global_id(0)], b = in[2 * get_global_id(0) + 1], divisor = b & ~(T)3 | 2, odd = b | 1; \\
+        T results[] = {a + b, a * (ulong)b, a / divisor, a % divisor, a >> (b & 7), add_sat(a, odd), sub_sat(a, odd), \\
                        mul_hi(a, b), rotate(a, b), popcount(a), clz(b), min(a, b), hadd(a, b), convert_uchar_sat(a)}; \\
         for (int n = 0; n < 14; n++) out[14 * get_global_id(0) + n] = results[n];               \\
     }
@@ -31,7 +31,7 @@ pub(super) fn integers(gpu: &Gpu) {
                 let (divisor, wide_a, wide_b) = (b & !3 | 2, a as $wide, b as $wide);
                 [
                     a.wrapping_add(b), a.wrapping_mul(b), a / divisor, a % divisor, a >> (b & 7), a.saturating_add(b | 1),
-                    a.saturating_sub(b), ((wide_a * wide_b) >> <$type>::BITS) as $type, a.rotate_left(b as u32),
+                    a.saturating_sub(b | 1), ((wide_a * wide_b) >> <$type>::BITS) as $type, a.rotate_left(b as u32),
                     a.count_ones() as $type, b.leading_zeros() as $type, a.min(b), ((wide_a + wide_b) >> 1) as $type,
                     wide_a.clamp(0, 255) as $type,
                 ]

@@ -243,6 +243,20 @@ fn the_global_offset_is_zero_past_the_last_dimension() {
 }
 
 #[test]
+fn sizes_are_one_past_the_last_dimension() {
+    let gpu = Gpu::new();
+    let source = "kernel void k(global int *x) {
+        x[0] = get_global_size(x[0]);
+        x[1] = get_num_groups(x[1]);
+        x[2] = get_local_size(3);
+        x[3] = get_group_id(7);
+    }";
+    let x = gpu.buffer(&[3, 9, 9, 9]);
+    gpu.launch(&gpu.kernel(source, ""), &[&x], &[1], &[]);
+    assert_eq!(gpu.read(&x), [1, 1, 1, 0]);
+}
+
+#[test]
 fn a_vector_of_doubles_takes_a_run_time_index() {
     let gpu = Gpu::new();
     let source = "kernel void k(global double *x) {
