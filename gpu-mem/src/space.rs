@@ -29,8 +29,10 @@ impl DeviceId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Heap {
-    /// Buffers, batches and state.
+    /// What kernels read and write.
     Data,
+    /// Batches, state and fences, which are kept where a kernel that overruns its buffer does not reach.
+    State,
     /// Machine code: within 4 GiB of the heap's base, and followed by room for instruction prefetch.
     Code,
     /// Memory whose GPU address is its CPU address.
@@ -38,14 +40,14 @@ pub enum Heap {
 }
 
 impl Heap {
-    pub(crate) const COUNT: usize = 3;
+    pub(crate) const COUNT: usize = 4;
 
     /// The lowest address of the heap. That of [`Heap::Code`] is the Instruction Base Address.
     pub const fn base(self) -> GpuAddress {
         GpuAddress::new(match self {
             Self::Shared => 0,
             Self::Code => UPPER_HALF,
-            Self::Data => UPPER_HALF + WINDOW,
+            Self::Data | Self::State => UPPER_HALF + WINDOW,
         })
     }
 
@@ -108,7 +110,7 @@ impl Spaces {
 
     fn free_ranges(&self, heap: Heap) -> Option<&Mutex<RangeAllocator<u64>>> {
         match heap {
-            Heap::Data => Some(&self.data),
+            Heap::Data | Heap::State => Some(&self.data),
             Heap::Code => Some(&self.code),
             Heap::Shared => None,
         }

@@ -7,9 +7,9 @@ use gpu_mem::{Allocation, GpuAddress, Heap};
 use zerocopy::{Immutable, IntoBytes};
 
 use super::segment::Room;
-use super::{Family, FrontEnd, Launch, Scratch, Segment, Signal, local_ids};
+use super::{Family, FrontEnd, Launch, Scratch, Segment, Signal, Surface, Tables, local_ids};
 use crate::error::{Error, Result};
-use crate::{Context, Device, KernelCode};
+use crate::{Context, Device, KernelCode, SamplerDesc};
 
 /// The compiler builds this size into the code that appends records.
 pub(crate) const PRINTF_BUFFER_SIZE: usize = 4 << 20;
@@ -58,12 +58,21 @@ struct ImplicitArgs {
     reserved: u32,
 }
 
+/// The tables that were last written to the segment, and what is in them.
+#[derive(Default)]
+struct LastTables {
+    tables: Option<Tables>,
+    surfaces: Vec<Surface>,
+    samplers: Vec<SamplerDesc>,
+}
+
 /// A sequence of commands under construction. Its launches run one after another, so they share
 /// scratch space, private memory and a printf buffer.
 pub(crate) struct Encoder {
     device: &'static Device,
     family: &'static dyn Family,
     segment: Segment,
+    last_tables: LastTables,
     front_end: FrontEnd,
     private: Option<Arc<Allocation>>,
     printf: Option<PrintfBuffer>,
@@ -81,6 +90,7 @@ impl Encoder {
             device,
             family: device.family(),
             segment: Segment::new(device)?,
+            last_tables: LastTables::default(),
             front_end: FrontEnd::default(),
             private: None,
             printf: None,
@@ -102,7 +112,7 @@ impl Encoder {
 
     /// Goes on in `segment`, and returns the memory of the old one.
     pub(crate) fn continue_in(&mut self, segment: Segment) -> Arc<Allocation> {
-        self.is_set_up = false;
+        (self.is_set_up, self.last_tables.tables) = (false, None);
         std::mem::replace(&mut self.segment, segment).allocation().clone()
     }
 
@@ -196,7 +206,7 @@ impl Encoder {
         if self.has_written {
             self.family.invalidate_data(&mut self.segment);
         }
-        let tables = self.family.tables(&mut self.segment, launch);
+        let tables = self.tables_for(launch);
         let grid = launch.grid;
         let mut edge_ids = Vec::new();
         for region in grid.regions() {
@@ -220,6 +230,20 @@ impl Encoder {
             launch.write_values(grid.local);
         }
         (self.is_running, self.has_written) = (true, true);
+    }
+
+    #[inline]
+    fn tables_for(&mut self, launch: &Launch) -> Tables {
+        let last = &mut self.last_tables;
+        if let Some(tables) = last
+            .tables
+            .filter(|_| last.surfaces == launch.surfaces && last.samplers == launch.samplers)
+        {
+            return tables;
+        }
+        last.surfaces.clone_from(&launch.surfaces);
+        last.samplers.clone_from(&launch.samplers);
+        *last.tables.insert(self.family.tables(&mut self.segment, launch))
     }
 
     fn pass_implicit_args(&mut self, launch: &mut Launch, local_size: [u32; 3]) {

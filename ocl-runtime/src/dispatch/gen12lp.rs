@@ -214,9 +214,7 @@ impl Family for Gen12Lp {
         let last_lane = last_item & (kernel.simd_size - 1);
 
         let length = (launch.payload.len() + local_ids.len()).next_multiple_of(64);
-        let data = segment.take_data(length);
-        segment.write(data, &launch.payload);
-        segment.write(data + launch.payload.len(), local_ids);
+        let data = segment.push_payload(&launch.payload, local_ids);
 
         let descriptor = InterfaceDescriptor {
             kernel_offset: entry.code.entry().get() - Heap::Code.base().get(),

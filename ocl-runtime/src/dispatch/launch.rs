@@ -21,7 +21,7 @@ const SURFACE_FOOTPRINT: usize = 64 + 4;
 const SAMPLER_FOOTPRINT: usize = 128;
 
 /// What an entry of the binding table leads to.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Surface {
     #[default]
     Null,

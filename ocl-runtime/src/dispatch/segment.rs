@@ -1,5 +1,6 @@
 //! A block of memory that holds commands and the state that they point to.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use gpu_mem::{Allocation, GpuAddress, Heap};
@@ -22,6 +23,7 @@ pub(crate) struct Segment {
     surfaces: usize,
     commands: usize,
     data: usize,
+    last_payload: Range<usize>,
 }
 
 /// The bytes that something takes of a segment's two areas.
@@ -35,9 +37,15 @@ impl Segment {
     pub(crate) const SIZE: usize = 256 << 10;
 
     pub(crate) fn new(device: &Device) -> Result<Self> {
-        let allocation = Arc::new(device.memory().allocate(Self::SIZE, Heap::Data)?);
+        let allocation = Arc::new(device.memory().allocate(Self::SIZE, Heap::State)?);
         allocation.binding(device.id())?;
-        Ok(Self { allocation, surfaces: 0, commands: SURFACES_END, data: Self::SIZE })
+        Ok(Self {
+            allocation,
+            surfaces: 0,
+            commands: SURFACES_END,
+            data: Self::SIZE,
+            last_payload: 0..0,
+        })
     }
 
     pub(crate) fn allocation(&self) -> &Arc<Allocation> {
@@ -83,6 +91,25 @@ impl Segment {
     #[inline]
     pub(crate) fn write(&mut self, offset: usize, bytes: &[u8]) {
         self.allocation.write(offset, bytes);
+    }
+
+    /// Returns the offset of `shared` followed by `per_thread` in the data area. Iterations often launch
+    /// with the same bytes, and comparing those costs less than filling new cache lines.
+    #[inline]
+    pub(crate) fn push_payload(&mut self, shared: &[u8], per_thread: &[u8]) -> usize {
+        let Range { start, end } = self.last_payload;
+        // SAFETY: the range is in the allocation and has been written, and nothing changes it again.
+        let last =
+            unsafe { std::slice::from_raw_parts(self.allocation.as_ptr().add(start), end - start) };
+        if last.split_at_checked(shared.len()) == Some((shared, per_thread)) {
+            return start;
+        }
+        let length = shared.len() + per_thread.len();
+        let offset = self.take_data(length);
+        self.write(offset, shared);
+        self.write(offset + shared.len(), per_thread);
+        self.last_payload = offset..offset + length;
+        offset
     }
 
     /// Adds `bytes` to the data area, and returns their offset.

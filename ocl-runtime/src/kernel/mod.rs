@@ -19,6 +19,8 @@ pub use range::NdRange;
 pub(crate) use range::{Grid, GroupRules, Region};
 
 /// A kernel of a program, with the arguments that have been set.
+// Launches write to it, so it shares no cache line with what other threads use.
+#[repr(align(64))]
 pub struct Kernel {
     program: Arc<Program>,
     /// One for each device that the program was built for.

@@ -42,6 +42,8 @@ pub enum MemKind {
 }
 
 /// A memory object.
+// Launches write to it, so it shares no cache line with what other threads use.
+#[repr(align(64))]
 pub struct Mem {
     kind: MemKind,
     flags: MemFlags,

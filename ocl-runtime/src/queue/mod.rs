@@ -42,6 +42,8 @@ pub struct Enqueue<'a> {
 }
 
 /// A queue of commands for one device.
+// Launches write to it, so it shares no cache line with what other threads use.
+#[repr(align(64))]
 pub struct Queue {
     device: &'static Device,
     properties: QueueProperties,

@@ -13,7 +13,7 @@ pub(super) struct Stamps(Arc<Allocation>);
 
 impl Stamps {
     pub(super) fn new(device: &Device) -> Result<Self> {
-        let allocation = device.memory().allocate(2 * size_of::<u64>(), Heap::Data)?;
+        let allocation = device.memory().allocate(2 * size_of::<u64>(), Heap::State)?;
         allocation.fill(0);
         Ok(Self(Arc::new(allocation)))
     }

@@ -86,7 +86,7 @@ pub(super) struct Stream {
 
 impl Stream {
     pub(super) fn new(device: &'static Device, priority: gpu_kmd::Priority) -> Result<Self> {
-        let counter = device.memory().allocate(size_of::<u64>(), Heap::Data)?;
+        let counter = device.memory().allocate(size_of::<u64>(), Heap::State)?;
         counter.write(0, &Fence::START.0.to_le_bytes());
         let mut options = gpu_kmd::ContextOptions::default();
         options.priority = priority;
@@ -148,9 +148,8 @@ impl Stream {
             self.hold(launch.entry.clone() as Arc<Entry>)?;
             self.last_entry = Arc::as_ptr(&launch.entry).addr();
         }
-        launch.uses.iter().try_for_each(|resource| resource.make_resident(&mut self.residency))?;
         while let Some(resource) = launch.uses.pop() {
-            self.held.push_back(resource);
+            self.hold(resource)?;
         }
         self.encoder.launch(launch);
         Ok(())
@@ -190,9 +189,10 @@ impl Stream {
 
     #[inline]
     fn hold(&mut self, resource: Held) -> Result<()> {
-        resource.make_resident(&mut self.residency)?;
+        // Even after a failure, part of it may be listed.
+        let result = resource.make_resident(&mut self.residency);
         self.held.push_back(resource);
-        Ok(())
+        result
     }
 
     /// Opens a batch that has room for `launch`, or for a few other commands.

@@ -143,7 +143,7 @@ fn fills_copies_and_barriers_are_recorded_with_sync_points() {
 
 #[test]
 fn a_long_recording_with_scratch_space_replays_on_two_queues() {
-    const LAUNCHES: u32 = 400;
+    const LAUNCHES: u32 = 600;
     let gpu = Gpu::new();
     let source = "kernel void k(global uint *count, int at) {
         uint table[600];
@@ -151,9 +151,12 @@ fn a_long_recording_with_scratch_space_replays_on_two_queues() {
         atomic_add(count, table[at]);
     }";
     let (kernel, count, other) = (gpu.kernel(source, ""), gpu.buffer(&[0u32]), queue_with(&gpu, 0));
-    assert_eq!([count.set(&kernel, 0), 100.set(&kernel, 1)], [0; 2]);
+    assert_eq!(count.set(&kernel, 0), 0);
     let recorded = CommandBuffer::new(&gpu.queue, CommandBuffer::SIMULTANEOUS);
-    (0..LAUNCHES).for_each(|_| _ = recorded.launch(&kernel, &[64], &[64], &[]).unwrap());
+    for launch in 0..LAUNCHES {
+        assert_eq!((1 + launch % 100).set(&kernel, 1), 0);
+        recorded.launch(&kernel, &[64], &[64], &[]).unwrap();
+    }
     recorded.finalize().unwrap();
     let replays = [&gpu.queue, &other].map(|queue| recorded.replay_on(queue, &[]).unwrap());
     replays.iter().for_each(|replay| replay.wait().unwrap());

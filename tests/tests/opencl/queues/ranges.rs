@@ -28,7 +28,7 @@ fn the_default_groups_cover_any_range_and_fill_their_threads() {
             gpu.launch(&kernel, &[&out], global, &[]);
             let [items, group] = gpu.read(&out)[..] else { unreachable!() };
             assert!(
-                items as usize == global.iter().product() && group >= least,
+                items as usize == global.iter().product::<usize>() && group >= least,
                 "{global:?}: {items} in groups of {group}"
             );
         }
