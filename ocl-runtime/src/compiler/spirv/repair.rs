@@ -137,7 +137,7 @@ fn check_dimensions_of_work_item_functions(module: &Module, edit: &mut Edit) {
                 beyond.insert(id, beyond[&variable]);
             }
             (op::TYPE_INT, &[id, 32, _], _) => uint = Some(id),
-            (op::COMPOSITE_EXTRACT, &[kind, id, vector, 3..], _)
+            (op::COMPOSITE_EXTRACT, &[kind, id, vector, 3..=u32::MAX], _)
                 if beyond.contains_key(&vector) =>
             {
                 let default = edit.constant(op::CONSTANT, kind, &[beyond[&vector].into(), 0]);

@@ -28,6 +28,7 @@ const LD: u32 = 7;
 const RESINFO: u32 = 10;
 const SAMPLE_LZ: u32 = 24;
 const LD_LZ: u32 = 26;
+const CACHE_FLUSH: u32 = 31;
 
 const SAMPLER_STATE_SIZE: u64 = 16;
 
@@ -47,6 +48,10 @@ pub(crate) fn execute(
     memory: &AddressSpace,
     response: &mut [u8],
 ) -> Result<(), Fault> {
+    // Nothing is cached, and the response only tells the thread that it may go on.
+    if field(message.descriptor, MESSAGE_TYPE) == CACHE_FLUSH {
+        return Ok(());
+    }
     let request = Request::parse(message)?;
     let colors = &mut [[0; LANES]; 4];
     let Some(surface) = Surface::load(memory, message.surface_state, Access::Read)? else {
