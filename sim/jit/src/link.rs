@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, bail, ensure};
 use object::{Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget, SectionKind};
 
-/// The code comes first.
+/// The routine is in the first section of code, and so comes first.
 pub(crate) fn link(object: &[u8]) -> anyhow::Result<Vec<u8>> {
     let file = object::File::parse(object)?;
     let of_kind = |kind| file.sections().filter(move |section| section.kind() == kind);

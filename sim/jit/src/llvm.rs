@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::{self, Display, Write};
 
+use crate::x86;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Element {
     Int(u8),
@@ -158,8 +160,8 @@ pub(crate) struct Writer {
     current: Label,
     registers: u32,
     declarations: BTreeSet<String>,
-    /// The widths of the gather functions that are called.
-    gathers: BTreeSet<usize>,
+    /// Room for one vector on the stack.
+    scratch: Val,
     /// The scalar that a vector repeats.
     scalars: HashMap<Val, Val>,
     /// The integer whose bits a vector of Bools was made from.
@@ -174,21 +176,23 @@ fn list(items: impl IntoIterator<Item = impl Display>) -> String {
 
 impl Writer {
     pub(crate) fn new(has_masks: bool) -> Writer {
-        Writer {
+        let mut w = Writer {
             has_masks,
             blocks: vec![BasicBlock::default()],
             current: Label(0),
             registers: 0,
             declarations: BTreeSet::new(),
-            gathers: BTreeSet::new(),
+            scratch: word(0),
             scalars: HashMap::new(),
             bit_sets: HashMap::new(),
             computed: HashMap::new(),
-        }
+        };
+        w.scratch = w.value(Element::Pointer.times(1), "alloca <8 x i32>");
+        w
     }
 
-    fn definition(&self, signature: &str) -> String {
-        let mut text = format!("define {signature} #0 {{\n");
+    pub(crate) fn finish(self, signature: &str) -> String {
+        let mut text = x86::trampoline(self.has_masks) + &format!("define {signature} #0 {{\n");
         for (index, block) in self.blocks.iter().enumerate() {
             text += &format!("b{index}:\n");
             for (phi, sources) in &block.phis {
@@ -198,16 +202,10 @@ impl Writer {
             }
             text += &block.text;
         }
-        text + "}\n"
-    }
-
-    /// The whole module, with this function first.
-    pub(crate) fn finish(self, signature: &str) -> String {
-        let mut text = self.definition(signature);
-        text.extend(self.gathers.into_iter().map(gather_function));
+        text += "}\n";
         text.extend(self.declarations);
         text + r#"
-attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-vector-width"="512" }
+attributes #0 = { nounwind noredzone "no-builtins" "min-legal-vector-width"="512" "prefer-vector-width"="512" }
 !0 = !{!"branch_weights", i32 4, i32 1}
 !1 = !{!"branch_weights", i32 4000, i32 1}
 "#
@@ -555,28 +553,31 @@ attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-
                 &[pointers, word(1), all, ty.poison()],
             );
         }
-        // Many processors with only AVX2 gather more slowly than they load lane by lane. That is
-        // long, so it is a function.
-        let name = format!("@gather{}", ty.lanes);
-        self.gathers.insert(ty.lanes);
-        self.value(ty, format_args!("call fastcc {ty} {name}({base}, {offsets})"))
+        let group = |w: &mut Writer, first: usize| {
+            let (scratch, offsets) =
+                (w.scratch, w.pick(offsets, (first..first + 8).map(|lane| Some(lane % ty.lanes))));
+            w.store(offsets, scratch);
+            let (outputs, half) = ("{<4 x i32>, <4 x i32>, i32}", I32.times(4));
+            let all = w.value(half, format_args!("call {outputs} {}({base}, {scratch}, ptr elementtype(<8 x i32>) {scratch:#}) nounwind willreturn memory(argmem: read)", x86::gather()));
+            [0, 1]
+                .map(|index| w.value(half, format_args!("extractvalue {outputs} {all:#}, {index}")))
+        };
+        let halves: Vec<Val> =
+            (0..ty.lanes).step_by(8).flat_map(|first| group(self, first)).collect();
+        let all = self.concatenate(&halves);
+        self.pick(all, (0..ty.lanes).map(Some))
     }
-}
 
-fn gather_function(lanes: usize) -> String {
-    let (mut w, ty) = (Writer::new(false), I32.times(lanes));
-    let (base, offsets) = (w.fresh(Element::Pointer.times(1)), w.fresh(ty));
-    let spilled = w.value(base.ty, format_args!("alloca {ty}"));
-    w.statement(format_args!("store volatile {offsets}, {spilled}"));
-    let gathered = (0..lanes).fold(ty.poison(), |gathered, lane| {
-        let slot = w.field(spilled, 4 * lane);
-        let offset = w.value(I32.times(1), format_args!("load volatile i32, {slot}"));
-        let pointer = w.offset(base, offset);
-        let element = w.load(I32.times(1), pointer);
-        w.value(ty, format_args!("insertelement {gathered}, {element}, i32 {lane}"))
-    });
-    w.statement(format_args!("ret {gathered}"));
-    w.definition(&format!(
-        "internal fastcc {ty} @gather{lanes}({base}, {offsets}) memory(argmem: read) willreturn"
-    ))
+    /// Calls a function of two pointers and two `i32` that gives a C `bool`, at no cost to the
+    /// code around the call.
+    pub(crate) fn call_out(&mut self, function: Val, arguments: [Val; 4]) -> Val {
+        let constraints = "={ax},0,{di},{si},{dx},{cx},~{memory},~{flags}";
+        let (address, trampoline) = (self.convert("ptrtoint", function, I64), x86::TRAMPOLINE);
+        let call = format!(
+            r#"call i64 asm sideeffect "callq {trampoline}", "{constraints}"({address}, {}) nounwind"#,
+            list(arguments)
+        );
+        let returned = self.value(I64.times(1), call);
+        self.resize(returned, BOOL, false)
+    }
 }

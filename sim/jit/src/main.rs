@@ -17,6 +17,7 @@ mod llvm;
 mod messages;
 mod registers;
 mod steps;
+mod x86;
 
 use std::io::{Read, Write};
 

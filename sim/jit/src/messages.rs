@@ -109,10 +109,8 @@ impl Sender<'_> {
         );
         let (context, state) = (self.context, self.state.unwrap_or(self.context.like(0)));
         let (block, index) = self.place;
-        let call = format_args!(
-            "call zeroext i1 {function:#}({context}, {state}, i32 {block}, i32 {index}) nounwind"
-        );
-        let succeeded = self.w.value(BOOL.times(1), call);
+        let succeeded =
+            self.w.call_out(function, [context, state, word(block), word(index as u32)]);
         let failed = self.w.branch(succeeded, Odds::AlmostAlways);
         self.finish_from_slots(count, done);
         self.w.move_to(failed);

@@ -1,6 +1,7 @@
 //! Runs the IR one operation at a time. This is the definition that compiled code must match.
 
 mod float;
+mod words;
 
 use half::f16;
 use sim_ir::abi::{Context, Slots};
@@ -8,6 +9,7 @@ use sim_ir::{
     BlockId, End, Inst, Kind, MAX_LANES, Op, Region, Rounding, Routine, UnaryOp, Value, state,
 };
 use sim_memory::Fault;
+use zerocopy::IntoBytes;
 
 use crate::ports::Ports;
 
@@ -59,10 +61,23 @@ impl State {
 
     #[inline(always)]
     fn write(&mut self, slots: &Slots, region: Region, base: usize, value: Value, enabled: u32) {
-        for lane in set_bits(enabled & sim_ir::lane_bits(value.lanes)) {
+        let all = sim_ir::lane_bits(value.lanes);
+        if enabled & all == all && is_packed_words(region, value) {
+            let words = slots.words[usize::from(value.slot)][..value.lanes.into()].as_bytes();
+            return self.bytes[base + usize::from(region.offset)..][..words.len()]
+                .copy_from_slice(words);
+        }
+        for lane in set_bits(enabled & all) {
             self.set_element(base + region.lane(lane), region.size, slots.get(value, lane));
         }
     }
+}
+
+#[inline(always)]
+fn is_packed_words(region: Region, value: Value) -> bool {
+    let in_rows = region.horizontal == 1 && u32::from(region.vertical) == 1 << region.width_log2;
+    let packed = value.lanes == 1 || in_rows || (region.vertical, region.width_log2) == (1, 0);
+    packed && region.size == 4 && value.kind == Kind::Word
 }
 
 /// The indices of a mask's set bits.
@@ -158,8 +173,9 @@ pub(crate) fn on_state(
 ) -> Result<bool, Fault> {
     let result = inst.result;
     match inst.op {
-        Op::Read { region: region @ Region { size: 4, .. }, .. } if result.kind == Kind::Word => {
-            slots.fill(result, |_, lane| state.element(region.lane(lane), 4));
+        Op::Read { region, .. } if is_packed_words(region, result) => {
+            let words = slots.words[usize::from(result.slot)][..result.lanes.into()].as_mut_bytes();
+            words.copy_from_slice(&state.bytes[region.offset.into()..][..words.len()]);
         }
         Op::Read { region, signed } => {
             slots.fill(result, |_, lane| state.extended(region.lane(lane), region.size, signed))
@@ -197,6 +213,9 @@ pub(crate) fn on_values(
     ports: &mut Ports<'_>,
 ) -> Result<(), Fault> {
     let (result, slots) = (inst.result, &mut context.slots);
+    if words::run(inst, slots) {
+        return Ok(());
+    }
     match inst.op {
         Op::Constant(bits) => slots.fill(result, |_, _| bits),
         Op::Table(ref table) => slots.fill(result, |_, lane| table[lane].into()),
