@@ -111,8 +111,8 @@ fn says_why_a_device_cannot_be_used() {
     assert!(message(open("voodoo")).contains("no simulated device \"voodoo\"; there is: tgl"));
     assert!(message(Node::open("/no/node").and_then(Device::new)).contains("cannot open /no/node"));
     assert!(message(Node::open("/dev/null").and_then(Device::new)).contains("DRM_IOCTL_VERSION"));
-    // SAFETY: there is no such library.
     assert!(
+        // SAFETY: there is no such library.
         message(unsafe { Node::simulated("/no/sim.so", "tgl") }.and_then(Device::new))
             .contains("/no/sim.so")
     );

@@ -97,8 +97,8 @@ fn small_allocations_share_buffers_and_large_ones_are_reused() {
 fn imports_may_be_unaligned_and_overlap() {
     let (memory, mut host) = (memory(1), vec![0u32; 3000]);
     let device = memory.devices().next().unwrap();
-    // SAFETY: `host` outlives the imports.
     let imports = [1, 1500].map(|skip| {
+        // SAFETY: `host` outlives the imports.
         unsafe { memory.import(host.as_mut_ptr().add(skip).cast(), 6000, device) }.unwrap()
     });
     for (import, value) in imports.iter().zip([5, 6]) {

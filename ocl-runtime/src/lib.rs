@@ -23,8 +23,8 @@ mod sampler;
 mod tool;
 mod transfer;
 
-pub use compiler::Header;
 pub use command_buffer::{CommandBuffer, CommandBufferState, Dispatch, SyncPoint};
+pub use compiler::Header;
 pub use context::{Context, ContextOptions, Notify, PrintfSink};
 pub use device::{Device, Limits};
 pub use error::{Error, Result};
@@ -38,7 +38,10 @@ pub use kernel::{Arg, ArgKind, Kernel, NdRange, WorkGroupInfo};
 pub use memory::{MappedImage, Mem, MemKind, SharedAllocation, UsmKind};
 pub use platform::Platform;
 pub(crate) use program::KernelCode;
-pub use program::{AccessQualifier, AddressQualifier, ArgInfo, Binary, BinaryKind, BuildInfo, BuildStatus, Job, Program, TypeQualifiers};
+pub use program::{
+    AccessQualifier, AddressQualifier, ArgInfo, Binary, BinaryKind, BuildInfo, BuildStatus, Job,
+    Program, TypeQualifiers,
+};
 pub use queue::{Enqueue, Queue};
 pub use sampler::{Addressing, Filter, Sampler, SamplerDesc};
 pub use tool::{Instrumentation, KernelImage, Probe, Tool};

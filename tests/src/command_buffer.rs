@@ -190,7 +190,7 @@ impl CommandBuffer {
             call_extension!(
                 function,
                 i32,
-                object,
+                object.addr(),
                 name,
                 size_of::<T>(),
                 &raw mut value,

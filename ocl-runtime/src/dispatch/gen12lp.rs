@@ -286,7 +286,7 @@ impl Family for Gen12Lp {
 
     fn end(&self, segment: &mut Segment) {
         segment.command(MiBatchBufferEnd::default().encode());
-        if segment.next_command().get() % 8 != 0 {
+        if !segment.next_command().get().is_multiple_of(8) {
             segment.command(MiNoop::default().encode());
         }
     }

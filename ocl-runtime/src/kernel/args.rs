@@ -306,7 +306,8 @@ fn point(
     offset: usize,
 ) -> bool {
     launch.point(pointer, base, size, offset);
-    let aligned = pointer.buffer_offset.is_some() || (base.get() as usize + offset) % 4 == 0;
+    let aligned =
+        pointer.buffer_offset.is_some() || (base.get() as usize + offset).is_multiple_of(4);
     entry.is_stateless || pointer.surface.is_none() || aligned && size <= entry.max_surface_size
 }
 

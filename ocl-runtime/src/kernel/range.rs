@@ -134,7 +134,10 @@ impl GroupRules {
 
 /// The largest multiple of `step`, up to `limit`, that divides `size`.
 fn largest_divisor(size: u32, limit: u32, step: u32) -> Option<u32> {
-    (1..=limit.min(size) / step).rev().map(|count| count * step).find(|divisor| size % divisor == 0)
+    (1..=limit.min(size) / step)
+        .rev()
+        .map(|count| count * step)
+        .find(|divisor| size.is_multiple_of(*divisor))
 }
 
 /// A range divided into work-groups.

@@ -117,7 +117,7 @@ impl Storage {
                 backing: Backing::Shared,
             }));
         }
-        if (host_ptr.address() | size) % CACHE_LINE != 0
+        if !(host_ptr.address() | size).is_multiple_of(CACHE_LINE)
             || flags.contains(MemFlags::READ_ONLY) && !gpu_mem::is_writable(host_ptr.as_ptr(), size)
         {
             return Ok(None);
@@ -200,7 +200,7 @@ impl Mem {
             .context
             .devices()
             .iter()
-            .any(|device| origin % device.limits().base_address_align == 0);
+            .any(|device| origin.is_multiple_of(device.limits().base_address_align));
         require(aligned, Error::MisalignedSubBufferOffset)?;
         let storage = Storage { offset: self.storage.offset + origin, ..self.storage.clone() };
         Ok(Arc::new(Self {

@@ -200,7 +200,7 @@ impl Transfer {
         };
         let valid = pattern.len().is_power_of_two()
             && pattern.len() <= LARGEST_PATTERN
-            && (start | size) % pattern.len() == 0;
+            && (start | size).is_multiple_of(pattern.len());
         require(valid, Error::InvalidValue)?;
         Ok(Self { from: Source::Pattern(SmallVec::from_slice(pattern)), to: side })
     }

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use serde_json::json;
+use ferrule_tests::comparison::{self, Report, Row};
 
 use workloads::Figure;
 
@@ -23,9 +23,8 @@ struct Options {
     /// The microseconds that the node spends in each submission, as a kernel would.
     #[arg(long, default_value_t = 0)]
     submit_us: u32,
-    /// Print JSON in place of a table.
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    report: Report,
     /// Measure the driver that the environment selects, in this process.
     #[arg(long, hide = true)]
     child: bool,
@@ -48,21 +47,14 @@ fn main() -> Result<()> {
         ours.push(run(&options, &program, &program.with_file_name("libocl_icd.so"))?);
         peer.push(run(&options, &program, &options.peer)?);
     }
-    let rows = ours[0]
-        .iter()
-        .enumerate()
-        .map(|(row, (name, unit, _))| (name, unit, median(&ours, row), median(&peer, row)));
-    if options.json {
-        let rows: Vec<_> = rows.map(|(name, unit, ours, peer)| json!({"name": name, "unit": unit, "ours": ours, "peer": peer})).collect();
-        println!("{}", json!(rows));
-        return Ok(());
-    }
-    println!("{:<16}{:>12}{:>12}{:>6}{:>14}", "", "Ferrule", "Intel", "", "times lower");
-    for (name, unit, ours, peer) in rows {
-        let ratio = if peer > 0.0 { format!("{:.1}", peer / ours) } else { "-".into() };
-        println!("{name:<16}{ours:>12.3}{peer:>12.3} {unit:<5}{ratio:>14}");
-    }
-    Ok(())
+    let row = |(index, (name, unit, _)): (usize, &Figure)| Row {
+        name: name.clone(),
+        unit: unit.clone(),
+        ours: median(&ours, index),
+        peer: median(&peer, index),
+    };
+    let rows: Vec<_> = ours[0].iter().enumerate().map(row).collect();
+    options.report.show("Host cost: times lower than Intel's driver", "Intel", &rows)
 }
 
 fn run(options: &Options, program: &Path, driver: &Path) -> Result<Vec<Figure>> {
@@ -86,5 +78,5 @@ fn run(options: &Options, program: &Path, driver: &Path) -> Result<Vec<Figure>> 
 }
 
 fn median(runs: &[Vec<Figure>], row: usize) -> f64 {
-    workloads::median(runs.iter().map(|figures| figures[row].2).collect())
+    comparison::median(runs.iter().map(|figures| figures[row].2).collect())
 }

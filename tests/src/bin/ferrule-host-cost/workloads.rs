@@ -4,6 +4,7 @@ use std::hint::black_box;
 use std::ptr::{null, null_mut};
 use std::time::{Duration, Instant};
 
+use ferrule_tests::comparison::median;
 use ferrule_tests::{Arg, CommandBuffer, Gpu, api, null_node_counts};
 use opencl3::command_queue::CommandQueue;
 use opencl3::kernel::Kernel;
@@ -74,11 +75,6 @@ impl Lane {
     }
 }
 
-pub(crate) fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
 fn microseconds_since(start: Instant) -> f64 {
     start.elapsed().as_secs_f64() * 1e6
 }
@@ -130,8 +126,8 @@ pub(crate) fn measure() -> Vec<Figure> {
     let gpu = Gpu::new();
     let start_up = ("start_up".into(), "µs".into(), microseconds_since(start));
 
-    // SAFETY: there is no host pointer.
     let new_buffer = || {
+        // SAFETY: there is no host pointer.
         unsafe { Buffer::<i32>::create(&gpu.context, CL_MEM_READ_WRITE, ITEMS, null_mut()) }
             .unwrap()
     };

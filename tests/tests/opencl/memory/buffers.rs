@@ -107,8 +107,8 @@ fn contradictory_flags_and_forbidden_host_access_are_refused() {
 fn a_sub_buffer_is_a_window_that_outlives_its_parents_handle() {
     let gpu = Gpu::new();
     let (kernel, parent) = (gpu.kernel(INCREMENT, ""), gpu.buffer(&[0u8; 512]));
-    // SAFETY: sub-buffers involve no host memory.
     let window = |origin, size| {
+        // SAFETY: sub-buffers involve no host memory.
         unsafe { parent.create_sub_buffer(0, origin, size) }.map_err(|error| error.0)
     };
     assert_eq!(

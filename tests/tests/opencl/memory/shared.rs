@@ -142,8 +142,8 @@ fn a_blocking_free_waits_for_the_commands_that_use_the_memory() {
             std::thread::sleep(std::time::Duration::from_millis(20));
             signal(&gate, CL_COMPLETE);
         });
-        // SAFETY: the types are those of the extension.
         assert_eq!(
+            // SAFETY: the types are those of the extension.
             unsafe { call_extension!(c"clMemBlockingFreeINTEL", i32, gpu.context.get(), bytes) },
             0
         );

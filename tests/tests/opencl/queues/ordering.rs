@@ -106,10 +106,10 @@ fn eight_threads_share_queues_and_lose_no_command() {
                 let mut count = gpu.buffer(&[0u32]);
                 for round in 1..=ROUNDS {
                     gpu.launch(&kernel, &[&count], &[1], &[]);
-                    // SAFETY: the commands use no host memory.
                     match random.u32(0..5) {
                         0 => assert_eq!(gpu.read(&count), [round]),
                         1 => gpu.queue.finish().unwrap(),
+                        // SAFETY: the commands use no host memory.
                         2 => unsafe {
                             let (launched, mut copy) = (
                                 gpu.queue.enqueue_marker_with_wait_list(&[]).unwrap(),
