@@ -24,11 +24,10 @@ impl NdRange {
         require((1..=3).contains(&global.len()), Error::InvalidWorkDimension)?;
         let narrow = |sizes: &[usize], unused: u32, error: Error| -> Result<_> {
             require(sizes.len() == global.len(), Error::InvalidWorkDimension)?;
-            let mut narrowed = [unused; 3];
-            for (narrowed, &size) in narrowed.iter_mut().zip(sizes) {
-                *narrowed = size.try_into().map_err(|_| error)?;
-            }
-            Ok(narrowed)
+            let along = |axis: usize| {
+                sizes.get(axis).map_or(Ok(unused), |&size| size.try_into().map_err(|_| error))
+            };
+            Ok([along(0)?, along(1)?, along(2)?])
         };
         let range = Self {
             dimensions: global.len() as u32,
