@@ -9,6 +9,8 @@ use inkwell::targets::{
     CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetTriple,
 };
 
+use crate::mask_logic;
+
 /// The GPU's compiler has inlined, unrolled and vectorised already. What is left is to clear away
 /// the masks and register traffic that turn out not to be needed.
 const PASSES: &str = "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,sccp,adce,\
@@ -40,6 +42,9 @@ pub(crate) fn compile(mut assembly: String, cpu: &str) -> anyhow::Result<Vec<u8>
     module.set_data_layout(&machine.get_target_data().get_data_layout());
     module.verify().map_err(message)?;
     module.run_passes(PASSES, &machine, PassBuilderOptions::create()).map_err(message)?;
+    if crate::has_masks(cpu) {
+        mask_logic::pin(&context, &module)?;
+    }
     Ok(machine
         .write_to_memory_buffer(&module, FileType::Object)
         .map_err(message)?

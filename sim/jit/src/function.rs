@@ -65,7 +65,7 @@ pub(crate) fn translate(job: &Job) -> Function {
     entries.sort_unstable();
     entries.dedup();
 
-    let mut w = Writer::new(job.cpu.ends_with("v4"));
+    let mut w = Writer::new(crate::has_masks(&job.cpu));
     let pointer = Element::Pointer.times(1);
     let (context, memory, entry) = (w.fresh(pointer), w.fresh(pointer), w.fresh(I32.times(1)));
     let signature = format!(

@@ -541,6 +541,11 @@ attributes #0 = { nounwind noredzone "no-builtins" "min-legal-vector-width"="512
         self.store(value, pointer);
     }
 
+    pub(crate) fn prefetch(&mut self, pointer: Val, for_writing: bool) {
+        let arguments = [pointer, word(for_writing.into()), word(3), word(1)];
+        self.call("prefetch", &[pointer.ty], None, &arguments);
+    }
+
     /// The dwords at `base + offsets`.
     pub(crate) fn gather(&mut self, base: Val, offsets: Val) -> Val {
         let ty = offsets.ty;

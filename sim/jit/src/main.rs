@@ -14,6 +14,7 @@ mod graph;
 mod link;
 mod liveness;
 mod llvm;
+mod mask_logic;
 mod messages;
 mod registers;
 mod steps;
@@ -27,6 +28,11 @@ use sim_ir::abi::{self, Compiled, Job, Request};
 
 /// After this many seconds of processor time, the routine stays interpreted.
 const TIME_LIMIT: u64 = 300;
+
+/// Whether LLVM's processor of this name has AVX-512's mask registers.
+fn has_masks(cpu: &str) -> bool {
+    cpu.ends_with("v4")
+}
 
 fn main() -> anyhow::Result<()> {
     if std::env::args_os().len() > 1 {

@@ -260,13 +260,23 @@ impl Sender<'_> {
         }
         for line in (0..bytes).step_by(CACHE_LINE) {
             let ahead = self.w.field(pointer, PREFETCH_DISTANCE + line);
-            self.w.call(
-                "prefetch",
-                &[ahead.ty],
-                None,
-                &[ahead, word(for_writing.into()), word(3), word(1)],
-            );
+            self.w.prefetch(ahead, for_writing);
         }
+    }
+
+    /// Where each lane walks along a row of its own, a thread touches all its cache lines at once, and
+    /// in no order that the host could foresee. So each step fetches one line of a later thread.
+    fn prefetch_rows(&mut self, access: &Access, target: &Target) {
+        if access.space == Space::Local {
+            return;
+        }
+        let first = self.w.pick(target.offsets, [Some(0)]);
+        let step = self.w.binary("mul", first, word(CACHE_LINE as u32 / u32::from(access.size)));
+        let line = self.w.binary("and", step, word((PREFETCH_DISTANCE - CACHE_LINE) as u32));
+        let offset = self.w.binary("add", first, line);
+        let pointer = self.w.offset(target.host, offset);
+        let ahead = self.w.field(pointer, PREFETCH_DISTANCE);
+        self.w.prefetch(ahead, false);
     }
 
     fn load(&mut self, access: &Access, done: Label) {
@@ -325,6 +335,7 @@ impl Sender<'_> {
             );
             let fits = self.w.binary("and", fits, is_open);
             self.attempt(fits, Odds::AlmostAlways, |this| {
+                this.prefetch_rows(access, &target);
                 let offsets = this.only_enabled(&target, target.offsets);
                 components(this, &|w, offset| {
                     let base = w.field(target.host, offset);
