@@ -2,6 +2,7 @@
 
 pub mod drm;
 pub mod i915;
+pub mod observer;
 pub mod simulator;
 
 /// The argument of an ioctl.

@@ -189,6 +189,7 @@ impl Pool {
         job.work(&mut self.worker);
         park_until(|| job.helping.load(Ordering::SeqCst) == 0);
         self.board.job.lock().take();
+        job.launch.with_dependent(|_, launch| launch.finish());
         job.error.get().cloned().map_or(Ok(()), Err)
     }
 

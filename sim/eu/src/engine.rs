@@ -11,7 +11,7 @@ use sim_memory::{Access, AddressSpace, Fault};
 use crate::jit::{Jit, JitSettings, Tiers};
 use crate::lower::{self, Code, Start};
 use crate::thread::Status;
-use crate::{Dispatch, Launch};
+use crate::{Dispatch, Launch, observe};
 
 /// The bytes of machine code, about 1/30 of its lowered size, at which all routines are forgotten.
 const KEPT_CODE_LIMIT: usize = 8 << 20;
@@ -98,7 +98,10 @@ impl Engine {
         if let Some(loaded) = known.filter(|loaded| loaded.is_current(code)) {
             return loaded;
         }
-        let (routine, extents) = lower::lower(code, start);
+        let (mut routine, extents) = lower::lower(code, start);
+        if observe::observer().is_some_and(|observer| observer.counts()) {
+            observe::instrument(&mut routine);
+        }
         let source = extents
             .into_iter()
             .map(|extent| Some((extent.start, read(code, extent.start, extent.len())?)));

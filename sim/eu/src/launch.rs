@@ -11,7 +11,8 @@ use sim_memory::{AddressSpace, Fault};
 
 use crate::engine::Loaded;
 use crate::lower::{Code, LocalIds, REGISTER_FILE_SIZE, REGISTER_SIZE, Start};
-use crate::ports::{LOCAL_MEMORY_SIZE, Ports};
+use crate::observe::{Notes, Observed, ThreadPlace};
+use crate::ports::{self, LOCAL_MEMORY_SIZE, Ports};
 use crate::thread::{self, Status, Thread};
 use crate::{Dispatch, Engine, interpret, jit};
 
@@ -40,6 +41,7 @@ pub struct Launch<'a> {
     code: Code<'a>,
     cancel: &'a AtomicBool,
     kernel: (Start, Arc<Loaded>),
+    observed: Option<Observed>,
 }
 
 #[repr(C, align(64))]
@@ -56,6 +58,7 @@ pub struct Worker {
     opened_windows: Vec<u16>,
     context: Box<Context>,
     local_memory: Box<LocalMemory>,
+    notes: Option<Notes>,
 }
 
 // SAFETY: the pointers in the context are set anew by each call that uses them.
@@ -73,6 +76,7 @@ impl Worker {
             opened_windows: Vec::new(),
             context: jit::new_context(),
             local_memory: Box::new(LocalMemory([0; LOCAL_MEMORY_SIZE])),
+            notes: None,
         }
     }
 
@@ -89,6 +93,7 @@ impl Worker {
         }
         self.routines.clear();
         self.routines.push(launch.kernel.clone());
+        self.notes = launch.observed.as_ref().map(Observed::notes);
         self.launch = launch.id;
     }
 }
@@ -135,7 +140,15 @@ impl<'a> Launch<'a> {
             code,
             cancel,
             kernel,
+            observed: Observed::new(dispatch, |index| {
+                Some(ports::buffer_at(dispatch, memory, index).ok()?.0)
+            }),
         })
+    }
+
+    /// Says that no group is running any more, and none will.
+    pub fn finish(&self) {
+        self.observed.iter().for_each(Observed::finish);
     }
 
     /// Runs work-groups to their end, one after the other. The calling thread must have the default
@@ -164,6 +177,7 @@ impl<'a> Launch<'a> {
             memory: self.code.memory,
             local_memory: worker.local_memory.0.as_mut_ptr(),
             opened: &mut worker.opened_windows,
+            notes: worker.notes.as_mut(),
         };
         let mut run = Run {
             launch: self,
@@ -172,11 +186,15 @@ impl<'a> Launch<'a> {
             ports,
         };
         for group in groups {
+            self.observed.iter().for_each(|observed| observed.begin_group(group));
             run.group(threads, group).map_err(|(thread, fault)| ThreadFault {
                 fault,
                 group,
                 thread,
             })?;
+        }
+        if let (Some(observed), Some(notes)) = (&self.observed, &mut worker.notes) {
+            observed.collect(notes);
         }
         Ok(())
     }
@@ -195,14 +213,22 @@ impl Run<'_> {
             let (mut preempted, mut at_barrier) = (false, false);
             for (thread, index) in threads.iter_mut().zip(0..) {
                 if thread.status == turn {
-                    thread.status = self.thread(thread).map_err(|fault| (index, fault))?;
+                    thread.status =
+                        self.thread(thread, (group, index)).map_err(|fault| (index, fault))?;
                 }
                 preempted |= thread.status == Status::Running;
                 at_barrier |= thread.status == Status::AtBarrier;
             }
             turn = match (preempted, at_barrier) {
                 (true, _) => Status::Running,
-                (false, true) => Status::AtBarrier,
+                (false, true) => {
+                    if let (Some(observed), Some(notes)) =
+                        (&self.launch.observed, &mut self.ports.notes)
+                    {
+                        observed.check_barrier(notes, self.routines, threads, group);
+                    }
+                    Status::AtBarrier
+                }
                 (false, false) => return Ok(()),
             };
         }
@@ -210,7 +236,7 @@ impl Run<'_> {
 
     /// Gives a thread its turn.
     #[inline(always)]
-    fn thread(&mut self, thread: &mut Thread) -> Result<Status, Fault> {
+    fn thread(&mut self, thread: &mut Thread, place: ThreadPlace) -> Result<Status, Fault> {
         self.context.fuel = TIME_SLICE;
         loop {
             let (loaded, entry) =
@@ -218,14 +244,20 @@ impl Run<'_> {
             let machine = (&mut *self.context, &mut *thread.state, &mut self.ports);
             let last = if let Some(code) = loaded.tiers.code_at(entry, thread.interpreted) {
                 thread.intact_below = thread.intact_below.min(code.first_stored_register());
-                code.run(&loaded.routine, entry, machine)?
+                code.run(&loaded.routine, entry, machine)
             } else {
                 (thread.intact_below, thread.interpreted) = (0, true);
                 let mut work = 0;
-                let last = interpret::run(&loaded.routine, entry, machine, &mut work)?;
+                let last = interpret::run(&loaded.routine, entry, machine, &mut work);
                 self.launch.engine.jit.note_work(loaded, work);
                 last
             };
+            if let Some(notes) = self.ports.notes.as_mut().filter(|notes| notes.has_news())
+                && let Some(observed) = &self.launch.observed
+            {
+                observed.report_strays(notes, &self.routines[thread.position.routine], place);
+            }
+            let last = last?;
             match loaded.outcomes[last as usize] {
                 Some((status, next)) => {
                     thread.position.block = next;

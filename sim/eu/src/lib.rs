@@ -10,6 +10,7 @@ mod interpret;
 mod jit;
 mod launch;
 mod lower;
+mod observe;
 mod ports;
 mod thread;
 
@@ -17,3 +18,4 @@ pub use dispatch::Dispatch;
 pub use engine::Engine;
 pub use jit::{JitMode, JitSettings};
 pub use launch::{Launch, ThreadFault, Worker};
+pub use observe::{Deed, Mistake, Observer, Target, Walk, Walker, observe};

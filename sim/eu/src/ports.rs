@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use crate::Dispatch;
 use crate::interpret::{Lanes, State, set_bits};
+use crate::observe::{COUNTER_SURFACE, Notes, Stray, Target};
 
 /// The most shared local memory that a group can have.
 pub(crate) const LOCAL_MEMORY_SIZE: usize = 64 * 1024;
@@ -27,6 +28,8 @@ pub(crate) struct Ports<'a> {
     pub(crate) local_memory: *mut u8,
     /// The windows that are open, and must be closed before another walker.
     pub(crate) opened: &'a mut Vec<u16>,
+    /// What is kept for an observer, if there is one.
+    pub(crate) notes: Option<&'a mut Notes>,
 }
 
 /// Where an element is.
@@ -57,46 +60,53 @@ fn through(
         .then(|| std::ptr::with_exposed_provenance_mut(window.host + offset as usize))
 }
 
+fn surface_state_address(
+    dispatch: &Dispatch,
+    memory: &AddressSpace,
+    index: u8,
+) -> Result<u64, Fault> {
+    if index >= BINDING_TABLE_SIZE {
+        return Err(Fault::Unsupported(format!("an image at binding table index {index}")));
+    }
+    let base = dispatch.surface_state_base;
+    let entry = u64::from(dispatch.binding_table_offset) + 4 * u64::from(index);
+    let entry = BindingTableEntry::decode(&memory.read_dwords::<1>(base.wrapping_add(entry))?);
+    Ok(base.wrapping_add(entry.surface_state_offset.into()))
+}
+
+/// The GPU address and the size of a buffer.
+pub(crate) fn buffer_at(
+    dispatch: &Dispatch,
+    memory: &AddressSpace,
+    index: u8,
+) -> Result<(u64, u64), Fault> {
+    let surface = SurfaceState::decode(
+        &memory.read_dwords::<16>(surface_state_address(dispatch, memory, index)?)?,
+    );
+    match surface.surface_type {
+        SurfaceType::NULL => Ok((0, 0)),
+        SurfaceType::BUFFER => Ok((
+            surface.base_address,
+            surface.buffer_elements() * u64::from(surface.pitch_minus_1 + 1),
+        )),
+        other => {
+            Err(Fault::Unsupported(format!("a buffer message on a surface of type {other:?}")))
+        }
+    }
+}
+
 impl Ports<'_> {
-    fn surface_state_address(&self, index: u8) -> Result<u64, Fault> {
-        if index >= BINDING_TABLE_SIZE {
-            return Err(Fault::Unsupported(format!("an image at binding table index {index}")));
-        }
-        let base = self.dispatch.surface_state_base;
-        let entry = u64::from(self.dispatch.binding_table_offset) + 4 * u64::from(index);
-        let entry =
-            BindingTableEntry::decode(&self.memory.read_dwords::<1>(base.wrapping_add(entry))?);
-        Ok(base.wrapping_add(entry.surface_state_offset.into()))
-    }
-
-    /// The GPU address and the size of a buffer.
-    fn surface(&self, index: u8) -> Result<(u64, u64), Fault> {
-        let surface = SurfaceState::decode(
-            &self.memory.read_dwords::<16>(self.surface_state_address(index)?)?,
-        );
-        match surface.surface_type {
-            SurfaceType::NULL => Ok((0, 0)),
-            SurfaceType::BUFFER => Ok((
-                surface.base_address,
-                surface.buffer_elements() * u64::from(surface.pitch_minus_1 + 1),
-            )),
-            other => {
-                Err(Fault::Unsupported(format!("a buffer message on a surface of type {other:?}")))
-            }
-        }
-    }
-
     #[inline]
     fn locate(
         &mut self,
         access: &Access,
-        address: u64,
+        (lane, address): (usize, u64),
         direction: sim_memory::Access,
         window: &mut Window,
     ) -> Result<Place, Fault> {
         match through(window, address, access.size, direction) {
             Some(host) => Ok(Place::Host(host)),
-            None => self.move_window(access, address, direction, window),
+            None => self.move_window(access, (lane, address), direction, window),
         }
     }
 
@@ -104,39 +114,58 @@ impl Ports<'_> {
     fn move_window(
         &mut self,
         access: &Access,
-        address: u64,
+        (lane, address): (usize, u64),
         direction: sim_memory::Access,
         window: &mut Window,
     ) -> Result<Place, Fault> {
         if window.host == 0 {
             self.opened.push(access.window);
         }
+        if let (Space::Surface(COUNTER_SURFACE), Some(notes)) = (access.space, &mut self.notes) {
+            *window = notes.counter_window();
+            return Ok(through(window, address, access.size, direction)
+                .map_or(Place::Outside, Place::Host));
+        }
+        let stray = |ports: &mut Self, target: Target, place: Place| {
+            if let Some(notes) = &mut ports.notes {
+                Stray::new(access, lane, direction, target).into_iter().for_each(|s| notes.add(s));
+            }
+            place
+        };
         let (base, limit) = match access.space {
             Space::Local => {
                 let size = self.dispatch.slm_size.min(LOCAL_MEMORY_SIZE as u32);
                 let host = self.local_memory.expose_provenance();
                 *window = Window { host, low: 0, high: 0, readable: size, writable: size };
-                return Ok(through(window, address, access.size, direction)
-                    .map_or(Place::Outside, Place::Host));
+                return Ok(match through(window, address, access.size, direction) {
+                    Some(host) => Place::Host(host),
+                    None => stray(self, Target::Local(address as u32), Place::Outside),
+                });
             }
-            Space::Surface(index) => self.surface(index)?,
+            Space::Surface(index) => buffer_at(self.dispatch, self.memory, index)?,
             Space::General => (self.dispatch.general_state_base, 1 << 32),
             Space::Flat => (0, u64::MAX),
         };
         // Marks the window as listed, even if it stays empty.
         window.host = window.host.max(1);
-        if address.saturating_add(access.size.into()) > limit && access.space != Space::Flat {
-            return Ok(Place::Outside);
-        }
         let gpu_address = base.wrapping_add(address) & ADDRESS_MASK;
-        let Some(binding) = self.memory.binding_at(gpu_address) else {
-            return Ok(Place::Gpu(gpu_address));
+        let target = match access.space {
+            Space::Surface(index) => Target::Surface(index, address as u32),
+            _ => Target::Address(gpu_address),
+        };
+        if address.saturating_add(access.size.into()) > limit && access.space != Space::Flat {
+            return Ok(stray(self, target, Place::Outside));
+        }
+        let bounds =
+            self.notes.as_ref().map_or(Some(0..u64::MAX), |n| n.bounds(gpu_address, access.size));
+        let (Some(binding), Some(bounds)) = (self.memory.binding_at(gpu_address), bounds) else {
+            return Ok(stray(self, target, Place::Gpu(gpu_address)));
         };
         let (offset, low) = (gpu_address - binding.address, u64::from(address as u32));
-        let before = offset.min(low).min(WINDOW_LIMIT / 2);
+        let before = offset.min(low).min(WINDOW_LIMIT / 2).min(gpu_address - bounds.start);
         let after =
             (binding.size - offset).min(limit - address).min((1 << 32) - low).min(WINDOW_LIMIT / 2);
-        let size = (before + after) as u32;
+        let size = (before + after.min(bounds.end - gpu_address)) as u32;
         *window = Window {
             host: binding.host.expose_provenance() + (offset - before) as usize,
             low: (low - before) as u32,
@@ -159,23 +188,27 @@ impl Ports<'_> {
         for lane in set_bits(slots.word(access.enabled, 0)) {
             let address = lane_address(access, slots, lane);
             for (index, &offset) in access.components.iter().enumerate() {
-                let bits =
-                    match self.locate(access, address.wrapping_add(offset.into()), Read, window)? {
-                        // SAFETY: a window only covers mapped memory.
-                        Place::Host(host) => unsafe {
-                            match access.size {
-                                1 => host.read().into(),
-                                2 => host.cast::<u16>().read_unaligned().into(),
-                                _ => host.cast::<u32>().read_unaligned(),
-                            }
-                        },
-                        Place::Gpu(address) => {
-                            let mut bytes = [0; 4];
-                            self.memory.read(address, &mut bytes[..access.size.into()])?;
-                            u32::from_le_bytes(bytes)
+                let bits = match self.locate(
+                    access,
+                    (lane, address.wrapping_add(offset.into())),
+                    Read,
+                    window,
+                )? {
+                    // SAFETY: a window only covers mapped memory.
+                    Place::Host(host) => unsafe {
+                        match access.size {
+                            1 => host.read().into(),
+                            2 => host.cast::<u16>().read_unaligned().into(),
+                            _ => host.cast::<u32>().read_unaligned(),
                         }
-                        Place::Outside => 0,
-                    };
+                    },
+                    Place::Gpu(address) => {
+                        let mut bytes = [0; 4];
+                        self.memory.read(address, &mut bytes[..access.size.into()])?;
+                        u32::from_le_bytes(bytes)
+                    }
+                    Place::Outside => 0,
+                };
                 slots.set(result.component(index), lane, bits.into());
             }
         }
@@ -193,7 +226,12 @@ impl Ports<'_> {
             let address = lane_address(access, slots, lane);
             for (&offset, &value) in access.components.iter().zip(data) {
                 let bits = slots.word(value, lane % usize::from(value.lanes));
-                match self.locate(access, address.wrapping_add(offset.into()), Write, window)? {
+                match self.locate(
+                    access,
+                    (lane, address.wrapping_add(offset.into())),
+                    Write,
+                    window,
+                )? {
                     // SAFETY: a window's writable part only covers writable memory.
                     Place::Host(host) => unsafe {
                         match access.size {
@@ -224,7 +262,7 @@ impl Ports<'_> {
             (&mut context.slots, &mut context.windows[usize::from(access.window)]);
         for lane in set_bits(slots.word(access.enabled, 0)) {
             let (address, size) = (lane_address(access, slots, lane), access.size);
-            let host = match self.locate(access, address, Write, window)? {
+            let host = match self.locate(access, (lane, address), Write, window)? {
                 Place::Host(host) => host,
                 Place::Gpu(address) => self.memory.translate(address, size.into(), Write)?,
                 Place::Outside => {
@@ -286,7 +324,7 @@ impl Ports<'_> {
             lanes: lanes.into(),
             mask,
             payload: &payload,
-            surface_state: self.surface_state_address(descriptor as u8)?,
+            surface_state: surface_state_address(self.dispatch, self.memory, descriptor as u8)?,
             dynamic_state_base: self.dispatch.dynamic_state_base,
             sampler_state_pointer: self.dispatch.sampler_state_offset,
         };

@@ -21,7 +21,7 @@ pub(crate) fn initial_control(dispatch: &Dispatch) -> u32 {
 }
 
 /// A place in one of a worker's routines.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Position {
     pub(crate) routine: usize,
     pub(crate) block: BlockId,
@@ -120,6 +120,11 @@ impl Thread {
         (self.position, self.interpreted) = (Position::default(), false);
         self.frames.clear();
         self.status = if self.first_words[0] == 0 { Status::Finished } else { Status::Running };
+    }
+
+    /// The channels that it starts with.
+    pub(crate) fn dispatch_mask(&self) -> u32 {
+        self.first_words[usize::from(state::EXECUTION_MASK / 4)]
     }
 
     /// Enters the routine that a call has asked for.

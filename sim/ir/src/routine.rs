@@ -43,6 +43,27 @@ pub struct Block {
     pub enabled: u32,
     /// No channel is enabled while it runs.
     pub idle: bool,
+    /// The machine instructions that it was lowered from. A compiler is not told of them.
+    #[serde(skip)]
+    pub origins: Vec<Origin>,
+}
+
+/// One machine instruction of a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    /// The index of its first operation.
+    pub first: u32,
+    /// Its distance in bytes from the routine's start.
+    pub offset: u32,
+}
+
+impl Block {
+    /// Each machine instruction's offset, and its operations.
+    pub fn instructions(&self) -> impl Iterator<Item = (u32, &[Inst])> {
+        let ends = self.origins.iter().skip(1).map(|next| next.first as usize);
+        let origins = self.origins.iter().zip(ends.chain([self.insts.len()]));
+        origins.map(|(origin, end)| (origin.offset, &self.insts[origin.first as usize..end]))
+    }
 }
 
 /// How a block ends.

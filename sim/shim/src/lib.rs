@@ -5,6 +5,7 @@
 //! functions then come after libc's in every symbol search, so nothing is interposed.
 
 mod interface;
+mod observer;
 mod preload;
 
 use std::panic::{self, AssertUnwindSafe};

@@ -13,6 +13,7 @@ pub(super) struct Builder {
     /// Where the operations start that no change to the state has followed.
     unchanged: usize,
     slots: usize,
+    pub(super) origins: Vec<sim_ir::Origin>,
 }
 
 macro_rules! binary_ops {
@@ -64,6 +65,12 @@ impl Builder {
         });
         self.insts.extend(statement.into_iter().rev());
         (self.statement, self.unchanged, self.slots) = (self.insts.len(), self.insts.len(), 0);
+    }
+
+    /// Ends a statement, and starts that of the instruction at `offset` in the routine.
+    pub(super) fn begin_instruction(&mut self, offset: u32) {
+        self.end_statement(None);
+        self.origins.push(sim_ir::Origin { first: self.insts.len() as u32, offset });
     }
 
     /// Forgets the operations since the last statement ended.

@@ -161,6 +161,7 @@ impl Lowering<'_> {
         };
         let condition = if let End::Branch(condition, ..) = end { Some(condition) } else { None };
         Block {
+            origins: std::mem::take(&mut b.origins),
             insts: b.finish(condition),
             end,
             waiting: waiting.into_iter().map(|place| self.body(place)).collect(),
@@ -203,9 +204,9 @@ impl Lowering<'_> {
         let mut facts = Facts::new(self.start, control);
         let mut end = End::Stop(Stop::Return);
         for (ip, step) in graph.block(leader) {
-            b.end_statement(None);
+            let offset = ip.wrapping_sub(self.start.ip);
+            b.begin_instruction(offset);
             let lowered = step.as_ref().map_err(Stop::clone).and_then(|step| {
-                let offset = ip.wrapping_sub(self.start.ip);
                 let mut statement =
                     Statement { b, inst: &step.instruction, facts: &mut facts, offset };
                 statement.lower()?;

@@ -1,0 +1,149 @@
+//! Finds stray accesses and missed barriers, and the instructions behind them.
+//!
+//! Accesses cost nothing to check: the observer's bounds narrow the windows through which compiled
+//! code reaches memory, and whatever falls outside a window comes to the interpreter anyway.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use sim_ir::{Access, Block, End, Op, Routine, Stop, state};
+use sim_memory::Access::Read;
+
+use super::{Deed, Mistake, Notes, Observed, Target};
+use crate::engine::Loaded;
+use crate::lower::Start;
+use crate::thread::{Status, Thread};
+
+/// One lane's access to what it may not use.
+pub(crate) struct Stray {
+    /// Where in the host's memory its message is, which finds that again in the routine.
+    message: usize,
+    deed: Deed,
+    channel: Option<u32>,
+}
+
+/// A work-group, and a thread's index in it.
+pub(crate) type ThreadPlace = ([u32; 3], u32);
+
+impl Stray {
+    pub(crate) fn new(
+        access: &Access,
+        lane: usize,
+        direction: sim_memory::Access,
+        target: Target,
+    ) -> Option<Stray> {
+        // The compiler rounds reads of neighbouring values up to whole blocks.
+        let is_padding = access.consecutive && direction == Read && lane > 0;
+        (!is_padding).then(|| Stray {
+            message: std::ptr::from_ref(access).addr(),
+            deed: Deed::Access(direction, target, access.size),
+            channel: access.channel.map(|first| u32::from(first) + lane as u32),
+        })
+    }
+
+    /// The offset of its instruction, unless it only read a later part of a block.
+    fn instruction(&self, routine: &Routine) -> Option<u32> {
+        let is_own = |access: &Access| std::ptr::from_ref(access).addr() == self.message;
+        let mut instructions = routine.blocks.iter().flat_map(Block::instructions);
+        let (offset, insts) = instructions
+            .find(|(_, insts)| insts.iter().filter_map(|inst| access_of(&inst.op)).any(is_own))?;
+        let first = insts.iter().find_map(|inst| access_of(&inst.op))?;
+        let is_padding =
+            first.consecutive && !is_own(first) && matches!(self.deed, Deed::Access(Read, ..));
+        (!is_padding).then_some(offset)
+    }
+}
+
+pub(super) fn access_of(op: &Op) -> Option<&Access> {
+    match op {
+        Op::Load(access) | Op::Store(access, _) | Op::Atomic { access, .. } => Some(access),
+        _ => None,
+    }
+}
+
+impl Notes {
+    /// The addresses that may be used around the `size` bytes at `address`, if those may.
+    pub(crate) fn bounds(&self, address: u64, size: u8) -> Option<Range<u64>> {
+        let Some(checker) = self.checker else { return Some(0..u64::MAX) };
+        checker
+            .bounds(address)
+            .filter(|bounds| bounds.start <= address && address + u64::from(size) <= bounds.end)
+    }
+
+    /// Keeps the first stray of each message.
+    pub(crate) fn add(&mut self, stray: Stray) {
+        if self.checker.is_some() && self.strays.iter().all(|known| known.message != stray.message)
+        {
+            self.strays.push(stray);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_news(&self) -> bool {
+        self.reported != self.strays.len()
+    }
+}
+
+impl Observed {
+    /// Reports the strays of the turn that a thread has just had in a routine.
+    #[cold]
+    pub(crate) fn report_strays(
+        &self,
+        notes: &mut Notes,
+        (start, loaded): &(Start, Arc<Loaded>),
+        place: ThreadPlace,
+    ) {
+        for stray in &notes.strays[notes.reported..] {
+            if let Some(offset) = stray.instruction(&loaded.routine) {
+                self.report(stray.deed, start.ip.wrapping_add(offset), place, stray.channel);
+            }
+        }
+        notes.reported = notes.strays.len();
+    }
+
+    /// Looks for a work-item that is missing from the barrier which a group is about to pass.
+    pub(crate) fn check_barrier(
+        &self,
+        notes: &mut Notes,
+        routines: &[(Start, Arc<Loaded>)],
+        threads: &[Thread],
+        group: [u32; 3],
+    ) {
+        if notes.checker.is_none() || notes.missed_barrier {
+            return;
+        }
+        let Some(first) = threads.iter().find(|thread| thread.status == Status::AtBarrier) else {
+            return;
+        };
+        let (start, loaded) = &routines[first.position.routine];
+        let (blocks, resume) = (&loaded.routine.blocks, first.position.block);
+        // Compiled code does not keep the mask up to date where all channels are known to be on.
+        let may_diverge = !start.full || !blocks[resume as usize].waiting.is_empty();
+        let missing = threads.iter().zip(0..).find_map(|(thread, index)| {
+            let present = match thread.status == first.status && thread.position == first.position {
+                true if may_diverge => thread.state.word(state::EXECUTION_MASK),
+                true => u32::MAX,
+                false => 0,
+            };
+            let absent = thread.dispatch_mask() & !present;
+            (absent != 0).then(|| (index, absent.trailing_zeros()))
+        });
+        let Some((index, channel)) = missing else { return };
+        let barrier = blocks.iter().find(|block| block.end == End::Stop(Stop::Barrier(resume)));
+        let offset = barrier.and_then(|block| block.origins.last()).map_or(0, |last| last.offset);
+        notes.missed_barrier = true;
+        let ip = start.ip.wrapping_add(offset);
+        self.report(Deed::MissedBarrier, ip, (group, index), Some(channel));
+    }
+
+    fn report(&self, deed: Deed, ip: u32, (group, thread): ThreadPlace, channel: Option<u32>) {
+        self.observer.mistake(&Mistake {
+            walker: self.walker,
+            deed,
+            instruction: self.instruction_base.wrapping_add(ip.into()),
+            group,
+            channel: thread * self.simd_size + channel.unwrap_or(0),
+            by_thread: channel.is_none(),
+        });
+    }
+}
