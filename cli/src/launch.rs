@@ -5,15 +5,13 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::{self, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-const DRIVER: &str = "libocl_icd.so";
-const SIMULATOR: &str = "libgpu_shim.so";
-/// Where the libraries are, from this program: in a build folder, and once installed.
-const LIBRARY_FOLDERS: [&str; 2] = ["", "../lib/ferrule"];
+use crate::installation::{self, DRIVER, SIMULATOR};
+use crate::observe::Tools;
 
 #[derive(Args)]
 pub(crate) struct Run {
@@ -23,6 +21,8 @@ pub(crate) struct Run {
     devices: Option<String>,
     #[command(flatten)]
     program: Program,
+    #[command(flatten)]
+    tools: Tools,
 }
 
 #[derive(Args)]
@@ -45,13 +45,24 @@ struct Program {
 }
 
 impl Run {
-    pub(crate) fn run(self) -> Result<()> {
-        let driver = find_library(DRIVER)?;
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        let driver = installation::find(DRIVER)?;
         let mut command = self.program.command("FERRULE_DUMP")?;
         // The ocl-icd loader takes a library in the first, and Khronos's loader in the second.
         command.env("OCL_ICD_VENDORS", &driver).env("OCL_ICD_FILENAMES", &driver);
-        if let Some(devices) = self.devices {
-            command.env("FERRULE_DEVICES", devices);
+        let mut devices = self.devices.or_else(|| env::var("FERRULE_DEVICES").ok());
+        devices.take_if(|list| list.trim().is_empty());
+        if self.tools.need_simulator() {
+            installation::find(SIMULATOR)?;
+            let list = devices.get_or_insert_with(|| "sim:tgl".into());
+            ensure!(
+                !list.split(',').any(|entry| entry.trim().eq_ignore_ascii_case("hw")),
+                "--check and --stats need simulated devices, and the devices are `{list}`"
+            );
+        }
+        command.envs(devices.map(|list| ("FERRULE_DEVICES", list)));
+        if self.tools.are_wanted() {
+            return self.tools.run(command);
         }
         match become_program(command)? {}
     }
@@ -59,7 +70,7 @@ impl Run {
 
 impl Sim {
     pub(crate) fn run(self) -> Result<()> {
-        let mut simulator = find_library(SIMULATOR)?;
+        let mut simulator = installation::find(SIMULATOR)?;
         let mut command = self.program.command("FERRULE_SIM_DUMP")?;
         let text = simulator.to_string_lossy().into_owned();
         ensure!(!text.contains([':', ';']), "cannot preload {text}: its path has a `:` or a `;`");
@@ -86,14 +97,6 @@ impl Program {
         }
         Ok(command)
     }
-}
-
-fn find_library(name: &str) -> Result<PathBuf> {
-    let mut folder = env::current_exe().context("cannot find this program's own folder")?;
-    folder.pop();
-    let found =
-        LIBRARY_FOLDERS.iter().find_map(|to| folder.join(to).join(name).canonicalize().ok());
-    found.with_context(|| format!("{name} is not in {}; `cargo build` makes it", folder.display()))
 }
 
 fn prepend(command: &mut Command, variable: &str, entry: &OsStr) {

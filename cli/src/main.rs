@@ -2,40 +2,81 @@
 
 mod binary;
 mod disasm;
+mod doctor;
 mod extract;
 mod inspect;
+mod installation;
 mod launch;
+mod observe;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser};
+
+const EXAMPLES: &str = "\
+Examples:
+  ferrule doctor                       Find out why there is no device
+  ferrule run -- clinfo                Run a program on Ferrule
+  ferrule run --check -- ./tests       Catch its kernels' stray accesses
+  ferrule inspect kernels.bin          List what is in a GPU binary
+
+Environment:
+  FERRULE_DEVICES   The devices to offer, such as hw,sim:tgl
+  FERRULE_LOG       What to log on standard error, such as warn
+  FERRULE_OCLOC     Intel's offline compiler, if it is not in PATH";
 
 /// An OpenCL driver for Intel GPUs, and a software Intel GPU
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = EXAMPLES)]
 enum Ferrule {
     /// Run a program on Ferrule's OpenCL driver
     Run(launch::Run),
     /// Run a program with a simulated GPU as /dev/dri/renderD128, whatever driver it uses
     Sim(launch::Sim),
+    /// Check the installation, the GPU and the compiler, and say how to fix what is wrong
+    Doctor,
     /// List the kernels, arguments and symbols of a GPU binary
     Inspect(inspect::Inspect),
     /// Print the machine code of a GPU binary, with its source lines
     Disasm(disasm::Disasm),
     /// Take one device's binary, a kernel's code or the SPIR-V out of a GPU binary
     Extract(extract::Extract),
+    /// Print a shell's completions for this command
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Manual { folder: PathBuf },
+}
+
+impl Ferrule {
+    fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Run(command) => return command.run(),
+            Self::Doctor => return doctor::run(),
+            Self::Sim(command) => command.run(),
+            Self::Inspect(command) => command.run(),
+            Self::Disasm(command) => command.run(),
+            Self::Extract(command) => command.run(),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "ferrule", &mut script);
+                binary::print(|out| out.write_all(&script))
+            }
+            Self::Manual { folder } => clap_mangen::generate_to(Self::command(), &folder)
+                .with_context(|| format!("cannot write to {}", folder.display())),
+        }
+        .map(|()| ExitCode::SUCCESS)
+    }
 }
 
 fn main() -> ExitCode {
-    let result = match Ferrule::parse() {
-        Ferrule::Run(command) => command.run(),
-        Ferrule::Sim(command) => command.run(),
-        Ferrule::Inspect(command) => command.run(),
-        Ferrule::Disasm(command) => command.run(),
-        Ferrule::Extract(command) => command.run(),
-    };
-    if let Err(error) = &result {
+    Ferrule::parse().run().unwrap_or_else(|error| {
         eprintln!("ferrule: {error:#}");
-    }
-    u8::from(result.is_err()).into()
+        ExitCode::FAILURE
+    })
 }

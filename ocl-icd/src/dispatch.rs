@@ -16,7 +16,14 @@ use crate::api::unsupported::refuse;
 use crate::api::{device, image, image_transfer, platform, svm, transfer};
 use crate::extension;
 
-pub(crate) static DISPATCH: cl_icd_dispatch = cl_icd_dispatch {
+macro_rules! table {
+    ($($entries:tt)*) => {
+        pub(crate) static DISPATCH: cl_icd_dispatch = cl_icd_dispatch { $($entries)* };
+        crate::abi::names! { $($entries)* }
+    };
+}
+
+table! {
     clGetPlatformIDs: status(platform::get_ids),
     clGetPlatformInfo: query(platform::get_info),
     clGetDeviceIDs: status(platform::get_device_ids),
@@ -106,11 +113,11 @@ pub(crate) static DISPATCH: cl_icd_dispatch = cl_icd_dispatch {
     clEnqueueReadBufferRect: enqueue(transfer::read_rect),
     clEnqueueWriteBufferRect: enqueue(transfer::write_rect),
     clEnqueueCopyBufferRect: enqueue(transfer::copy_rect),
-    clCreateSubDevicesEXT: status(device::create_sub_devices),
+    clCreateSubDevicesEXT: status(device::create_sub_devices::<u64>),
     clRetainDeviceEXT: status(device::check),
     clReleaseDeviceEXT: status(device::check),
     clCreateEventFromGLsyncKHR: refuse(),
-    clCreateSubDevices: status(device::create_sub_devices),
+    clCreateSubDevices: status(device::create_sub_devices::<isize>),
     clRetainDevice: status(device::check),
     clReleaseDevice: status(device::check),
     clCreateImage: create(image::create),
@@ -167,4 +174,4 @@ pub(crate) static DISPATCH: cl_icd_dispatch = cl_icd_dispatch {
     clCreateImageWithProperties: create(image::create_with_properties),
     clSetContextDestructorCallback: status(context::set_destructor_callback),
     clGetKernelSuggestedLocalWorkSize: status(kernel::suggest_local_size),
-};
+}

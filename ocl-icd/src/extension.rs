@@ -12,10 +12,12 @@ use crate::api::platform::{self, Platform};
 use crate::api::{kernel, program, queue, svm, usm};
 
 macro_rules! functions {
-    ($($name:ident: $stub:expr,)*) => {
+    ($($name:ident: $adaptor:ident($function:expr),)*) => {
+        crate::abi::names! { $($name: $adaptor($function),)* }
+
         fn find(name: &str) -> Option<*mut c_void> {
             match name {
-                $(stringify!($name) => $stub.map(|stub| stub as *mut c_void),)*
+                $(stringify!($name) => $adaptor($function).map(|stub| stub as *mut c_void),)*
                 _ => None,
             }
         }

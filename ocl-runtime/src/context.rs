@@ -19,7 +19,7 @@ pub type PrintfSink = Box<dyn Fn(&[u8]) + Send + Sync>;
 /// How a context is created.
 #[derive(Default)]
 pub struct ContextOptions {
-    /// Where errors go, besides the log.
+    /// Where errors go that no call can return, in place of standard error.
     pub notify: Option<Notify>,
     /// Where kernels print to, in place of standard output.
     pub printf_sink: Option<PrintfSink>,
@@ -42,6 +42,7 @@ impl Context {
     /// A context of `devices`, in which repeats are ignored.
     pub fn new(devices: &[&'static Device], options: ContextOptions) -> Result<Arc<Self>> {
         helpers::check_process()?;
+        helpers::reserve_thread()?;
         let max_alloc_size =
             devices.iter().map(|device| device.limits().max_alloc_size as usize).max();
         let is_first = |&(index, device): &(usize, &&Device)| !devices[..index].contains(device);
@@ -97,7 +98,11 @@ impl Context {
 
     /// Tells the user and the application of a failure that no call can return.
     pub(crate) fn report(self: &Arc<Self>, message: String) {
-        tracing::error!("{message}");
+        if tracing::enabled!(tracing::Level::ERROR) {
+            tracing::error!("{message}");
+        } else if self.options.notify.is_none() {
+            helpers::tell_user(format_args!("{message}"));
+        }
         if self.options.notify.is_some() {
             let context = self.clone();
             helpers::call_back(Box::new(move || {

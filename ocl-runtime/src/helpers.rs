@@ -1,7 +1,9 @@
-//! The driver's own threads. They start when there is a job, and end when there has been none for a while.
+//! The driver's own threads. They start when there is a job, and all but the last end when there has
+//! been none for a while.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
+use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -16,6 +18,7 @@ const LINGER: Duration = Duration::from_secs(1);
 
 struct Pool {
     jobs: VecDeque<Job>,
+    threads: usize,
     idle: usize,
 }
 
@@ -24,7 +27,7 @@ struct Sequence {
     running: bool,
 }
 
-static POOL: Mutex<Pool> = Mutex::new(Pool { jobs: VecDeque::new(), idle: 0 });
+static POOL: Mutex<Pool> = Mutex::new(Pool { jobs: VecDeque::new(), threads: 0, idle: 0 });
 static JOB_POSTED: Condvar = Condvar::new();
 static CALLBACKS: Mutex<Sequence> = Mutex::new(Sequence { jobs: VecDeque::new(), running: false });
 static EXITING: AtomicBool = AtomicBool::new(false);
@@ -40,9 +43,32 @@ pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) {
     pool.jobs.push_back(Box::new(job));
     if pool.idle >= pool.jobs.len() {
         JOB_POSTED.notify_one();
-    } else if let Err(error) = std::thread::Builder::new().name("ferrule".into()).spawn(serve) {
-        tracing::error!(%error, "cannot start a thread; the job waits for the next free one");
+    } else if let Err(error) = pool.grow() {
+        tracing::warn!(%error, "cannot start a thread; the job waits for the next free one");
     }
+}
+
+/// Makes sure that there is a thread, so that a job gets done when no more can be started.
+pub(crate) fn reserve_thread() -> Result<()> {
+    let mut pool = POOL.lock();
+    let result = if pool.threads == 0 { pool.grow() } else { Ok(()) };
+    result.map_err(|error| {
+        tracing::error!(%error, "cannot start a thread");
+        Error::OutOfHostMemory
+    })
+}
+
+impl Pool {
+    fn grow(&mut self) -> std::io::Result<()> {
+        std::thread::Builder::new().name("ferrule".into()).spawn(serve)?;
+        self.threads += 1;
+        Ok(())
+    }
+}
+
+/// Writes a line on standard error, which may be closed.
+pub(crate) fn tell_user(message: std::fmt::Arguments<'_>) {
+    let _ = std::io::stderr().write_all(format!("ferrule: {message}\n").as_bytes());
 }
 
 /// Runs the application's `callback` after those posted before it, on a thread that holds no lock
@@ -111,9 +137,15 @@ fn serve() {
             MutexGuard::unlocked(&mut pool, || run(job));
         }
         pool.idle += 1;
-        let timed_out = JOB_POSTED.wait_for(&mut pool, LINGER).timed_out();
+        let timed_out = if pool.threads > 1 {
+            JOB_POSTED.wait_for(&mut pool, LINGER).timed_out()
+        } else {
+            JOB_POSTED.wait(&mut pool);
+            false
+        };
         pool.idle -= 1;
-        if timed_out && pool.jobs.is_empty() {
+        if timed_out && pool.jobs.is_empty() && pool.threads > 1 {
+            pool.threads -= 1;
             return;
         }
     }

@@ -9,17 +9,18 @@ use gpu_kmd::Node;
 use gpu_mem::Memory;
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::{Device, helpers};
+use crate::{Device, Problem, hardware, helpers, observe};
 
 const SELECTION: &str = "FERRULE_DEVICES";
 const DEFAULT_SIMULATION: &str = "tgl";
 const SIMULATOR: &str = "libgpu_shim.so";
 /// Where the simulator may be, seen from the folder of the file that holds this code.
-const SIMULATOR_FOLDERS: [&str; 3] = [".", "..", "ferrule"];
+const SIMULATOR_FOLDERS: [&str; 3] = [".", "..", "../lib/ferrule"];
 
 /// The process's OpenCL platform.
 pub struct Platform {
     devices: Vec<Device>,
+    problems: Vec<Problem>,
 }
 
 impl Platform {
@@ -29,13 +30,20 @@ impl Platform {
         static PLATFORM: OnceLock<Platform> = OnceLock::new();
         PLATFORM.get_or_init(|| {
             helpers::watch_forks();
-            Self { devices: adopt(open_selected()) }
+            let mut problems = Vec::new();
+            Self { devices: adopt(open_selected(&mut problems), &mut problems), problems }
         })
     }
 
     /// Its devices.
     pub fn devices(&'static self) -> &'static [Device] {
         &self.devices
+    }
+
+    /// Why an Intel GPU, or a device that was asked for, is not among them. Show these to the user:
+    /// a simulated device may have taken its place.
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
     }
 
     /// Tells the driver that the process is exiting. Its own threads then neither call the application
@@ -57,11 +65,14 @@ impl Platform {
     }
 }
 
-fn adopt(gpus: Vec<gpu_kmd::Device>) -> Vec<Device> {
-    let Ok(memory) = Memory::new(&gpus)
-        .inspect_err(|error| tracing::error!(%error, "the devices cannot be used"))
-    else {
-        return Vec::new();
+fn adopt(gpus: Vec<gpu_kmd::Device>, problems: &mut Vec<Problem>) -> Vec<Device> {
+    let memory = match Memory::new(&gpus) {
+        Ok(memory) => memory,
+        Err(error) => {
+            let cause = format!("the devices cannot be used: {error}");
+            problems.push(Problem::new(cause, "see `dmesg`, or try a newer kernel"));
+            return Vec::new();
+        }
     };
     memory
         .devices()
@@ -70,63 +81,48 @@ fn adopt(gpus: Vec<gpu_kmd::Device>) -> Vec<Device> {
         .collect()
 }
 
-fn open_selected() -> Vec<gpu_kmd::Device> {
+fn open_selected(problems: &mut Vec<Problem>) -> Vec<gpu_kmd::Device> {
     let selection =
         std::env::var_os(SELECTION).unwrap_or_default().to_string_lossy().to_lowercase();
     if selection.trim().is_empty() {
-        return open_default();
+        let mut gpus = hardware::open(problems);
+        if gpus.is_empty() && simulator().is_ok() {
+            gpus.extend(open_simulated(DEFAULT_SIMULATION).map_err(|p| problems.push(p)));
+        }
+        return gpus;
     }
     let mut gpus = Vec::new();
     for entry in selection.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
         match entry.strip_prefix("sim:") {
-            Some(model) => gpus.extend(
-                open_simulated(model).inspect_err(|error| eprintln!("ferrule: {entry}: {error}")),
-            ),
-            None if entry == "hw" => gpus.extend(open_hardware().0),
-            None => eprintln!(
-                "ferrule: {SELECTION} has {entry:?}; its entries are `hw` or such as `sim:tgl`"
-            ),
+            Some(model) => gpus.extend(open_simulated(model).map_err(|p| problems.push(p))),
+            None if entry == "hw" => gpus.extend(hardware::open(problems)),
+            None => problems.push(Problem::new(
+                format_args!("{SELECTION} has {entry:?}"),
+                "make its entries `hw`, or such as `sim:tgl`",
+            )),
         }
     }
     gpus
 }
 
-fn open_default() -> Vec<gpu_kmd::Device> {
-    let (gpus, problem) = open_hardware();
-    if !gpus.is_empty() {
-        return gpus;
-    }
-    let simulated = open_simulated(DEFAULT_SIMULATION)
-        .inspect_err(|error| tracing::warn!(%error, "there is no device"));
-    if let (Some(problem), Ok(_)) = (problem, &simulated) {
-        eprintln!("ferrule: using a simulated GPU, because {problem}");
-    }
-    simulated.into_iter().collect()
-}
-
-/// The usable GPUs, and what is wrong with one that may be Intel's.
-fn open_hardware() -> (Vec<gpu_kmd::Device>, Option<gpu_kmd::Error>) {
-    let (mut gpus, mut problem) = (Vec::new(), None);
-    for gpu in gpu_kmd::discover() {
-        match gpu.inspect_err(|error| tracing::warn!(%error, "a render node is skipped")) {
-            Ok(gpu) => gpus.push(gpu),
-            Err(gpu_kmd::Error::UnsupportedDriver(driver)) if driver != "xe" => {}
-            Err(error) => problem = Some(error),
-        }
-    }
-    (gpus, problem)
-}
-
-fn open_simulated(model: &str) -> gpu_kmd::Result<gpu_kmd::Device> {
+fn simulator() -> Result<PathBuf, Problem> {
     let folder = own_file().and_then(|file| Some(file.parent()?.to_owned())).unwrap_or_default();
-    let library = SIMULATOR_FOLDERS
-        .iter()
-        .map(|relative| folder.join(relative).join(SIMULATOR))
-        .find(|path| path.is_file());
-    let missing =
-        || gpu_kmd::Error::Simulator(format!("{SIMULATOR} is not in {}", folder.display()));
+    let mut places = SIMULATOR_FOLDERS.iter().map(|relative| folder.join(relative).join(SIMULATOR));
+    places.find(|path| path.is_file()).ok_or_else(|| {
+        Problem::new(
+            format_args!("{SIMULATOR} is not in {}", folder.display()),
+            "install the package ferrule-simulator",
+        )
+    })
+}
+
+fn open_simulated(model: &str) -> Result<gpu_kmd::Device, Problem> {
+    let library = simulator()?;
     // SAFETY: the library is this driver's own simulator, installed beside it.
-    gpu_kmd::Device::new(unsafe { Node::simulated(library.ok_or_else(missing)?, model) }?)
+    let gpu = unsafe { Node::simulated(&library, model) }.and_then(gpu_kmd::Device::new);
+    gpu.inspect(|_| observe::attach(&library)).map_err(|error| {
+        Problem::new(error, format_args!("correct {SELECTION}, or the FERRULE_SIM variable"))
+    })
 }
 
 /// The library or program that holds this code.

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Entries of a binding table from here on mean stateless and local memory, or are reserved.
-const BINDING_TABLE_LIMIT: u32 = 240;
+pub(crate) const BINDING_TABLE_LIMIT: u32 = 240;
 /// The size of a compacted instruction.
 const INSTRUCTION_ALIGNMENT: usize = 8;
 

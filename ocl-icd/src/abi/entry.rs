@@ -19,9 +19,9 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
-use ocl_runtime::{Error, Result, SyncPoint};
+use ocl_runtime::{Error, Platform, Result, SyncPoint, TracedCall};
 
-use super::{Argument, Handle, Info, Object, Out, Raw};
+use super::{Argument, Handle, Info, Object, Out, Raw, names, require};
 use crate::api::command_buffer::record::SyncPoints;
 use crate::api::event::Events;
 
@@ -56,14 +56,27 @@ fn call<F: Copy, T>(body: impl FnOnce(F) -> Result<T>) -> Result<T> {
     const { assert!(size_of::<F>() == 0, "an entry point must be a function item") };
     // SAFETY: `F` has no bytes and is `Copy`, and an adaptor was given a value of it.
     let function = unsafe { std::mem::zeroed() };
+    let traced = TracedCall::begin();
     let result =
         catch_unwind(AssertUnwindSafe(|| body(function))).unwrap_or(Err(Error::OutOfResources));
-    result.inspect_err(|&error| log_failure(type_name::<F>(), error))
+    if result.is_err() || traced.is_some() {
+        note(type_name::<F>(), result.as_ref().err().copied(), traced);
+    }
+    result
 }
 
 #[cold]
-fn log_failure(function: &str, error: Error) {
-    tracing::debug!("{function}: {error}");
+fn note(function: &'static str, error: Option<Error>, traced: Option<TracedCall>) {
+    let _ = catch_unwind(|| {
+        error.inspect(|error| tracing::debug!("{}: {error}", names::of(function)));
+        traced.into_iter().for_each(|call| call.end(names::of(function), error));
+    });
+}
+
+/// Making an object takes locks, which a fork may have left with threads that are gone.
+#[inline(always)]
+fn may_create() -> Result<()> {
+    require(!Platform::is_inherited(), Error::OutOfResources)
 }
 
 #[inline(always)]
@@ -119,6 +132,7 @@ macro_rules! stub {
             };
         }
     };
+    (@call $function:ident $A:tt [; $check:ident]) => { $check().and_then(|()| stub!(@call $function $A [])) };
     (@call $function:ident [$($A:ident)*] [$($last:expr)?]) => { $function($($A::from_c($A)?,)* $($last)?) };
 }
 
@@ -126,7 +140,7 @@ macro_rules! stubs {
     ($($A:ident)*) => {
         stub!(Status [$($A)*] [] () -> (), () -> i32, [], |result| code(&result));
         stub!(Pointer [$($A)*] [R] () -> R, () -> Raw, [], |result| created(result, Out::new(ptr::null_mut())));
-        stub!(Create [$($A)*] [R] () -> R, (errcode: *mut i32) -> Raw, [], |result| created(result, Out::new(errcode)));
+        stub!(Create [$($A)*] [R] () -> R, (errcode: *mut i32) -> Raw, [; may_create], |result| created(result, Out::new(errcode)));
         stub!(Query [$($A)*] [] (Info) -> (), (size: usize, value: *mut c_void, size_ret: *mut usize) -> i32,
             [Info::new(size, value, size_ret)], |result| code(&result));
         stub!(Enqueue [$($A)*] [] (Events) -> (), (count: u32, list: *const Raw, event: *mut Raw) -> i32,

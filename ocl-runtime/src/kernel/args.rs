@@ -187,7 +187,8 @@ impl Arguments {
         let kernel = entry.kernel();
         let mut addressable = true;
         launch.pipe_locks.clear();
-        for (declared, value) in kernel.args.iter().zip(&self.values) {
+        for (index, (declared, value)) in kernel.args.iter().zip(&self.values).enumerate() {
+            let released = || crate::observe::released_argument(kernel, index);
             match (&declared.kind, value) {
                 (_, Value::Unset) => return Err(Error::InvalidKernelArgs),
                 (Declared::Value(declared), Value::Bytes(bytes)) => {
@@ -309,10 +310,4 @@ fn point(
     let aligned =
         pointer.buffer_offset.is_some() || (base.get() as usize + offset).is_multiple_of(4);
     entry.is_stateless || pointer.surface.is_none() || aligned && size <= entry.max_surface_size
-}
-
-#[cold]
-fn released() -> Error {
-    tracing::error!("a kernel's argument is memory that has been released");
-    Error::InvalidKernelArgs
 }

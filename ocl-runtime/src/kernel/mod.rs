@@ -261,6 +261,7 @@ impl Kernel {
         }
         let launch = slot.as_mut().ok_or(Error::InvalidKernel)?;
         launch.set_range(range)?;
+        crate::observe::label(launch, self.context());
         Ok(launch)
     }
 

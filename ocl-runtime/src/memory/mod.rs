@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use crate::dispatch::Resource;
 use crate::error::{Error, Result, require};
 use crate::helpers::Destructors;
-use crate::{Context, HostPtr, Image, MemFlags};
+use crate::{Context, HostPtr, Image, MemFlags, observe};
 
 pub use image::MappedImage;
 pub(crate) use shared::SharedAllocations;
@@ -89,7 +89,8 @@ impl Storage {
         {
             return Ok(storage);
         }
-        let allocation = Arc::new(context.memory().allocate(size, Heap::Data)?);
+        let allocation =
+            observe::allocate(size, |size| context.memory().allocate(size, Heap::Data))?;
         if let Some(host_ptr) = host_ptr {
             // SAFETY: a `HostPtr` is valid for the object that is made from it.
             allocation.write(0, unsafe { std::slice::from_raw_parts(host_ptr.as_ptr(), size) });
@@ -129,7 +130,7 @@ impl Storage {
             |error| tracing::debug!(%error, "copying host memory that cannot be imported"),
         );
         Ok(import.ok().map(|allocation| Self {
-            allocation: Arc::new(allocation),
+            allocation: observe::imported(allocation),
             offset: 0,
             backing: Backing::Direct,
         }))

@@ -134,8 +134,9 @@ impl Context {
         let alignment = if alignment == 0 { DEFAULT_ALIGNMENT } else { alignment };
         require(alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT, Error::InvalidValue)?;
         require((1..=self.max_alloc_size()).contains(&size), Error::InvalidBufferSize)?;
-        let allocation = self.memory().allocate_aligned(size, alignment, Heap::Shared);
-        let allocation = Arc::new(allocation.map_err(|_| Error::OutOfResources)?);
+        let allocate = |size| self.memory().allocate_aligned(size, alignment, Heap::Shared);
+        let allocation =
+            crate::observe::allocate(size, allocate).map_err(|_| Error::OutOfResources)?;
         Ok(self.shared.insert(SharedAllocation { allocation, size, usm_kind, device, flags }))
     }
 

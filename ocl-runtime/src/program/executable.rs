@@ -272,6 +272,16 @@ impl KernelCode {
         code.map_err(|_| Error::InvalidProgramExecutable)
     }
 
+    /// The file and line of the instruction at a GPU address, in a program that was built with `-g`.
+    pub(crate) fn source_line(&self, address: u64) -> Option<String> {
+        let offset = address.checked_sub(self.image.code.address().get())?;
+        let index = self.image.offsets.iter().rposition(|&start| start as u64 <= offset)?;
+        let lines = gpu_binfmt::LineTable::new(self.image.binary.program()).ok()?;
+        let place = lines.find(index, offset - self.image.offsets[index] as u64)?;
+        let file = std::path::Path::new(place.file).file_name()?;
+        Some(format!("{}:{}", file.display(), place.line))
+    }
+
     pub(crate) fn debug_data(&self) -> Option<&[u8]> {
         let (image, program) = (&self.image, self.image.binary.program());
         if program.format != Format::Zebin {

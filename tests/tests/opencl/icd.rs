@@ -136,7 +136,7 @@ fn the_log_names_a_failed_call_and_is_off_by_default() {
     let log = |command: &mut Command| String::from_utf8(finish(command).stderr).unwrap();
     assert!(
         log(rerun().env("FERRULE_LOG", "ocl_icd=debug"))
-            .contains("device::get_info: CL_INVALID_VALUE")
+            .contains("clGetDeviceInfo: CL_INVALID_VALUE")
     );
     assert_eq!(log(rerun().env_remove("FERRULE_LOG")), "");
 }
