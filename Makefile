@@ -2,18 +2,45 @@
 
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 
-BUILD_PACKAGES := gcc g++ llvm-19-dev intel-opencl-icd ocl-icd-libopencl1
-TEST_PACKAGES := binutils clinfo libigc-tools libigdfcl-dev piglit spirv-tools
+# What `install`, `uninstall` and `deb` take. With BUILT, a folder of built files, they build nothing.
+PREFIX ?= /usr/local
+SIMULATOR ?= yes
+prefix := $(shell realpath -ms "$$(echo '$(PREFIX)' | sed "s|^~/|$$HOME/|")")
+VENDORS ?= $(if $(filter /usr /usr/local,$(prefix)),,$(prefix))/etc/OpenCL/vendors
+FILES := $(or $(BUILT),$(RELEASE))
+PARTS := driver $(if $(filter no,$(SIMULATOR)),,simulator)
+BUILD_PARTS := $(if $(BUILT),,$(if $(filter no,$(SIMULATOR)),build-driver,build))
+
+DRIVER_PACKAGES := gcc intel-opencl-icd ocl-icd-libopencl1
+BUILD_PACKAGES := $(DRIVER_PACKAGES) g++ llvm-19-dev
+TEST_PACKAGES := binutils clinfo dpkg-dev libigc-tools libigdfcl-dev piglit spirv-tools
 BENCH_PACKAGES := pocl-opencl-icd
 
 # llvm-sys would take any other `llvm-config` that it finds first.
 export LLVM_SYS_191_PREFIX ?= /usr/lib/llvm-19
 
-.PHONY: build demo test lint piglit conformance fuzz bench
+.PHONY: build build-driver install uninstall deb package soak valgrind demo test lint piglit conformance fuzz bench
 
 build:
 	@tools/install-packages $(BUILD_PACKAGES)
 	cargo build --release --locked
+
+build-driver:
+	@tools/install-packages $(DRIVER_PACKAGES)
+	cargo build --release --locked --package ocl-icd --package ferrule
+
+install: $(BUILD_PARTS)
+	for part in $(PARTS); do packaging/install $$part "$(FILES)" "$(prefix)" "$(VENDORS)" "$(DESTDIR)" || exit; done
+
+uninstall:
+	packaging/uninstall "$(prefix)" "$(VENDORS)" "$(DESTDIR)"
+
+deb: $(BUILD_PARTS)
+	@tools/install-packages dpkg-dev
+	packaging/deb "$(FILES)" "$(or $(DEB_DIR),$(dir $(RELEASE))deb)" $(PARTS)
+
+package:
+	cargo package --locked $(addprefix --package ,gpu-binfmt gpu-cmds gpu-kmd gpu-mem ocl-runtime ocl-icd)
 
 demo: build
 	$(RELEASE)/ferrule run -- $(RELEASE)/ferrule-demo demo.png
