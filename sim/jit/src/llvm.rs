@@ -316,6 +316,11 @@ attributes #0 = { nounwind noredzone "no-builtins" "min-legal-vector-width"="512
     /// Whether all bits of a vector of `i32` are zero.
     pub(crate) fn is_zero(&mut self, vector: Val) -> Val {
         let lanes = vector.ty.lanes;
+        if self.has_masks && lanes > 1 {
+            let set = self.compare("icmp ne", vector, vector.like(0));
+            let bits = self.pack(set);
+            return self.is_zero(bits);
+        }
         if lanes > 8 {
             let [low, high] =
                 [0, lanes / 2].map(|first| self.pick(vector, (first..first + lanes / 2).map(Some)));
@@ -549,6 +554,11 @@ attributes #0 = { nounwind noredzone "no-builtins" "min-legal-vector-width"="512
     /// The dwords at `base + offsets`.
     pub(crate) fn gather(&mut self, base: Val, offsets: Val) -> Val {
         let ty = offsets.ty;
+        // Left to itself, LLVM often widens the offsets, and then needs two gathers.
+        if self.has_masks && ty.lanes == 16 {
+            let arguments = [ty.constant(0), base, offsets, BOOL.times(16).constant(1), word(1)];
+            return self.call("x86.avx512.mask.gather.dpi.512", &[], Some(ty), &arguments);
+        }
         if self.has_masks {
             let (pointers, all) = (self.offset(base, offsets), BOOL.times(ty.lanes).constant(1));
             return self.call(
