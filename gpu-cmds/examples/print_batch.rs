@@ -1,9 +1,9 @@
-//! Prints the Gen12LP batch buffer in the file that is named on the command line.
+//! Prints the batch buffer in the file that is named on the command line.
 
 use std::error::Error;
 
 use gpu_cmds::Decoder;
-use gpu_cmds::gen12lp::Command;
+use gpu_cmds::xe_hpg::Command;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let path = std::env::args_os().nth(1).ok_or("usage: print_batch FILE")?;

@@ -1,7 +1,7 @@
 //! Gen12LP's commands, against what Intel's driver submits on Tiger Lake.
 
 use gpu_cmds::gen12lp::*;
-use gpu_cmds::{CommandSet, Decoder, Layout, Structure};
+use gpu_cmds::{CommandSet, Decoder, Layout, State, Structure, list_batch, xe_hpg};
 
 const INTEL_BATCH: &str = "
     69041310 61050000 00180010 69041312
@@ -73,7 +73,7 @@ fn encodes_the_same_dwords_as_intels_driver() {
 #[test]
 fn tracks_the_state_that_a_batch_leaves() {
     let mut state = State::default();
-    for decoded in Decoder::<Command>::new(&intel_batch()) {
+    for decoded in Decoder::<xe_hpg::Command>::new(&intel_batch()) {
         state.apply(&decoded.unwrap().command.expect("every command is known"));
     }
     assert_eq!(state.pipeline, Pipeline::GPGPU);
@@ -85,7 +85,7 @@ fn tracks_the_state_that_a_batch_leaves() {
         surface_state_base: 0x5000,
         ..Default::default()
     };
-    state.apply(&Command::StateBaseAddress(only_surfaces));
+    state.apply(&xe_hpg::Command::Gen12Lp(Command::StateBaseAddress(only_surfaces)));
     assert_eq!(state.heaps.surface_state_base, 0x5000);
     assert_eq!(state.heaps.dynamic_state_base, 0x7f10_e503_6000);
 }

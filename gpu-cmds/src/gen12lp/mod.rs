@@ -1,20 +1,18 @@
 //! Gen12LP: Tiger Lake, Rocket Lake, Alder Lake, Raptor Lake and DG1.
+//!
+//! Where [`xe_hpg`](crate::xe_hpg) only adds fields to a structure, they are declared here too.
 
-mod listing;
 mod media;
 mod mi;
 mod pipeline;
 pub mod registers;
 mod sampler;
-mod state;
 mod surface;
 
-pub use listing::list_batch;
 pub use media::*;
 pub use mi::*;
 pub use pipeline::*;
 pub use sampler::*;
-pub use state::State;
 pub use surface::*;
 
 use crate::declare::{command_set, enumerations};
@@ -75,10 +73,11 @@ const TYPE_PIPELINE: u32 = 3;
 const MI_OPCODE: u32 = 0xff80_0000;
 const STORE_QWORD: u32 = 1 << 21;
 
-const fn opcode(header: u32) -> u32 {
+pub(crate) const fn opcode(header: u32) -> u32 {
     match header >> 29 {
         TYPE_MI if header >> 23 == MiStoreDword::HEADER >> 23 => header & (MI_OPCODE | STORE_QWORD),
         TYPE_MI => header & MI_OPCODE,
+        TYPE_BLITTER => header & 0xffc0_0000,
         _ => header & 0xffff_0000,
     }
 }

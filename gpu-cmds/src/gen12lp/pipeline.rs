@@ -10,6 +10,9 @@ enumerations! {
     /// A pipeline of the render engine.
     Pipeline { RENDER = 0, MEDIA = 1, GPGPU = 2 }
 
+    /// How Xe-HPG's L1 caches treat an access.
+    L1Policy { WRITE_BYPASS = 0, UNCACHED = 1, WRITE_BACK = 2, WRITE_THROUGH = 3, STREAMING = 4 }
+
     /// An override of the coherency that messages ask for.
     ForceNonCoherent { DISABLED = 0, CPU = 1, GPU = 2 }
 }
@@ -18,6 +21,9 @@ structures! {
     /// waits for earlier work, flushes and invalidates caches, then writes a qword.
     PipeControl("PIPE_CONTROL", 6, 0x7a00_0004) {
         0[9:9] hdc_pipeline_flush: bool,
+        0[10:10] l3_read_only_cache_invalidate: bool,
+        /// Xe-HPG: flushes the L1 caches that loads and stores go through.
+        0[11:11] untyped_cache_flush: bool,
         1[0:0] depth_cache_flush: bool,
         1[1:1] stall_at_pixel_scoreboard: bool,
         1[2:2] state_cache_invalidate: bool,
@@ -67,6 +73,8 @@ structures! {
         1[10:4] general_state_mocs: Mocs,
         1[63:12] general_state_base: u64 as address,
         3[22:16] stateless_mocs: Mocs,
+        /// Xe-HPG.
+        3[25:23] stateless_l1_policy: L1Policy,
         4[0:0] modify_surface_state_base: bool,
         4[10:4] surface_state_mocs: Mocs,
         4[63:12] surface_state_base: u64 as address,
@@ -90,6 +98,7 @@ structures! {
         16[0:0] modify_bindless_surface_state_base: bool,
         16[10:4] bindless_surface_state_mocs: Mocs,
         16[63:12] bindless_surface_state_base: u64 as address,
+        /// Xe-HPG counts from bit 0, and this is the upper part of that count.
         18[31:12] bindless_surface_state_count_minus_1: u32,
         19[0:0] modify_bindless_sampler_state_base: bool,
         19[10:4] bindless_sampler_state_mocs: Mocs,
@@ -103,6 +112,8 @@ structures! {
         1[10:10] large_binding_table_alignment: bool,
         1[12:12] coherent_access_l1_disable: bool,
         1[13:13] keep_l1_on_uncached_writes: bool,
+        /// Xe-HPG: half as many threads, with 256 registers each.
+        1[15:15] large_register_file: bool,
         /// Which of the bits 15:0 take effect.
         1[31:16] mask: u32,
     }
@@ -120,6 +131,7 @@ structures! {
     /// gives binding tables a heap of their own.
     BindingTablePoolAlloc("3DSTATE_BINDING_TABLE_POOL_ALLOC", 4, 0x7919_0002) {
         1[6:0] mocs: Mocs,
+        /// Xe-HPG has no such bit: there a pool is in use unless it is empty.
         1[11:11] enable: bool,
         1[63:12] base: u64 as address,
         3[31:12] pages: u32,

@@ -1,11 +1,16 @@
 //! Buffers and images as kernels see them.
 
-use super::Mocs;
+use super::{L1Policy, Mocs};
 use crate::declare::{enumerations, structures};
 
 enumerations! {
     /// The shape of a surface.
-    SurfaceType { IMAGE_1D = 0, IMAGE_2D = 1, IMAGE_3D = 2, CUBE = 3, BUFFER = 4, NULL = 7 }
+    SurfaceType {
+        IMAGE_1D = 0, IMAGE_2D = 1, IMAGE_3D = 2, CUBE = 3, BUFFER = 4,
+        /// Xe-HPG: a buffer with one element for each hardware thread.
+        SCRATCH = 6,
+        NULL = 7,
+    }
 
     /// The arrangement of a surface in memory.
     TileMode { LINEAR = 0, W_MAJOR = 1, X_MAJOR = 2, Y_MAJOR = 3 }
@@ -83,6 +88,8 @@ structures! {
         5[7:4] min_lod: u32,
         5[11:8] mip_tail_start_lod: u32,
         5[14:14] cpu_coherent: bool,
+        /// Xe-HPG, where the policy has a third bit in `tiled_resource_mode`.
+        5[17:16] l1_policy: L1Policy,
         5[19:18] tiled_resource_mode: u32,
         5[23:21] y_offset_div_4: u32,
         5[31:25] x_offset_div_4: u32,

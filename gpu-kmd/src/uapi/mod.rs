@@ -4,6 +4,7 @@ pub mod drm;
 pub mod i915;
 pub mod observer;
 pub mod simulator;
+pub mod xe;
 
 /// The argument of an ioctl.
 pub trait Ioctl: Copy + Default {

@@ -3,9 +3,10 @@
 use gpu_cmds::gen12lp::{
     ForceNonCoherent, GpgpuWalker, InterfaceDescriptor, MediaInterfaceDescriptorLoad,
     MediaStateFlush, MediaVfeState, MiBatchBufferEnd, MiBatchBufferStart, MiLoadRegisterImm,
-    MiNoop, Mocs, PipeControl, Pipeline, PipelineSelect, PostSync, SimdSize, SlmSize, State,
-    StateBaseAddress, StateComputeMode, SurfaceState, list_batch, registers,
+    MiNoop, Mocs, PipeControl, Pipeline, PipelineSelect, PostSync, SimdSize, SlmSize,
+    StateBaseAddress, StateComputeMode, SurfaceState, registers,
 };
+use gpu_cmds::{State, list_batch};
 use gpu_kmd::{DeviceInfo, PAGE_SIZE, Platform};
 use gpu_mem::{GpuAddress, Heap};
 use zerocopy::IntoBytes;

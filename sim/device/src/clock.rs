@@ -7,7 +7,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 /// Ticks in a second.
 pub(crate) const FREQUENCY: u32 = 19_200_000;
-const BITS: u32 = 36;
+pub(crate) const BITS: u32 = 36;
 
 /// The time on one of the host's clocks.
 pub(crate) fn host_time(clock: ClockId) -> Duration {

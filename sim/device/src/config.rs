@@ -6,6 +6,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fmt};
 
+use sim_eu::Family;
+
+use crate::scheduler::EngineClass;
+
 /// A GPU that can be simulated.
 #[derive(Debug)]
 pub struct Model {
@@ -16,12 +20,55 @@ pub struct Model {
     /// The subslices of the real part.
     pub(crate) subslices: u32,
     pub(crate) eus_per_subslice: u16,
+    pub(crate) family: Family,
+    /// It has one of each.
+    pub(crate) engines: &'static [EngineClass],
+    /// The bytes of the real part's own memory, or 0 if it works in the system's.
+    local_memory: u64,
 }
 
 impl Model {
     /// All of them. The first is the default.
-    pub const ALL: &[Self] =
-        &[Self { name: "tgl", pci_id: 0x9a49, revision: 1, subslices: 6, eus_per_subslice: 16 }];
+    pub const ALL: &[Self] = &[
+        Self {
+            name: "tgl",
+            pci_id: 0x9a49,
+            revision: 1,
+            subslices: 6,
+            eus_per_subslice: 16,
+            family: Family::Gen12Lp,
+            engines: &[EngineClass::Render, EngineClass::Copy],
+            local_memory: 0,
+        },
+        Self {
+            name: "dg2",
+            pci_id: 0x56a0,
+            revision: 8,
+            subslices: 32,
+            eus_per_subslice: 16,
+            family: Family::XeHpg,
+            engines: &[EngineClass::Render, EngineClass::Copy, EngineClass::Compute],
+            local_memory: 16 << 30,
+        },
+    ];
+
+    pub(crate) fn is_discrete(&self) -> bool {
+        self.local_memory > 0
+    }
+
+    /// The engine that a kernel driver's class and instance stand for.
+    pub(crate) fn engine(&self, class: u16, instance: u16) -> Option<EngineClass> {
+        self.engines.iter().copied().find(|engine| (*engine as u16, 0) == (class, instance))
+    }
+}
+
+/// One of Intel's kernel drivers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KernelDriver {
+    /// The one that Linux uses for these GPUs by default.
+    I915,
+    /// Its successor.
+    Xe,
 }
 
 /// A setting that cannot be used.
@@ -29,7 +76,7 @@ impl Model {
 pub enum ConfigError {
     /// No model has this name.
     #[error(
-        "there is no simulated device {0:?}; there is: {known}",
+        "there is no simulated device {0:?}; there is: {known}, each also with `:xe` after it",
         known = Model::ALL.iter().map(|model| model.name).collect::<Vec<_>>().join(", ")
     )]
     Device(String),
@@ -50,6 +97,8 @@ pub enum ConfigError {
 pub struct Config {
     /// The GPU.
     pub model: &'static Model,
+    /// The kernel driver that answers for it.
+    pub driver: KernelDriver,
     /// The subslices that it reports. Applications size their work by them.
     pub subslices: u32,
     /// The host threads that run work-groups.
@@ -58,6 +107,8 @@ pub struct Config {
     pub time_limit: Option<Duration>,
     /// The folder that gets a listing of each submission.
     pub dump: Option<PathBuf>,
+    /// The bytes of its local memory that the CPU can reach.
+    pub bar_size: u64,
     /// Takes what a real kernel would put in its log.
     pub report: fn(fmt::Arguments<'_>),
 }
@@ -73,15 +124,33 @@ impl Config {
         let _ = io::stderr().write_all(format!("ferrule simulator: {message}\n").as_bytes());
     }
 
-    /// The named model, with the settings in this process's environment.
+    /// The bytes of local memory. The host's memory stands in for it, so it is at most half of that.
+    pub(crate) fn local_memory(&self) -> u64 {
+        self.model.local_memory.min((crate::memory::total() / 2) & !0xf_ffff)
+    }
+
+    /// The bytes of local memory that the CPU can reach.
+    pub(crate) fn visible_memory(&self) -> u64 {
+        self.local_memory().min(self.bar_size)
+    }
+
+    /// A device such as `tgl` or `dg2:xe`, with the settings in this process's environment.
     pub fn from_environment(device: &str) -> Result<Self, ConfigError> {
-        let model = Model::ALL.iter().find(|model| model.name.eq_ignore_ascii_case(device));
+        let lowercase = device.to_ascii_lowercase();
+        let (name, driver) = match lowercase.rsplit_once(':') {
+            Some((name, "xe")) => (name, KernelDriver::Xe),
+            Some((name, "i915")) => (name, KernelDriver::I915),
+            _ => (lowercase.as_str(), KernelDriver::I915),
+        };
+        let model = Model::ALL.iter().find(|model| model.name == name);
         let model = model.ok_or_else(|| ConfigError::Device(device.into()))?;
         let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
         let threads = number("FERRULE_SIM_THREADS", 1..=1024)?.unwrap_or_else(cores);
         let seconds = number("FERRULE_SIM_TIME_LIMIT", 0..=u32::MAX)?.unwrap_or(30);
         Ok(Self {
             model,
+            driver,
+            bar_size: u64::from(number("FERRULE_SIM_BAR_MIB", 1..=u32::MAX)?.unwrap_or(256)) << 20,
             subslices: number("FERRULE_SIM_SUBSLICES", 1..=32)?
                 .unwrap_or(threads.min(model.subslices)),
             threads,

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fs, io, process};
 
-use gpu_cmds::gen12lp::{State, list_batch};
+use gpu_cmds::{State, list_batch};
 use sim_memory::AddressSpace;
 use zerocopy::IntoBytes;
 

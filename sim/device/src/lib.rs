@@ -1,13 +1,13 @@
 //! A software Intel GPU behind the kernel driver's interface.
 //!
-//! A [`Node`] answers i915's ioctls (`i915`), and queues the batches that they submit. One thread
+//! A [`Node`] answers the ioctls of i915 or xe (`drm`), and queues the batches that they submit. One thread
 //! takes turns between the contexts (`scheduler`) and runs their commands (`streamer`). A walker's
 //! work-groups are spread over all cores (`pool`).
 
 mod clock;
 mod config;
+mod drm;
 mod dump;
-mod i915;
 mod memory;
 mod node;
 mod pool;
@@ -15,7 +15,7 @@ mod scheduler;
 mod streamer;
 mod thread;
 
-pub use config::{Config, ConfigError, Model};
+pub use config::{Config, ConfigError, KernelDriver, Model};
 pub use memory::Sharing;
 pub use node::Node;
 pub use thread::spawn;

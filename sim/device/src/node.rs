@@ -8,7 +8,7 @@ use std::sync::{Arc, Once};
 use parking_lot::Mutex;
 use rustix::io::{Errno, Result};
 
-use crate::i915::{File, User};
+use crate::drm::{File, User};
 use crate::memory::Pages;
 use crate::{Config, Sharing};
 

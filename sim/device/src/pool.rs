@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use sim_eu::{Dispatch, Engine, Launch, ThreadFault, Worker};
 use sim_memory::Fault;
 
-use crate::scheduler::Request;
+use crate::scheduler::{Request, Resident};
 use crate::thread::{keep_off_core, park_until, spawn};
 
 /// Long enough that taking a chunk costs nothing, and short enough to even out the end.
@@ -71,6 +71,7 @@ pub(crate) enum WalkError {
 struct Inputs {
     engine: Arc<Engine>,
     dispatch: Dispatch,
+    memory: Arc<Resident>,
     request: Arc<Request>,
 }
 
@@ -169,10 +170,16 @@ impl Pool {
         if grid.count == 0 {
             return Ok(());
         }
-        let inputs = Inputs { engine: self.engine.clone(), dispatch, request: request.clone() };
-        let launch = OwnedLaunch::try_new(inputs, |Inputs { engine, dispatch, request }| {
-            engine.launch(dispatch, &request.memory, &request.context.stopped)
-        })?;
+        let inputs = Inputs {
+            engine: self.engine.clone(),
+            dispatch,
+            memory: request.memory.now(),
+            request: request.clone(),
+        };
+        let launch =
+            OwnedLaunch::try_new(inputs, |Inputs { engine, dispatch, memory, request }| {
+                engine.launch(dispatch, memory, &request.context.stopped)
+            })?;
         let workers = grid.count.min(self.threads.min(slots).into()) as u32;
         let job = Arc::new(Job {
             launch,

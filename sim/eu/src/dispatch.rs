@@ -1,8 +1,14 @@
 //! What a walker tells the execution units.
 
+use sim_isa::Family;
+
 /// The state in force at one walker. Addresses are absolute GPU addresses unless named `offset`.
 #[derive(Clone, Debug, Default)]
 pub struct Dispatch {
+    /// The GPU's family.
+    pub family: Family,
+    /// Whether a thread has 256 registers, and not 128.
+    pub large_register_file: bool,
     /// Instruction base address: instruction pointers are relative to it.
     pub instruction_base: u64,
     /// The kernel's first instruction, from `instruction_base`.
@@ -15,11 +21,17 @@ pub struct Dispatch {
     pub bindless_surface_state_base: u64,
     /// Dynamic state base address.
     pub dynamic_state_base: u64,
-    /// The binding table, from `surface_state_base`.
+    /// Where the binding tables are, if not at `surface_state_base`.
+    pub binding_table_pool: Option<u64>,
+    /// The binding table, from its pool.
     pub binding_table_offset: u32,
     /// The sampler states, from `dynamic_state_base`.
     pub sampler_state_offset: u32,
-    /// The scratch space, from `general_state_base`.
+    /// Xe-HPG: the payload that threads load themselves, from `general_state_base`.
+    pub indirect_data_offset: u32,
+    /// Xe-HPG: the index of the scratch surface's state, from `surface_state_base`.
+    pub scratch_surface: u32,
+    /// Gen12LP: the scratch space, from `general_state_base`.
     pub scratch_offset: u64,
     /// The per-thread scratch size as the front end encodes it: `1024 << n` bytes.
     pub scratch_size_log2_kib: u32,

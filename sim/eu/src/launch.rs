@@ -6,20 +6,20 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use sim_ir::abi::{Context, Window};
 use sim_ir::{BlockId, End, Stop, lane_bits, state};
-use sim_isa::Family;
 use sim_memory::{AddressSpace, Fault};
 
 use crate::engine::Loaded;
-use crate::lower::{Code, LocalIds, REGISTER_FILE_SIZE, REGISTER_SIZE, Start};
+use crate::lower::{Code, LocalIds, REGISTER_SIZE, Start};
 use crate::observe::{Notes, Observed, ThreadPlace};
-use crate::ports::{self, LOCAL_MEMORY_SIZE, Ports};
+use crate::ports::{LOCAL_MEMORY_SIZE, Ports};
+use crate::surfaces::Surfaces;
 use crate::thread::{self, Status, Thread};
 use crate::{Dispatch, Engine, interpret, jit};
 
 /// The turns of a loop after which another thread of the group runs.
 const TIME_SLICE: u32 = 1024;
 /// As many as a subslice has.
-const MAX_THREADS_PER_GROUP: u32 = 112;
+const MAX_THREADS_PER_GROUP: u32 = 128;
 
 /// A fault, and where in the kernel it happened.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -120,18 +120,20 @@ impl<'a> Launch<'a> {
         }
         let payload =
             dispatch.cross_thread_data.len() + dispatch.per_thread_data.len() / threads as usize;
-        if payload > usize::from(REGISTER_FILE_SIZE - REGISTER_SIZE) {
+        let register_file_size = (128 << u16::from(dispatch.large_register_file)) * REGISTER_SIZE;
+        if payload > usize::from(register_file_size - REGISTER_SIZE) {
             return Err(Fault::Invalid(format!("a thread payload of {payload} bytes")));
         }
         let all = lane_bits(simd_size as u8);
         let start = Start {
             ip: dispatch.kernel_offset,
             control: thread::initial_control(dispatch),
+            register_file_size,
             simd_size: simd_size as u8,
             full: dispatch.right_execution_mask & all == all,
             local_ids: LocalIds::new(&dispatch.per_thread_data, threads as usize),
         };
-        let code = Code { family: Family::Gen12Lp, memory, base: dispatch.instruction_base };
+        let code = Code { family: dispatch.family, memory, base: dispatch.instruction_base };
         let kernel = (start, engine.load(&code, start));
         Ok(Launch {
             id: LAUNCHES.fetch_add(1, Ordering::Relaxed),
@@ -141,7 +143,7 @@ impl<'a> Launch<'a> {
             cancel,
             kernel,
             observed: Observed::new(dispatch, |index| {
-                Some(ports::buffer_at(dispatch, memory, index).ok()?.0)
+                Some(Surfaces { dispatch, memory }.buffer_at(index).ok()?.0)
             }),
         })
     }

@@ -12,6 +12,7 @@ mod launch;
 mod lower;
 mod observe;
 mod ports;
+mod surfaces;
 mod thread;
 
 pub use dispatch::Dispatch;
@@ -19,3 +20,4 @@ pub use engine::Engine;
 pub use jit::{JitMode, JitSettings};
 pub use launch::{Launch, ThreadFault, Worker};
 pub use observe::{Deed, Mistake, Observer, Target, Walk, Walker, observe};
+pub use sim_isa::Family;

@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering};
 
-use gpu_cmds::gen12lp::{BindingTableEntry, SurfaceState, SurfaceType};
 use half::f16;
 use sim_ir::abi::{Context, Slots, WINDOW_LIMIT, Window};
 use sim_ir::{Access, AtomicOp, ImageMessage, Space, Value};
+use sim_isa::Family;
 use sim_memory::Access::{Read, Write};
 use sim_memory::{ADDRESS_MASK, AddressSpace, Fault};
 use smallvec::SmallVec;
@@ -13,12 +13,10 @@ use smallvec::SmallVec;
 use crate::Dispatch;
 use crate::interpret::{Lanes, State, set_bits};
 use crate::observe::{COUNTER_SURFACE, Notes, Stray, Target};
+use crate::surfaces::Surfaces;
 
 /// The most shared local memory that a group can have.
 pub(crate) const LOCAL_MEMORY_SIZE: usize = 64 * 1024;
-
-/// The first binding table index that is not an entry of the table.
-const BINDING_TABLE_SIZE: u8 = 240;
 
 /// What the messages of one walker can reach from one host thread.
 pub(crate) struct Ports<'a> {
@@ -60,42 +58,11 @@ fn through(
         .then(|| std::ptr::with_exposed_provenance_mut(window.host + offset as usize))
 }
 
-fn surface_state_address(
-    dispatch: &Dispatch,
-    memory: &AddressSpace,
-    index: u8,
-) -> Result<u64, Fault> {
-    if index >= BINDING_TABLE_SIZE {
-        return Err(Fault::Unsupported(format!("an image at binding table index {index}")));
-    }
-    let base = dispatch.surface_state_base;
-    let entry = u64::from(dispatch.binding_table_offset) + 4 * u64::from(index);
-    let entry = BindingTableEntry::decode(&memory.read_dwords::<1>(base.wrapping_add(entry))?);
-    Ok(base.wrapping_add(entry.surface_state_offset.into()))
-}
-
-/// The GPU address and the size of a buffer.
-pub(crate) fn buffer_at(
-    dispatch: &Dispatch,
-    memory: &AddressSpace,
-    index: u8,
-) -> Result<(u64, u64), Fault> {
-    let surface = SurfaceState::decode(
-        &memory.read_dwords::<16>(surface_state_address(dispatch, memory, index)?)?,
-    );
-    match surface.surface_type {
-        SurfaceType::NULL => Ok((0, 0)),
-        SurfaceType::BUFFER => Ok((
-            surface.base_address,
-            surface.buffer_elements() * u64::from(surface.pitch_minus_1 + 1),
-        )),
-        other => {
-            Err(Fault::Unsupported(format!("a buffer message on a surface of type {other:?}")))
-        }
-    }
-}
-
 impl Ports<'_> {
+    fn surfaces(&self) -> Surfaces<'_> {
+        Surfaces { dispatch: self.dispatch, memory: self.memory }
+    }
+
     #[inline]
     fn locate(
         &mut self,
@@ -132,6 +99,7 @@ impl Ports<'_> {
             }
             place
         };
+        let selector = (address >> 32) as u32;
         let (base, limit) = match access.space {
             Space::Local => {
                 let size = self.dispatch.slm_size.min(LOCAL_MEMORY_SIZE as u32);
@@ -142,18 +110,24 @@ impl Ports<'_> {
                     None => stray(self, Target::Local(address as u32), Place::Outside),
                 });
             }
-            Space::Surface(index) => buffer_at(self.dispatch, self.memory, index)?,
+            Space::Surface(index) => self.surfaces().buffer_at(index)?,
+            Space::Bindless => self.surfaces().buffer(self.surfaces().bindless(selector))?,
+            Space::Scratch => self.surfaces().scratch(selector)?,
             Space::General => (self.dispatch.general_state_base, 1 << 32),
             Space::Flat => (0, u64::MAX),
         };
         // Marks the window as listed, even if it stays empty.
         window.host = window.host.max(1);
-        let gpu_address = base.wrapping_add(address) & ADDRESS_MASK;
+        let position = match access.space {
+            Space::Bindless | Space::Scratch => address & 0xffff_ffff,
+            _ => address,
+        };
+        let gpu_address = base.wrapping_add(position) & ADDRESS_MASK;
         let target = match access.space {
             Space::Surface(index) => Target::Surface(index, address as u32),
             _ => Target::Address(gpu_address),
         };
-        if address.saturating_add(access.size.into()) > limit && access.space != Space::Flat {
+        if position.saturating_add(access.size.into()) > limit && access.space != Space::Flat {
             return Ok(stray(self, target, Place::Outside));
         }
         let bounds =
@@ -163,13 +137,15 @@ impl Ports<'_> {
         };
         let (offset, low) = (gpu_address - binding.address, u64::from(address as u32));
         let before = offset.min(low).min(WINDOW_LIMIT / 2).min(gpu_address - bounds.start);
-        let after =
-            (binding.size - offset).min(limit - address).min((1 << 32) - low).min(WINDOW_LIMIT / 2);
+        let after = (binding.size - offset)
+            .min(limit - position)
+            .min((1 << 32) - low)
+            .min(WINDOW_LIMIT / 2);
         let size = (before + after.min(bounds.end - gpu_address)) as u32;
         *window = Window {
             host: binding.host.expose_provenance() + (offset - before) as usize,
             low: (low - before) as u32,
-            high: (address >> 32) as u32,
+            high: selector,
             readable: size,
             writable: if binding.writable { size } else { 0 },
         };
@@ -324,7 +300,11 @@ impl Ports<'_> {
             lanes: lanes.into(),
             mask,
             payload: &payload,
-            surface_state: surface_state_address(self.dispatch, self.memory, descriptor as u8)?,
+            surface_state: match message.bindless {
+                Some(offset) => self.surfaces().bindless(slots.word(offset, 0)),
+                None => self.surfaces().in_table(descriptor as u8)?,
+            },
+            xe_hpg: self.dispatch.family == Family::XeHpg,
             dynamic_state_base: self.dispatch.dynamic_state_base,
             sampler_state_pointer: self.dispatch.sampler_state_offset,
         };
@@ -353,6 +333,8 @@ fn combine(op: AtomicOp, size: u8, old: u64, operands: [u64; 2]) -> u64 {
         AtomicOp::MinSigned => replace(signed(a) < signed(old), a),
         AtomicOp::MaxSigned => replace(signed(a) > signed(old), a),
         AtomicOp::CompareExchange => replace(old == a, b),
+        AtomicOp::FloatAdd if size == 2 => f16::from_f32(float(old) + float(a)).to_bits().into(),
+        AtomicOp::FloatAdd => (float(old) + float(a)).to_bits().into(),
         AtomicOp::FloatMin => replace(float(a) < float(old) || float(old).is_nan(), a),
         AtomicOp::FloatMax => replace(float(a) > float(old) || float(old).is_nan(), a),
         AtomicOp::FloatCompareExchange => replace(float(old) == float(a), b),

@@ -1,6 +1,7 @@
 //! A hardware thread: how it starts, and its calls.
 
 use sim_ir::{BlockId, lane_bits, state};
+use sim_isa::Family;
 use sim_memory::Fault;
 use smallvec::SmallVec;
 use zerocopy::{FromZeros, IntoBytes};
@@ -85,18 +86,28 @@ impl Thread {
         self.first_words[word(state::EXECUTION_MASK)] = mask;
         self.first_words[word(state::ROUTINE_IP)] = dispatch.kernel_offset;
         self.first_words[word(state::CONTROL)] = initial_control(dispatch);
-        // Bit 7 tells the two units of a fused pair apart, and each thread here is the first.
-        self.first_words[word(state::STATUS)] = id & 7 | (id >> 3 & 7) << 4 | (id >> 6 & 0x3f) << 8;
         self.first_words[word(state::STATUS) + 2..].fill(mask);
 
-        let scratch_size_log2 = dispatch.scratch_size_log2_kib & 0xf;
-        let scratch = (dispatch.scratch_offset as u32)
-            .wrapping_add(id.wrapping_mul(1024 << scratch_size_log2));
         self.header = [0; 8];
         self.header[2] = index;
-        self.header[3] = dispatch.sampler_state_offset & !0x1f | scratch_size_log2;
+        self.header[3] = dispatch.sampler_state_offset & !0x1f;
         self.header[4] = dispatch.binding_table_offset & !0x1f;
-        self.header[5] = scratch & !0x3ff | id & 0x3ff;
+        self.header[5] = id & 0x3ff;
+        let position = &mut self.first_words[word(state::STATUS)];
+        if dispatch.family == Family::Gen12Lp {
+            // Bit 7 tells the two units of a fused pair apart, and each thread here is the first.
+            *position = id & 7 | (id >> 3 & 7) << 4 | (id >> 6 & 0x3f) << 8;
+            let size_log2 = dispatch.scratch_size_log2_kib & 0xf;
+            let scratch =
+                (dispatch.scratch_offset as u32).wrapping_add(id.wrapping_mul(1024 << size_log2));
+            self.header[3] |= size_log2;
+            self.header[5] |= scratch & !0x3ff;
+        } else {
+            *position = id & 7 | (id >> 3 & 3) << 4 | (id >> 5 & 0x7f) << 7;
+            self.header[0] = dispatch.indirect_data_offset;
+            self.header[2] |= dispatch.threads_per_group << 24;
+            self.header[5] |= dispatch.scratch_surface << 10;
+        }
 
         let share = dispatch.per_thread_data.len() / dispatch.threads_per_group as usize;
         self.payload.clear();

@@ -36,6 +36,8 @@ pub struct Message<'a> {
     pub payload: &'a [u8],
     /// The GPU address of the surface state that the descriptor selects.
     pub surface_state: u64,
+    /// Whether that state is read as Xe-HPG reads it, with Tile 4 and alignments in bytes.
+    pub xe_hpg: bool,
     /// The GPU address that sampler state and border colour pointers are relative to.
     pub dynamic_state_base: u64,
     /// The thread's sampler state pointer, for messages without a header.

@@ -28,7 +28,7 @@ impl<'a> Block<'a> {
         let (Some(header), data) = message.split()? else {
             return Err(message.invalid("no header"));
         };
-        let Some(surface) = Surface::load(memory, message.surface_state, access)? else {
+        let Some(surface) = Surface::load(memory, message, access)? else {
             return Ok(None);
         };
         if surface.dimensions != 2 {

@@ -1,15 +1,17 @@
 //! An image in memory: where its texels are, and access to them.
 
 use gpu_cmds::gen12lp::{ChannelSelect, SurfaceState, SurfaceType, TileMode};
+use gpu_cmds::xe_hpg::tile_4_offset;
 use sim_memory::{Access, AddressSpace, Fault};
 
+use crate::Message;
 use crate::format::{Format, Texels};
 use crate::lanes::{Colors, LANES, Lanes, each, mask_of, ones};
 
 /// Three coordinates for each lane.
 pub(crate) type Positions = [Lanes<u32>; 3];
 
-/// The mip levels of a 1D surface follow each other at multiples of this many texels.
+/// On Gen12LP, the mip levels of a 1D surface follow each other at multiples of this many texels.
 const ALIGNMENT_1D: u32 = 64;
 
 /// Repeats `body` for each size of texel, as the constant `N`.
@@ -49,6 +51,7 @@ pub(crate) struct Surface<'a> {
     access: Access,
     /// For each channel, its index in `[red, green, blue, alpha, zero, one]`.
     selects: [u8; 4],
+    xe_hpg: bool,
 }
 
 impl<'a> Surface<'a> {
@@ -56,10 +59,10 @@ impl<'a> Surface<'a> {
     #[inline(always)]
     pub(crate) fn load(
         memory: &'a AddressSpace,
-        address: u64,
+        message: &Message<'_>,
         access: Access,
     ) -> Result<Option<Self>, Fault> {
-        let state = SurfaceState::decode(&memory.read_dwords::<16>(address)?);
+        let state = SurfaceState::decode(&memory.read_dwords::<16>(message.surface_state)?);
         let unsupported = |what: String| Err(Fault::Unsupported(format!("an image with {what}")));
         let dimensions = match state.surface_type {
             SurfaceType::NULL => return Ok(None),
@@ -68,8 +71,9 @@ impl<'a> Surface<'a> {
             SurfaceType::IMAGE_3D => 3,
             other => return unsupported(format!("the type {other:?}")),
         };
-        if state.tile_mode == TileMode::W_MAJOR || state.tiled_resource_mode != 0 {
-            return unsupported("W, Yf or Ys tiles".into());
+        if state.tile_mode == TileMode::W_MAJOR || state.tiled_resource_mode != 0 && !message.xe_hpg
+        {
+            return unsupported("W, Yf, Ys or 64 KiB tiles".into());
         }
         if state.multisamples_log2 != 0 {
             return unsupported("several samples per pixel".into());
@@ -82,6 +86,7 @@ impl<'a> Surface<'a> {
             coordinates: dimensions + usize::from(is_array),
             memory,
             access,
+            xe_hpg: message.xe_hpg,
             window: memory.run_at(state.base_address, access).unwrap_or((std::ptr::null_mut(), 0)),
             selects: [state.red, state.green, state.blue, state.alpha].map(|select| match select {
                 ChannelSelect::RED => 0,
@@ -115,11 +120,17 @@ impl<'a> Surface<'a> {
             _ if axis < self.coordinates => size[2],
             _ => 1,
         });
-        let alignment = [state.horizontal_alignment.0, state.vertical_alignment.0].map(|a| 2 << a);
+        let mut alignment =
+            [state.horizontal_alignment.0, state.vertical_alignment.0].map(|a| 2 << a);
+        if self.xe_hpg {
+            alignment[0] = (16 << state.horizontal_alignment.0) / self.format.size as u32;
+        } else if self.dimensions == 1 {
+            alignment[0] = ALIGNMENT_1D;
+        }
         let padded = |axis: usize, level| minify(axis, level).next_multiple_of(alignment[axis]);
         // Level 1 lies below level 0, and the others in a column to the right of level 1.
         let [x, y] = match (self.dimensions, level) {
-            (1, _) => [(0..level).map(|l| minify(0, l).next_multiple_of(ALIGNMENT_1D)).sum(), 0],
+            (1, _) => [(0..level).map(|l| padded(0, l)).sum(), 0],
             (_, 0) => [0, 0],
             (_, 1) => [0, padded(1, 0)],
             _ => [padded(0, 1), padded(1, 0) + (2..level).map(|l| padded(1, l)).sum::<u32>()],
@@ -170,6 +181,7 @@ impl<'a> Surface<'a> {
     fn tile(&self, x: u64, y: u64) -> u64 {
         let pitch = u64::from(self.state.pitch_minus_1) + 1;
         match self.state.tile_mode {
+            TileMode::Y_MAJOR if self.xe_hpg => tile_4_offset(x, y, pitch),
             TileMode::Y_MAJOR => y / 32 * 32 * pitch + x / 16 * 512 + y % 32 * 16 + x % 16,
             TileMode::X_MAJOR => y / 8 * 8 * pitch + x / 512 * 4096 + y % 8 * 512 + x % 512,
             _ => y * pitch + x,

@@ -57,7 +57,7 @@ pub(crate) fn read(
     response: &mut [u8],
 ) -> Result<(), Fault> {
     let request = Request::parse(message, UPPER_SLOTS, 0)?;
-    let surface = Surface::load(memory, message.surface_state, Access::Read)?;
+    let surface = Surface::load(memory, message, Access::Read)?;
     for (lanes, lod) in request.levels() {
         let mut colors = [[0; LANES]; 4];
         if let Some(surface) = &surface {
@@ -72,7 +72,7 @@ pub(crate) fn read(
 pub(crate) fn write(message: &Message<'_>, memory: &AddressSpace) -> Result<(), Fault> {
     let channels = field(!message.descriptor, DISABLED_CHANNELS);
     let request = Request::parse(message, UPPER_SLOTS, channels.count_ones())?;
-    let Some(surface) = Surface::load(memory, message.surface_state, Access::Write)? else {
+    let Some(surface) = Surface::load(memory, message, Access::Write)? else {
         return Ok(());
     };
     let mut colors = [[0; LANES]; 4];
@@ -125,7 +125,7 @@ pub(crate) fn atomic(
     let request = Request::parse(message, ATOMIC_UPPER_SLOTS, operands)?;
     let [a, b] = [0, 1].map(|operand| SHAPE.get(request.data, operand));
     let mut returned = [0; LANES];
-    if let Some(surface) = Surface::load(memory, message.surface_state, Access::Write)? {
+    if let Some(surface) = Surface::load(memory, message, Access::Write)? {
         let each_lane = |(offsets, lanes): (Lanes<u64>, u32)| {
             ones(lanes).map(move |lane| (lane, offsets[lane]))
         };

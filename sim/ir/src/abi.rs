@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::{BlockId, MAX_LANES, MAX_VALUES, Routine};
 
 /// The version of the requests and of the cached code, which is never read by another version.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// Returned when [`Context::interpret`] failed, or the work was cancelled.
 pub const FAULTED: u32 = u32::MAX;

@@ -14,6 +14,6 @@ mod routine;
 pub mod state;
 
 pub use arithmetic::{BinaryOp, Comparison, FloatOp, Rounding, UnaryOp};
-pub use message::{Access, AtomicOp, ImageMessage, Space};
+pub use message::{Access, AtomicOp, ImageMessage, SCRATCH_THREAD_SHIFT, Space};
 pub use op::{GROUP, Inst, Kind, MAX_LANES, MAX_VALUES, Op, Region, Value, lane_bits};
 pub use routine::{Block, BlockId, End, Origin, Routine, Stop};

@@ -18,7 +18,15 @@ pub enum Space {
     General,
     /// Nothing: a 64-bit GPU address.
     Flat,
+    /// The buffer whose state lies the address's high half past the bindless surface state base.
+    Bindless,
+    /// One hardware thread's share of a scratch surface. The address's high half has the thread's
+    /// number from [`SCRATCH_THREAD_SHIFT`] up, and below it the index of the surface's state.
+    Scratch,
 }
+
+/// See [`Space::Scratch`].
+pub const SCRATCH_THREAD_SHIFT: u32 = 20;
 
 /// The memory that the lanes of a message touch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +35,7 @@ pub struct Access {
     pub space: Space,
     /// The low half of each lane's address.
     pub low: Value,
-    /// The high half, in [`Space::Flat`].
+    /// The high half, in the spaces that have one.
     pub high: Option<Value>,
     /// The address is a scalar, and each lane's element follows the one before.
     pub consecutive: bool,
@@ -72,6 +80,7 @@ pub enum AtomicOp {
     MaxSigned,
     /// `b` if the old value equals `a`.
     CompareExchange,
+    FloatAdd,
     FloatMin,
     FloatMax,
     /// `b` if the old value equals `a` as a float.
@@ -85,6 +94,9 @@ pub struct ImageMessage {
     pub sampler: bool,
     /// The scalar message descriptor.
     pub descriptor: Value,
+    /// The scalar offset of its surface's state in the bindless heap, if the descriptor does not
+    /// select one.
+    pub bindless: Option<Value>,
     /// A scalar with a bit for each lane that takes part.
     pub enabled: Value,
     /// The bytes of the state that it sends.

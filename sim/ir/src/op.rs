@@ -186,7 +186,9 @@ impl Op {
             Op::Load(access) => access.operands().collect(),
             Op::Store(access, data) => access.operands().chain(data.iter().copied()).collect(),
             Op::Atomic { access, operands, .. } => access.operands().chain(*operands).collect(),
-            Op::Image(message) => vec![message.enabled, message.descriptor],
+            Op::Image(message) => {
+                [message.enabled, message.descriptor].into_iter().chain(message.bindless).collect()
+            }
         }
     }
 

@@ -19,10 +19,11 @@ pub use operand::{
 };
 
 /// The GPUs that share one instruction encoding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Family {
     /// Tiger Lake, Rocket Lake, Alder Lake, Raptor Lake and DG1.
+    #[default]
     Gen12Lp,
     /// DG2 (Arc A-series) and Meteor Lake.
     XeHpg,

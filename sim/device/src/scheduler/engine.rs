@@ -35,7 +35,11 @@ pub(super) fn run(shared: &Shared, config: &Config) {
     let rung = || shared.doorbell.load(Ordering::SeqCst);
     loop {
         if shared.doorbell.swap(false, Ordering::SeqCst) {
-            shared.inbox.lock().drain(..).for_each(|request| enqueue(&mut channels, request));
+            shared
+                .inbox
+                .lock()
+                .drain(..)
+                .for_each(|request| enqueue(&mut channels, request, config));
         }
         if shared.closed.load(Ordering::SeqCst) {
             return;
@@ -55,11 +59,12 @@ pub(super) fn run(shared: &Shared, config: &Config) {
     }
 }
 
-fn enqueue(channels: &mut Vec<Channel>, request: Request) {
+fn enqueue(channels: &mut Vec<Channel>, request: Request, config: &Config) {
     let timeline = Arc::downgrade(&request.fence.timeline);
     let index = channels.iter().position(|channel| channel.timeline.ptr_eq(&timeline));
     let index = index.unwrap_or_else(|| {
-        channels.push(Channel { timeline, queue: VecDeque::new(), streamer: Streamer::default() });
+        let streamer = Streamer::new(config, request.fence.timeline.engine);
+        channels.push(Channel { timeline, queue: VecDeque::new(), streamer });
         channels.len() - 1
     });
     channels[index].queue.push_back(Arc::new(request));
@@ -96,7 +101,8 @@ impl Engine<'_> {
     fn execute(&mut self, streamer: &mut Streamer, request: &Arc<Request>) -> Result<Pause, Halt> {
         if let (Some(folder), false) = (&self.config.dump, streamer.is_in_batch()) {
             let (id, state) = (request.context.id, streamer.state());
-            if let Err(error) = dump::write(folder, id, request.start, state, &request.memory) {
+            if let Err(error) = dump::write(folder, id, request.start, state, &request.memory.now())
+            {
                 (self.config.report)(format_args!("cannot write to {}: {error}", folder.display()));
             }
         }

@@ -1,6 +1,7 @@
 //! Runs submitted batches, apart from the threads that submit them.
 
 mod engine;
+mod mappings;
 mod request;
 mod watchdog;
 
@@ -12,7 +13,8 @@ use std::time::Instant;
 use parking_lot::{Condvar, Mutex};
 use rustix::io::{Errno, Result};
 
-pub(crate) use self::request::{Context, Fence, Request, Resident, Timeline};
+pub(crate) use self::mappings::{Mapping, Memory, PageTables, Resident};
+pub(crate) use self::request::{Context, EngineClass, Fence, Request, Timeline};
 use crate::Config;
 use crate::thread::spawn;
 

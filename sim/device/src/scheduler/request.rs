@@ -3,9 +3,16 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
-use sim_memory::{AddressSpace, Binding};
+use super::Memory;
 
-use crate::memory::Pages;
+/// A kind of engine, numbered as both kernel drivers number it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum EngineClass {
+    #[default]
+    Render = 0,
+    Copy = 1,
+    Compute = 4,
+}
 
 /// What the scheduler knows of a context.
 #[derive(Debug, Default)]
@@ -49,11 +56,16 @@ impl Context {
 /// One context's batches for one engine, which run in order.
 #[derive(Debug, Default)]
 pub(crate) struct Timeline {
+    pub(crate) engine: EngineClass,
     submitted: AtomicU64,
     completed: AtomicU64,
 }
 
 impl Timeline {
+    pub(crate) fn on(engine: EngineClass) -> Arc<Self> {
+        Arc::new(Self { engine, ..Self::default() })
+    }
+
     pub(crate) fn next_fence(self: &Arc<Self>) -> Fence {
         Fence { timeline: self.clone(), number: self.submitted.fetch_add(1, Ordering::SeqCst) + 1 }
     }
@@ -73,6 +85,11 @@ pub(crate) struct Fence {
 }
 
 impl Fence {
+    /// The end of something that has taken no time.
+    pub(crate) fn signaled() -> Self {
+        Self { timeline: Arc::default(), number: 0 }
+    }
+
     pub(crate) fn is_signaled(&self) -> bool {
         self.timeline.completed.load(Ordering::SeqCst) >= self.number
     }
@@ -82,42 +99,15 @@ impl Fence {
     }
 }
 
-/// The buffers that one batch may use, each at its GPU address.
-pub(crate) struct Resident {
-    space: AddressSpace,
-    _pages: Vec<(u64, Arc<Pages>)>,
-}
-
-impl Resident {
-    /// Takes pinned pages that do not overlap.
-    pub(crate) fn new(pages: Vec<(u64, Arc<Pages>)>) -> Self {
-        let bindings = pages.iter().map(|(address, pages)| Binding {
-            address: *address,
-            size: pages.size(),
-            host: pages.start(),
-            writable: true,
-        });
-        // SAFETY: this value holds the simulator's pages. The application's were checked when they
-        // were pinned, and whoever issued that ioctl vouches that they stay.
-        Self { space: unsafe { AddressSpace::new(bindings.collect()) }, _pages: pages }
-    }
-}
-
-impl std::ops::Deref for Resident {
-    type Target = AddressSpace;
-
-    fn deref(&self) -> &AddressSpace {
-        &self.space
-    }
-}
-
 /// One submitted batch.
 pub(crate) struct Request {
     pub(crate) context: Arc<Context>,
     /// The GPU address of its first command.
     pub(crate) start: u64,
-    pub(crate) memory: Resident,
+    pub(crate) memory: Memory,
     /// What must have finished before it starts.
     pub(crate) after: Vec<Fence>,
     pub(crate) fence: Fence,
+    /// A GPU address, and the qword to write there once it has ended well.
+    pub(crate) user_fence: Option<(u64, u64)>,
 }

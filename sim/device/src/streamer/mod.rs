@@ -1,5 +1,7 @@
 //! The command streamer: fetches a batch's commands and carries them out.
 
+mod blitter;
+mod compute;
 mod memory;
 mod registers;
 mod walker;
@@ -9,17 +11,18 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gpu_cmds::gen12lp::{Command, MiBatchBufferStart, MiSemaphoreWait, Pipeline, PostSync, State};
-use gpu_cmds::{CommandSet, Decoder};
+use gpu_cmds::gen12lp::{Command, MiBatchBufferStart, MiSemaphoreWait, Pipeline, PostSync};
+use gpu_cmds::{CommandSet, Decoder, State, xe_hpg};
+use sim_eu::Family;
 use sim_memory::{AddressSpace, Fault};
 use zerocopy::IntoBytes;
 
 use self::memory::Word;
 use self::registers::Registers;
 use self::walker::Media;
-use crate::clock;
 use crate::pool::{Pool, WalkError, simulator_bug};
-use crate::scheduler::Request;
+use crate::scheduler::{EngineClass, Request};
+use crate::{Config, clock};
 
 /// How long a batch runs before other contexts get a turn.
 const TIME_SLICE: Duration = Duration::from_millis(5);
@@ -67,6 +70,8 @@ enum Flow {
 /// One context's state on one engine.
 #[derive(Default)]
 pub(crate) struct Streamer {
+    family: Family,
+    engine: EngineClass,
     /// The next command of a batch that has begun.
     head: Option<u64>,
     /// Where a second-level batch returns to.
@@ -77,6 +82,10 @@ pub(crate) struct Streamer {
 }
 
 impl Streamer {
+    pub(crate) fn new(config: &Config, engine: EngineClass) -> Self {
+        Self { family: config.model.family, engine, ..Self::default() }
+    }
+
     pub(crate) fn state(&self) -> State {
         self.state
     }
@@ -117,16 +126,22 @@ impl Streamer {
         let (began, mut advanced) = (Instant::now(), false);
         while !advanced || began.elapsed() < TIME_SLICE {
             for _ in 0..COMMANDS_PER_CLOCK_READ {
-                fetch(&request.memory, *address, dwords)?;
+                let memory = request.memory.now();
+                fetch(&memory, *address, dwords)?;
                 if request.context.is_stopped() {
                     return Err(Fault::Cancelled.into());
                 }
                 let next = address.wrapping_add(size_of_val(&dwords[..]) as u64);
-                *address = match self.execute(dwords, next, request, pool)? {
+                *address = match self.execute(dwords, next, &memory, request, pool)? {
                     Flow::Next => next,
                     Flow::Jump(target) => target,
                     Flow::Blocked => return Ok(Pause::Semaphore { advanced }),
-                    Flow::End => return Ok(Pause::End),
+                    Flow::End => {
+                        if let Some((address, value)) = request.user_fence {
+                            Word::qword(&memory, address, false)?.store(value);
+                        }
+                        return Ok(Pause::End);
+                    }
                 };
                 advanced = true;
             }
@@ -138,14 +153,42 @@ impl Streamer {
         &mut self,
         dwords: &[u32],
         next: u64,
+        memory: &AddressSpace,
         request: &Arc<Request>,
         pool: &mut Pool,
     ) -> Result<Flow, WalkError> {
-        let memory = &*request.memory;
-        let command = Command::decode(dwords).ok_or_else(|| unsupported("this command"))?;
+        let command = xe_hpg::Command::decode(dwords).ok_or_else(|| unsupported("this command"))?;
         check_length(&command, dwords.len())?;
-        self.check_pipeline(&command)?;
+        self.check_unit(&command)?;
         self.state.apply(&command);
+        match command {
+            xe_hpg::Command::Gen12Lp(command) => {
+                return self.execute_shared(command, dwords, next, memory, request, pool);
+            }
+            xe_hpg::Command::CfeState(_) => {}
+            xe_hpg::Command::ComputeWalker(walker)
+                if walker.predicated && !self.registers.predicate() => {}
+            xe_hpg::Command::ComputeWalker(walker) => {
+                let began = clock::ticks();
+                pool.run(compute::walk(&walker, dwords, &self.state, &self.registers)?, request)?;
+                compute::post_sync(&walker, began, memory)?;
+            }
+            xe_hpg::Command::BlockCopy(copy) => blitter::copy(&copy, memory)?,
+            xe_hpg::Command::FastColorFill(fill) => blitter::fill(&fill, memory)?,
+            _ => return Err(unsupported("this command").into()),
+        }
+        Ok(Flow::Next)
+    }
+
+    fn execute_shared(
+        &mut self,
+        command: Command,
+        dwords: &[u32],
+        next: u64,
+        memory: &AddressSpace,
+        request: &Arc<Request>,
+        pool: &mut Pool,
+    ) -> Result<Flow, WalkError> {
         match command {
             Command::MiBatchBufferEnd(_) => {
                 return Ok(self.caller.take().map_or(Flow::End, Flow::Jump));
@@ -215,7 +258,8 @@ impl Streamer {
                     Word::qword(memory, flush.address, global)
                 })?;
             }
-            Command::BindingTablePoolAlloc(pool) if !pool.enable => {}
+            Command::BindingTablePoolAlloc(pool)
+                if !pool.enable || self.family != Family::Gen12Lp => {}
             // These set state, or steer caches and preemption, which have no visible effect here.
             Command::PipelineSelect(_)
             | Command::StateBaseAddress(_)
@@ -233,18 +277,29 @@ impl Streamer {
         Ok(())
     }
 
-    fn check_pipeline(&self, command: &Command) -> Result<(), Fault> {
-        let is_media = matches!(
-            command,
-            Command::MediaVfeState(_)
+    /// Checks that this GPU and this engine have the unit that a command is for.
+    fn check_unit(&self, command: &xe_hpg::Command) -> Result<(), Fault> {
+        let (family, is_blit) = match command {
+            xe_hpg::Command::Gen12Lp(
+                Command::MediaVfeState(_)
                 | Command::MediaCurbeLoad(_)
                 | Command::MediaInterfaceDescriptorLoad(_)
-                | Command::GpgpuWalker(_)
-        );
+                | Command::GpgpuWalker(_),
+            ) => (Family::Gen12Lp, false),
+            xe_hpg::Command::Gen12Lp(_) => return Ok(()),
+            xe_hpg::Command::BlockCopy(_) | xe_hpg::Command::FastColorFill(_) => {
+                (Family::XeHpg, true)
+            }
+            _ => (Family::XeHpg, false),
+        };
+        require(family == self.family, "the command is for another family of GPUs")?;
         require(
-            !is_media || self.state.pipeline == Pipeline::GPGPU,
-            "the GPGPU pipeline is not selected",
-        )
+            is_blit == (self.engine == EngineClass::Copy),
+            "the command is for another engine",
+        )?;
+        let is_selected =
+            self.engine != EngineClass::Render || self.state.pipeline == Pipeline::GPGPU;
+        require(is_selected, "the GPGPU pipeline is not selected")
     }
 
     fn start_batch(&mut self, start: &MiBatchBufferStart, next: u64) -> Result<Flow, Fault> {
@@ -277,16 +332,17 @@ impl Streamer {
 fn fetch(memory: &AddressSpace, address: u64, dwords: &mut Vec<u32>) -> Result<(), Fault> {
     dwords.clear();
     let [header] = memory.read_dwords(address)?;
-    dwords.resize(Command::length(header), 0);
+    dwords.resize(xe_hpg::Command::length(header), 0);
     memory.read(address, dwords.as_mut_bytes())
 }
 
-fn check_length(command: &Command, length: usize) -> Result<(), Fault> {
+fn check_length(command: &xe_hpg::Command, length: usize) -> Result<(), Fault> {
+    use xe_hpg::Command::Gen12Lp;
     let valid = match command {
-        Command::MiMath(_) => true,
-        Command::MiLoadRegisterImm(_) => length % 2 == 1,
-        Command::MiSemaphoreWait(_) => matches!(length, 4 | 5),
-        Command::MiAtomic(atomic) if !atomic.inline_data => length == 3,
+        Gen12Lp(Command::MiMath(_)) => true,
+        Gen12Lp(Command::MiLoadRegisterImm(_)) => length % 2 == 1,
+        Gen12Lp(Command::MiSemaphoreWait(_)) => matches!(length, 4 | 5),
+        Gen12Lp(Command::MiAtomic(atomic)) if !atomic.inline_data => length == 3,
         _ => length == command.layout().length,
     };
     require(valid, "the command has the wrong length")
@@ -307,7 +363,7 @@ fn post_sync<'a>(
 }
 
 fn describe(address: u64, dwords: &[u32]) -> String {
-    match Decoder::<Command>::new(dwords).next() {
+    match Decoder::<xe_hpg::Command>::new(dwords).next() {
         Some(Ok(command)) => format!("the command at {address:#x}: {command}"),
         _ => format!("the fetch of a command at {address:#x}"),
     }
@@ -319,4 +375,8 @@ fn unsupported(what: impl Into<String>) -> Fault {
 
 fn require(condition: bool, otherwise: &str) -> Result<(), Fault> {
     if condition { Ok(()) } else { Err(Fault::Invalid(otherwise.into())) }
+}
+
+fn invalid(what: &str) -> Fault {
+    Fault::Invalid(what.into())
 }

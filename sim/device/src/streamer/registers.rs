@@ -12,6 +12,9 @@ use super::unsupported;
 use crate::clock;
 
 const RENDER_ENGINE_BASE: u32 = 0x2000;
+/// The copy and the compute engine have the same registers at bases of their own.
+const OTHER_ENGINE_BASES: [u32; 2] = [0x2_2000, 0x1_a000];
+const ENGINE_OFFSET: u32 = 0x7ff;
 const REGISTER_OFFSET: u32 = 0x7f_fffc;
 
 /// The registers that only hold what was written.
@@ -40,7 +43,13 @@ struct Alu {
 }
 
 fn absolute(offset: u32, engine_relative: bool) -> u32 {
-    (offset & REGISTER_OFFSET) + if engine_relative { RENDER_ENGINE_BASE } else { 0 }
+    match offset & REGISTER_OFFSET {
+        offset if engine_relative => RENDER_ENGINE_BASE + offset,
+        offset if OTHER_ENGINE_BASES.contains(&(offset & !ENGINE_OFFSET)) => {
+            RENDER_ENGINE_BASE + (offset & ENGINE_OFFSET)
+        }
+        offset => offset,
+    }
 }
 
 impl Registers {

@@ -1,14 +1,15 @@
 //! The media pipeline's front end: turns a walker and the state in force into threads.
 
+use gpu_cmds::State;
 use gpu_cmds::gen12lp::{
-    GpgpuWalker, InterfaceDescriptor, MediaCurbeLoad, MediaInterfaceDescriptorLoad, State,
+    GpgpuWalker, InterfaceDescriptor, MediaCurbeLoad, MediaInterfaceDescriptorLoad,
 };
 use sim_eu::Dispatch;
 use sim_memory::{ADDRESS_MASK, AddressSpace, Fault};
 use zerocopy::IntoBytes;
 
 use super::registers::Registers;
-use super::{require, unsupported};
+use super::{invalid, require, unsupported};
 use crate::memory::PAGE_SIZE;
 use crate::pool::{Grid, Walk};
 
@@ -105,18 +106,10 @@ impl Media {
         let slots = (front_end.max_threads_minus_1 + 1) / descriptor.threads_per_group;
         require(slots > 0, "a group has more threads than MEDIA_VFE_STATE allows")?;
         require(front_end.scratch_size_log2_kib <= MAX_SCRATCH_LOG2_KIB, "the scratch size")?;
-        Heap::instructions(state).address(descriptor.kernel_offset, 1)?;
 
         let (cross_thread_data, per_thread_data) =
             self.payload(walker, &descriptor, state, memory)?;
-        let heaps = &state.heaps;
         let dispatch = Dispatch {
-            instruction_base: heaps.instruction_base & ADDRESS_MASK,
-            kernel_offset: descriptor.kernel_offset as u32,
-            general_state_base: heaps.general_state_base & ADDRESS_MASK,
-            surface_state_base: heaps.surface_state_base & ADDRESS_MASK,
-            bindless_surface_state_base: heaps.bindless_surface_state_base & ADDRESS_MASK,
-            dynamic_state_base: heaps.dynamic_state_base & ADDRESS_MASK,
             binding_table_offset: descriptor.binding_table_offset,
             sampler_state_offset: descriptor.sampler_state_offset,
             scratch_offset: front_end.scratch_offset,
@@ -128,6 +121,7 @@ impl Media {
             right_execution_mask: walker.right_execution_mask,
             cross_thread_data,
             per_thread_data,
+            ..in_heaps(state, descriptor.kernel_offset)?
         };
         let end = if walker.indirect_parameters {
             registers.dispatch_dimensions()
@@ -166,6 +160,21 @@ impl Media {
     }
 }
 
+/// The part of a dispatch that says where its kernel and the heaps are.
+pub(super) fn in_heaps(state: &State, kernel_offset: u64) -> Result<Dispatch, Fault> {
+    Heap::instructions(state).address(kernel_offset, 1)?;
+    let heaps = &state.heaps;
+    Ok(Dispatch {
+        instruction_base: heaps.instruction_base & ADDRESS_MASK,
+        kernel_offset: kernel_offset as u32,
+        general_state_base: heaps.general_state_base & ADDRESS_MASK,
+        surface_state_base: heaps.surface_state_base & ADDRESS_MASK,
+        bindless_surface_state_base: heaps.bindless_surface_state_base & ADDRESS_MASK,
+        dynamic_state_base: heaps.dynamic_state_base & ADDRESS_MASK,
+        ..Dispatch::default()
+    })
+}
+
 fn check_group(
     walker: &GpgpuWalker,
     descriptor: &InterfaceDescriptor,
@@ -187,8 +196,4 @@ fn check_group(
         descriptor.threads_per_group == walker.thread_width_minus_1 + 1,
         "the walker and its interface descriptor differ in their threads per group",
     )
-}
-
-fn invalid(what: &str) -> Fault {
-    Fault::Invalid(what.into())
 }

@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sim_ir::{Block, BlockId, End, Op, Routine, Stop, Value, lane_bits, state};
 
+use super::Start;
 use super::builder::Builder;
 use super::flow::{Flow, Graph, RETURN_POINT, Step};
 use super::statement::{Facts, Statement};
-use super::{REGISTER_FILE_SIZE, Start};
-
-const WAITING_MASKS: u16 = state::REGISTERS + REGISTER_FILE_SIZE + state::INDIRECT_REACH;
 
 /// The most instructions in a loop that is taken to poll memory with plain loads.
 const LONGEST_POLLING_LOOP: usize = 24;
@@ -49,12 +47,13 @@ struct Lowering<'a> {
     /// The control register on arrival at each label, if it is the same on all ways there.
     control: BTreeMap<Label, Option<u32>>,
     pending: BTreeSet<Label>,
-    waiting_masks_end: u16,
+    waiting_masks: std::ops::Range<u16>,
 }
 
 pub(super) fn lower_graph(graph: &Graph, start: Start) -> Result<Routine, Stop> {
     let masks = graph.masks.values().max().map_or(0, |last| usize::from(*last) + 1);
-    let waiting_masks_end = usize::from(WAITING_MASKS) + 4 * masks;
+    let first_mask = state::REGISTERS + start.register_file_size + state::INDIRECT_REACH;
+    let waiting_masks_end = usize::from(first_mask) + 4 * masks;
     if waiting_masks_end > state::SIZE {
         return Err(Stop::Unsupported(format!("branches to {masks} places at once")));
     }
@@ -65,7 +64,7 @@ pub(super) fn lower_graph(graph: &Graph, start: Start) -> Result<Routine, Stop> 
         blocks: Vec::new(),
         control: BTreeMap::new(),
         pending: BTreeSet::new(),
-        waiting_masks_end: waiting_masks_end as u16,
+        waiting_masks: first_mask..waiting_masks_end as u16,
     };
     lowering.go_to(start.ip, Role::Start, Some(start.control));
     while let Some(label) = lowering.pending.pop_first() {
@@ -77,7 +76,7 @@ pub(super) fn lower_graph(graph: &Graph, start: Start) -> Result<Routine, Stop> 
         blocks: lowering.blocks,
         channels: start.simd_size,
         payload_steps: start.local_ids.in_state(),
-        waiting_masks: WAITING_MASKS..waiting_masks_end as u16,
+        waiting_masks: lowering.waiting_masks,
     })
 }
 
@@ -108,7 +107,7 @@ impl Lowering<'_> {
     }
 
     fn mask(&self, place: u32) -> u16 {
-        WAITING_MASKS + 4 * self.graph.masks.get(&place).copied().unwrap_or(0)
+        self.waiting_masks.start + 4 * self.graph.masks.get(&place).copied().unwrap_or(0)
     }
 
     fn block(&mut self, label: Label) -> Block {
@@ -180,7 +179,7 @@ impl Lowering<'_> {
     /// A mask is zero while nothing waits in it. Saying so at each entry spares keeping it.
     fn clear_unused_masks(&self, b: &mut Builder, waiting: &BTreeSet<u32>) {
         let used: BTreeSet<u16> = waiting.iter().map(|place| self.mask(*place)).collect();
-        for mask in (WAITING_MASKS..self.waiting_masks_end).step_by(4) {
+        for mask in self.waiting_masks.clone().step_by(4) {
             if !used.contains(&mask) {
                 let none = b.word(0);
                 b.write_word(mask, none);

@@ -1,9 +1,12 @@
 //! The data ports' messages on buffers, local memory, scratch space and plain addresses.
 
-use sim_ir::{Access, AtomicOp, Kind, Op, Region, Space, Stop, Value, abi};
+use sim_ir::{
+    Access, AtomicOp, Kind, Op, Region, SCRATCH_THREAD_SHIFT, Space, Stop, Value, abi, state,
+};
+use sim_isa::Family;
 
 use super::REGISTER_SIZE;
-use super::send::Message;
+use super::send::{BINDLESS, Message};
 use super::statement::Statement;
 
 /// The binding table indices from here up stand for something else than a surface.
@@ -15,19 +18,24 @@ const STATELESS: u8 = 255;
 /// Local memory ignores the address bits above its size, which the compiler uses as a tag.
 const LOCAL_ADDRESS_MASK: i64 = 0xffff;
 
+/// One for spills and one for loads and stores, as each change of thread moves them.
+const SCRATCH_WINDOWS: [u32; 2] = [240, 241];
 const GENERAL_WINDOWS: std::ops::Range<u32> = 256..288;
 const FLAT_WINDOWS: std::ops::Range<u32> = 288..abi::WINDOWS as u32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Direction {
+pub(super) enum Direction {
     Read,
     Write,
 }
 
 use Direction::{Read, Write};
 
+/// Addresses: what they mean, their low halves, and their high halves if they have any.
+pub(super) type Addresses = (Space, Value, Option<Value>);
+
 /// How a scattered message lays out its lanes.
-struct Layout {
+pub(super) struct Layout {
     /// The lanes that each of its vectors has room for.
     simd: u8,
     /// 64-bit addresses.
@@ -35,11 +43,11 @@ struct Layout {
     /// The size of an element in memory. In registers it takes a dword at least.
     size: u8,
     /// The indices of the elements at each address.
-    elements: Vec<u8>,
+    pub(super) elements: Vec<u8>,
 }
 
 impl Layout {
-    fn new(simd: u8, flat: bool, size: u8, count: u8) -> Layout {
+    pub(super) fn new(simd: u8, flat: bool, size: u8, count: u8) -> Layout {
         Layout { simd, flat, size, elements: (0..count).collect() }
     }
 
@@ -48,6 +56,9 @@ impl Layout {
     }
 
     fn data_offset(&self, message: &Message) -> u16 {
+        if message.is_load_store() {
+            return message.first_payload_size();
+        }
         u16::from(message.has_header()) * REGISTER_SIZE
             + u16::from(self.simd) * if self.flat { 8 } else { 4 }
     }
@@ -111,7 +122,13 @@ impl Statement<'_> {
         }
     }
 
-    fn payload(&mut self, m: &Message, offset: u16, stride: u8, lanes: u8) -> Result<Value, Stop> {
+    pub(super) fn payload(
+        &mut self,
+        m: &Message,
+        offset: u16,
+        stride: u8,
+        lanes: u8,
+    ) -> Result<Value, Stop> {
         let region = Region::strided(0, 4, stride);
         let offset = m
             .payload(offset, region.end(lanes) as u16)
@@ -133,22 +150,49 @@ impl Statement<'_> {
         Ok(self.b.and(pointer, !0x3ff))
     }
 
-    /// What the binding table index makes of a 32-bit offset.
-    fn locate(&mut self, m: &Message, offset: Value) -> Result<(Space, Value), Stop> {
+    /// What a message's descriptors make of a 32-bit offset.
+    pub(super) fn locate(&mut self, m: &Message, offset: Value) -> Result<Addresses, Stop> {
+        if m.is_load_store() {
+            return self.locate_load_store(m, offset);
+        }
         Ok(match m.field(7, 0) as u8 {
-            LOCAL_MEMORY => (Space::Local, self.b.and(offset, LOCAL_ADDRESS_MASK)),
+            LOCAL_MEMORY => self.in_local_memory(offset),
             STATELESS | STATELESS_NON_COHERENT if m.has_header() => {
                 let base = self.header_base(m)?;
-                (Space::General, self.b.add(offset, base))
+                (Space::General, self.b.add(offset, base), None)
             }
-            STATELESS | STATELESS_NON_COHERENT => (Space::General, offset),
-            index @ ..FIRST_SPECIAL_INDEX => (Space::Surface(index), offset),
-            _ => return Err(self.unsupported("the binding table index of")),
+            STATELESS | STATELESS_NON_COHERENT => (Space::General, offset, None),
+            BINDLESS => (Space::Bindless, offset, Some(self.state_offset(m))),
+            index => self.in_surface(index, offset)?,
         })
     }
 
+    pub(super) fn in_local_memory(&mut self, offset: Value) -> Addresses {
+        (Space::Local, self.b.and(offset, LOCAL_ADDRESS_MASK), None)
+    }
+
+    pub(super) fn in_surface(&self, index: u8, offset: Value) -> Result<Addresses, Stop> {
+        match index {
+            ..FIRST_SPECIAL_INDEX => Ok((Space::Surface(index), offset, None)),
+            _ => Err(self.unsupported("the binding table index of")),
+        }
+    }
+
+    /// In this thread's share of the scratch surface with this index. The thread's number is its
+    /// position in the state register, less the bits 3 and 6 that no unit sets.
+    pub(super) fn in_scratch(&mut self, surface: Value, offset: Value) -> Addresses {
+        let position = self.b.read_word(state::STATUS);
+        let mut selector = self.b.and(surface, (1 << SCRATCH_THREAD_SHIFT) - 1);
+        for (bits, gaps) in [(0x7, 0), (0x30, 1), (0x3f80, 2)] {
+            let part = self.b.and(position, bits);
+            let part = self.b.shift_left(part, i64::from(SCRATCH_THREAD_SHIFT) - gaps);
+            selector = self.b.or(selector, part);
+        }
+        (Space::Scratch, offset, Some(selector))
+    }
+
     /// A dword at each address, for the lanes in `enabled`.
-    fn access(&self, space: Space, low: Value, high: Option<Value>, enabled: Value) -> Access {
+    fn access(&self, m: &Message, (space, low, high): Addresses, enabled: Value) -> Access {
         // Neighbouring messages get different windows, as they may well use different buffers.
         let own =
             |windows: std::ops::Range<u32>| windows.start + self.offset / 16 % windows.len() as u32;
@@ -156,7 +200,8 @@ impl Statement<'_> {
             Space::Surface(index) => index.into(),
             Space::Local => LOCAL_MEMORY.into(),
             Space::General => own(GENERAL_WINDOWS),
-            Space::Flat => own(FLAT_WINDOWS),
+            Space::Flat | Space::Bindless => own(FLAT_WINDOWS),
+            Space::Scratch => SCRATCH_WINDOWS[usize::from(m.is_load_store())],
         };
         let channel = (!self.inst.no_mask).then_some(self.inst.channel_offset);
         let window = window as u16;
@@ -185,7 +230,7 @@ impl Statement<'_> {
             return Err(self.unsupported("the predicate, wider than the message, of"));
         }
         let start = u16::from(m.has_header()) * REGISTER_SIZE;
-        let (space, low, high) = if layout.flat {
+        let addresses = if layout.flat {
             (
                 Space::Flat,
                 self.payload(m, start, 2, lanes)?,
@@ -198,15 +243,14 @@ impl Statement<'_> {
                 offsets = self.b.add(offsets, global_offset);
             }
             let offsets = self.b.shift_left(offsets, i64::from(unit.ilog2()));
-            let (space, low) = self.locate(m, offsets)?;
-            (space, low, None)
+            self.locate(m, offsets)?
         };
         let enabled = self.enabled_lanes(m.predicate, lanes);
-        Ok((lanes, self.access(space, low, high, enabled)))
+        Ok((lanes, self.access(m, addresses, enabled)))
     }
 
     /// Reads or writes elements at each lane's own address, which counts in `unit` bytes.
-    fn scattered(
+    pub(super) fn scattered(
         &mut self,
         m: &Message,
         direction: Direction,
@@ -298,7 +342,12 @@ impl Statement<'_> {
         self.atomic(m, layout, op, operand, 0)
     }
 
-    fn atomic_operand(&mut self, m: &Message, layout: &Layout, index: u16) -> Result<Value, Stop> {
+    pub(super) fn atomic_operand(
+        &mut self,
+        m: &Message,
+        layout: &Layout,
+        index: u16,
+    ) -> Result<Value, Stop> {
         let (size, lanes) = (layout.size.max(4), self.lanes().min(layout.simd));
         let offset = m.payload(
             layout.data_offset(m) + index * layout.vector_size(),
@@ -309,7 +358,7 @@ impl Statement<'_> {
     }
 
     /// The response is the old value plus `adjustment`.
-    fn atomic(
+    pub(super) fn atomic(
         &mut self,
         m: &Message,
         layout: &Layout,
@@ -327,7 +376,7 @@ impl Statement<'_> {
         let operands = [first, second].map(|operand| self.b.spread(operand, lanes));
         let (access, returns) = (
             Box::new(Access { size: layout.size, ..access }),
-            m.field(13, 13) == 1 && m.wants_response(),
+            (m.is_load_store() || m.field(13, 13) == 1) && m.wants_response(),
         );
         let old = self.b.push(first.kind, lanes, Op::Atomic { access, op, operands, returns });
         if returns {
@@ -353,8 +402,8 @@ impl Statement<'_> {
     fn oword_block(&mut self, m: &Message, direction: Direction, unit: i64) -> Result<(), Stop> {
         let offset = self.payload(m, 8, 1, 1)?;
         let offset = self.b.multiply(offset, unit);
-        let (space, low) = self.locate(m, offset)?;
-        self.block(m, direction, (space, low, None), self.oword_bytes(m)?)
+        let addresses = self.locate(m, offset)?;
+        self.block(m, direction, addresses, self.oword_bytes(m)?)
     }
 
     fn flat_block(&mut self, m: &Message, direction: Direction) -> Result<(), Stop> {
@@ -368,28 +417,31 @@ impl Statement<'_> {
     }
 
     /// Moves consecutive bytes if any lane is enabled.
-    fn block(
+    pub(super) fn block(
         &mut self,
         m: &Message,
         direction: Direction,
-        (space, low, high): (Space, Value, Option<Value>),
+        (space, low, high): Addresses,
         bytes: std::ops::Range<u16>,
     ) -> Result<(), Stop> {
-        let lanes = (bytes.len() / 4).min(16) as u8;
+        let lanes = 1 << (bytes.len() / 4).trailing_zeros().min(4);
         let enabled = self.enabled_lanes(m.predicate, self.lanes());
         let (any, all) = (self.b.is_nonzero(enabled), self.b.word(sim_ir::lane_bits(lanes)));
         let enabled = self.b.select(any, all, 0);
         for place in bytes.clone().step_by(4 * usize::from(lanes)) {
             let address = self.b.add(low, i64::from(place - bytes.start));
             let high = high.map(|high| {
+                if space != Space::Flat || place == bytes.start {
+                    return high;
+                }
                 let carry = self.b.compare(sim_ir::Comparison::Less, address, low);
                 let carry = self.b.resize(carry, Kind::Word, false);
                 self.b.add(high, carry)
             });
             let access = Access {
-                consecutive: true,
+                consecutive: lanes > 1,
                 channel: None,
-                ..self.access(space, address, high, enabled)
+                ..self.access(m, (space, address, high), enabled)
             };
             if direction == Write {
                 let data = self.payload(m, REGISTER_SIZE + place, 1, lanes)?;
@@ -410,18 +462,25 @@ impl Statement<'_> {
     /// Spills and fills. The execution mask applies to each dword, and repeats.
     fn scratch_block(&mut self, m: &Message, direction: Direction) -> Result<(), Stop> {
         let size = REGISTER_SIZE << m.field(13, 12);
-        let base = self.header_base(m)?;
-        let base = self.b.add(base, i64::from(m.field(11, 0)) * i64::from(REGISTER_SIZE));
+        let (pointer, offset) =
+            (self.header_base(m)?, self.b.word(m.field(11, 0) * u32::from(REGISTER_SIZE)));
+        let (space, base, high) = match self.inst.family {
+            Family::Gen12Lp => (Space::General, self.b.add(pointer, offset), None),
+            _ => {
+                let surface = self.b.shift_right(pointer, 10);
+                self.in_scratch(surface, offset)
+            }
+        };
         let lanes = self.lanes();
         if self.inst.no_mask || !matches!(lanes, 8 | 16) || 4 * u16::from(lanes) > size {
-            return self.block(m, direction, (Space::General, base, None), 0..size);
+            return self.block(m, direction, (space, base, high), 0..size);
         }
         let enabled = self.enabled_lanes(m.predicate, lanes);
         for place in (0..size).step_by(4 * usize::from(lanes)) {
             let address = self.b.add(base, i64::from(place));
             let access = Box::new(Access {
                 consecutive: true,
-                ..self.access(Space::General, address, None, enabled)
+                ..self.access(m, (space, address, high), enabled)
             });
             if direction == Write {
                 let data = self.payload(m, REGISTER_SIZE + place, 1, lanes)?;

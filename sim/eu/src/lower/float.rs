@@ -51,6 +51,9 @@ impl Statement<'_> {
             return Err(self.invalid("the mix of integers and floats in"));
         }
         let mut value = self.source_bits(source, false)?;
+        if source.ty() == Type::BF {
+            value = self.b.shift_left(value, 16);
+        }
         if arithmetic {
             value = self.flush(value, source.ty());
         }
@@ -212,7 +215,21 @@ impl Statement<'_> {
             let zero = self.b.word(0);
             outcome = Some(self.test_floats(kept, zero, false)?);
         }
+        if ty == Type::BF {
+            bits = self.narrow_to_bfloat(bits);
+        }
         self.write_result(bits, outcome, predicate)
+    }
+
+    /// It rounds to nearest even in every mode.
+    fn narrow_to_bfloat(&mut self, value: Value) -> Value {
+        let b = &mut *self.b;
+        let upper = b.shift_right(value, 16);
+        let (odd, biased) = (b.and(upper, 1), b.add(value, 0x7fff));
+        let rounded = b.add(biased, odd);
+        let (rounded, quiet, is_nan) =
+            (b.shift_right(rounded, 16), b.or(upper, 0x40), b.is_nan(value));
+        b.select(is_nan, quiet, rounded)
     }
 
     /// The conversion always saturates.

@@ -231,6 +231,11 @@ impl Statement<'_> {
                     _ => self.b.xor(a, b),
                 }
             }
+            Opcode::Add3 => {
+                let [a, b, c] = self.integers(domain)?;
+                let sum = self.b.add(a, b);
+                self.b.add(sum, c)
+            }
             Opcode::Not => self.integer(0, domain).map(|a| self.b.not(a))?,
             Opcode::Avg => {
                 let [a, b] = self.integers(domain)?;
@@ -332,8 +337,30 @@ impl Statement<'_> {
                 self.b.xor(kept, difference)
             }
             Opcode::Bfe => self.extract_field()?,
+            Opcode::Bfn => {
+                let Detail::BooleanFunction(table) = self.inst.detail else {
+                    return Err(self.invalid("the function of"));
+                };
+                let inputs: [Value; 3] = self.integers(word)?;
+                self.boolean_function(table, &inputs)
+            }
             _ => return Err(self.unsupported("the instruction")),
         })
+    }
+
+    /// The function whose truth table is indexed by `inputs`, the last as the highest bit.
+    fn boolean_function(&mut self, table: u8, inputs: &[Value]) -> Value {
+        let Some((&last, others)) = inputs.split_last() else {
+            return self.b.word(u32::from(table & 1).wrapping_neg());
+        };
+        let (clear, set) = (table, table >> (1 << others.len()));
+        let (base, change) =
+            (self.boolean_function(clear, others), self.boolean_function(clear ^ set, others));
+        if self.b.known(change) == Some(0) {
+            return base;
+        }
+        let change = self.b.and(last, change);
+        self.b.xor(change, base)
     }
 
     fn low_bits(&mut self, width: Value) -> Value {

@@ -7,10 +7,12 @@ mod flags;
 mod float;
 mod flow;
 mod integer;
+mod load_store;
 mod math;
 mod operand;
 mod send;
 mod statement;
+mod systolic;
 
 use std::ops::Range;
 
@@ -20,8 +22,6 @@ use sim_ir::{Block, End, GROUP, Routine, Stop, state};
 
 /// The bytes in a general register.
 pub(crate) const REGISTER_SIZE: u16 = 32;
-/// The bytes in all of a thread's general registers.
-pub(crate) const REGISTER_FILE_SIZE: u16 = 128 * REGISTER_SIZE;
 
 /// What is known when a routine starts, and is built into its lowered form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +30,8 @@ pub(crate) struct Start {
     pub(crate) ip: u32,
     /// The first dword of the control register.
     pub(crate) control: u32,
+    /// The bytes in all of a thread's general registers.
+    pub(crate) register_file_size: u16,
     /// The channels that the thread was dispatched with.
     pub(crate) simd_size: u8,
     /// Whether all of them are enabled.

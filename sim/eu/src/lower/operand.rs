@@ -3,11 +3,11 @@
 use sim_ir::{Kind, Op, Region, Stop, Value, state};
 use sim_isa::{Destination, Location, Opcode, Register, RegisterSource, Source, Type};
 
+use super::REGISTER_SIZE;
 use super::statement::Statement;
-use super::{REGISTER_FILE_SIZE, REGISTER_SIZE};
 
 const ADDRESS_REGISTER_SIZE: u16 = 32;
-const ACCUMULATORS_SIZE: u16 = 4 * REGISTER_SIZE;
+const REGISTERS_PER_ACCUMULATOR: u16 = 32;
 
 pub(super) fn size_of(ty: Type) -> u8 {
     match ty {
@@ -32,10 +32,11 @@ impl Statement<'_> {
         };
         let (file, size, start) = match register {
             Register::General(n) => {
-                (state::REGISTERS, REGISTER_FILE_SIZE, u16::from(n) * REGISTER_SIZE)
+                (state::REGISTERS, self.facts.register_file_size, u16::from(n) * REGISTER_SIZE)
             }
             Register::Accumulator(n) => {
-                (state::ACCUMULATORS, ACCUMULATORS_SIZE, u16::from(n) * REGISTER_SIZE)
+                let size = self.facts.register_file_size / REGISTERS_PER_ACCUMULATOR;
+                (state::ACCUMULATORS, size, u16::from(n) * REGISTER_SIZE)
             }
             Register::Address => (state::ADDRESS, ADDRESS_REGISTER_SIZE, 0),
             Register::Control => (state::CONTROL, 16, 0),
@@ -70,14 +71,14 @@ impl Statement<'_> {
         }
         let base = self.b.read(addresses, self.lanes(), false);
         let base = self.b.add(base, i64::from(offset));
-        let base = self.b.and(base, i64::from(REGISTER_FILE_SIZE - 1));
+        let base = self.b.and(base, i64::from(self.facts.register_file_size - 1));
         Ok((Region { offset: state::REGISTERS, ..region }, base))
     }
 
     /// A source's elements without its modifiers, extended as `signed` says.
     pub(super) fn source_bits(&mut self, source: Source, signed: bool) -> Result<Value, Stop> {
         let size = size_of(source.ty());
-        if matches!(source.ty(), Type::BF | Type::DF | Type::Q | Type::UQ) {
+        if matches!(source.ty(), Type::DF | Type::Q | Type::UQ) {
             return Err(self.invalid("a type that the GPU lacks in"));
         }
         let unused = 32 - 8 * u32::from(size);
@@ -170,7 +171,7 @@ impl Statement<'_> {
         predicate: Option<Value>,
     ) -> Result<(), Stop> {
         let destination = self.destination()?;
-        if matches!(destination.ty, Type::BF | Type::DF | Type::Q | Type::UQ) {
+        if matches!(destination.ty, Type::DF | Type::Q | Type::UQ) {
             return Err(self.invalid("a type that the GPU lacks in"));
         }
         let region = Region::strided(0, size_of(destination.ty), destination.stride.max(1));

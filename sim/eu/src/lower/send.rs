@@ -9,10 +9,13 @@ use super::REGISTER_SIZE;
 use super::statement::Statement;
 
 const GATEWAY_BARRIER: u32 = 4;
+/// The binding table index that leaves the choice of a surface to the extended descriptor.
+pub(super) const BINDLESS: u8 = 252;
 
 /// A message whose descriptor is known, apart from the indices of an image and a sampler.
 pub(super) struct Message {
     pub(super) descriptor: u32,
+    send: SendMessage,
     payloads: [Range<u16>; 2],
     response: Range<u16>,
     pub(super) predicate: Option<Value>,
@@ -25,7 +28,21 @@ impl Message {
     }
 
     pub(super) fn has_header(&self) -> bool {
-        self.field(19, 19) == 1
+        !self.is_load_store() && self.field(19, 19) == 1
+    }
+
+    /// Whether it goes to Xe-HPG's load-store cache, which has descriptors of its own.
+    pub(super) fn is_load_store(&self) -> bool {
+        use SharedFunction::{SharedLocal, TypedGlobal, UntypedGlobal};
+        matches!(self.send.function, UntypedGlobal | SharedLocal | TypedGlobal)
+    }
+
+    pub(super) fn function(&self) -> SharedFunction {
+        self.send.function
+    }
+
+    pub(super) fn first_payload_size(&self) -> u16 {
+        self.payloads[0].len() as u16
     }
 
     /// Where `size` bytes lie that start `offset` bytes into the payloads, taken as one.
@@ -61,7 +78,9 @@ impl Statement<'_> {
         };
         match send.function {
             _ if is_image => self.image_message(send, message),
-            SharedFunction::ThreadSpawner if self.inst.end_of_thread => Ok(()),
+            SharedFunction::ThreadSpawner | SharedFunction::Gateway if self.inst.end_of_thread => {
+                Ok(())
+            }
             // A thread arrives at the barrier when it starts to wait for it.
             SharedFunction::Gateway if message.field(2, 0) == GATEWAY_BARRIER => Ok(()),
             _ if matches!(send.descriptor, Descriptor::Address(_)) => {
@@ -71,6 +90,7 @@ impl Statement<'_> {
                 self.data_port_0(&message)
             }
             SharedFunction::DataPort1 => self.data_port_1(&message),
+            _ if message.is_load_store() => self.load_store(&message),
             _ => Err(self.unsupported("the message")),
         }
     }
@@ -85,9 +105,31 @@ impl Statement<'_> {
         .ok_or_else(|| self.unsupported("the computed descriptor of"))
     }
 
+    fn descriptor_value(&mut self, descriptor: Descriptor) -> Value {
+        match descriptor {
+            Descriptor::Immediate(bits) => self.b.word(bits),
+            Descriptor::Address(offset) => self.b.read_word(state::ADDRESS + u16::from(offset)),
+        }
+    }
+
+    /// The binding table index in the extended descriptor of a load or a store.
+    pub(super) fn extended_index(&self, message: &Message) -> Result<u8, Stop> {
+        match message.send.extended_descriptor {
+            Descriptor::Immediate(bits) => Ok((bits >> 24) as u8),
+            Descriptor::Address(_) => Err(self.unsupported("the computed binding table index of")),
+        }
+    }
+
+    /// The offset of the surface state that the extended descriptor names.
+    pub(super) fn state_offset(&mut self, message: &Message) -> Value {
+        let bits = self.descriptor_value(message.send.extended_descriptor);
+        let offset =
+            if message.send.extended_bindless_offset { bits } else { self.b.shift_right(bits, 6) };
+        self.b.and(offset, !0x3f)
+    }
+
     fn message(&mut self, send: SendMessage) -> Result<Message, Stop> {
-        let (descriptor, extended) =
-            (self.descriptor(send.descriptor)?, self.descriptor(send.extended_descriptor)?);
+        let descriptor = self.descriptor(send.descriptor)?;
         let source = |index: usize| match self.inst.sources[index] {
             Some(Source::Register(source)) => Some(source.location),
             _ => None,
@@ -100,9 +142,13 @@ impl Statement<'_> {
             }
             Some(_) => Err(self.invalid("the registers of")),
         };
-        let second_length = send.source1_length.map_or(extended >> 6 & 31, u32::from);
+        let second_length = match send.source1_length {
+            Some(length) => length.into(),
+            None => self.descriptor(send.extended_descriptor)? >> 6 & 31,
+        };
         Ok(Message {
             descriptor,
+            send,
             payloads: [
                 registers(source(0), descriptor >> 25 & 15)?,
                 registers(source(1), second_length)?,
@@ -113,13 +159,10 @@ impl Statement<'_> {
     }
 
     fn image_message(&mut self, send: SendMessage, message: Message) -> Result<(), Stop> {
-        let descriptor = match send.descriptor {
-            Descriptor::Immediate(bits) => self.b.word(bits),
-            Descriptor::Address(offset) => self.b.read_word(state::ADDRESS + u16::from(offset)),
-        };
         let image = ImageMessage {
             sampler: send.function == SharedFunction::Sampler,
-            descriptor,
+            descriptor: self.descriptor_value(send.descriptor),
+            bindless: (message.descriptor as u8 == BINDLESS).then(|| self.state_offset(&message)),
             enabled: self.enabled_lanes(message.predicate, self.lanes()),
             payloads: message.payloads,
             response: message.response,

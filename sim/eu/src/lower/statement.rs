@@ -10,6 +10,7 @@ use super::flags::FlagFacts;
 /// What earlier instructions of the block have made certain.
 pub(super) struct Facts {
     pub(super) simd_size: u8,
+    pub(super) register_file_size: u16,
     /// The first dword of the control register, which holds the float modes.
     pub(super) control: Option<u32>,
     /// For each dword of the address register, what was last added or or-ed into it as an
@@ -22,6 +23,7 @@ impl Facts {
     pub(super) fn new(start: Start, control: Option<u32>) -> Facts {
         Facts {
             simd_size: start.simd_size,
+            register_file_size: start.register_file_size,
             control,
             descriptors: [None; 8],
             flags: FlagFacts::default(),
@@ -58,6 +60,7 @@ impl Statement<'_> {
         }
         match self.inst.detail {
             Detail::Send(message) => self.send(message),
+            Detail::Systolic { depth, repeat } => self.systolic(depth, repeat),
             Detail::Sync(SyncFunction::Host) => Err(self.unsupported("the instruction")),
             Detail::Sync(_) | Detail::Branch(_) => Ok(()),
             _ if self.inst.opcode == Opcode::Nop => Ok(()),

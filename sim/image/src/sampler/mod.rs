@@ -54,7 +54,7 @@ pub(crate) fn execute(
     }
     let request = Request::parse(message)?;
     let colors = &mut [[0; LANES]; 4];
-    let Some(surface) = Surface::load(memory, message.surface_state, Access::Read)? else {
+    let Some(surface) = Surface::load(memory, message, Access::Read)? else {
         request.respond(response, request.lanes, false, colors);
         return Ok(());
     };

@@ -65,6 +65,7 @@ impl Machine {
         let payload: Vec<u8> =
             registers.iter().flat_map(|r| (0..8).flat_map(|i| dword(r, i))).collect();
         let message = Message {
+            xe_hpg: false,
             unit,
             descriptor,
             lanes: 8,
@@ -154,6 +155,7 @@ fn random_states_and_messages_never_panic() {
         let payload: Vec<u8> =
             (0..rng.usize(..400)).map(|_| if rng.u8(..8) == 0 { rng.u8(..) } else { 0 }).collect();
         let message = Message {
+            xe_hpg: false,
             unit,
             descriptor: descriptor ^ flips,
             lanes: 8,

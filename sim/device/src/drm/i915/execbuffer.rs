@@ -1,14 +1,12 @@
 //! Checks a submission, and hands it to the scheduler.
 
-use std::sync::Arc;
-
 use gpu_kmd::GpuAddress;
 use gpu_kmd::uapi::i915::{self, ExecFence, ExecObject, Execbuffer, TimelineFences};
 use rustix::io::{Errno, Result};
 
-use super::{ADDRESS_SPACE_SIZE, File, Handles, User, require};
-use crate::memory::{PAGE_SIZE, Pages};
-use crate::scheduler::{Fence, Request, Resident};
+use crate::drm::{ADDRESS_SPACE_SIZE, File, Handles, User, check, require};
+use crate::memory::PAGE_SIZE;
+use crate::scheduler::{Fence, Mapping, Memory, Request, Resident};
 
 /// About as many requests as the kernel's ring for a context holds. The next one blocks.
 const RING_DEPTH: u64 = 64;
@@ -31,14 +29,6 @@ const OBJECT_FLAGS: u64 = i915::OBJECT_NEEDS_FENCE
 
 /// A point of a sync object, to wait for or to signal.
 type SyncPoint = (ExecFence, u64);
-
-/// Fails as the kernel would, and logs the reason that its debug output would give.
-fn check(condition: bool, errno: Errno, otherwise: &str) -> Result<()> {
-    if !condition {
-        tracing::warn!("a submission is refused: {otherwise}");
-    }
-    require(condition, errno)
-}
 
 impl File {
     pub(super) fn execbuffer(&self, user: User, exec: &mut Execbuffer) -> Result<()> {
@@ -66,12 +56,12 @@ impl File {
         let mut handles = self.handles.lock();
         let context = handles.context(id)?.finalize(id).clone();
         require(!context.is_guilty(), Errno::IO)?;
-        let memory = Resident::new(handles.place(&entries)?);
+        let memory = Memory::Fixed(Resident::new(handles.place(&entries)?));
         let start = handles.batch_start(exec, &entries)?;
         let after = handles.dependencies(&entries, &points)?;
         let fence = timeline.next_fence();
         handles.publish(&entries, &points, &fence);
-        self.scheduler.submit(Request { context, start, memory, after, fence });
+        self.scheduler.submit(Request { context, start, memory, after, fence, user_fence: None });
         drop(handles);
         if !points.is_empty() {
             self.scheduler.wake_waiters();
@@ -112,13 +102,13 @@ fn writes(entry: &ExecObject) -> bool {
 }
 
 /// The range of addresses that an object takes.
-fn extent(entry: &ExecObject, size: u64) -> Result<(u64, u64)> {
+fn extent(entry: &ExecObject, size: u64, page_size: u64) -> Result<(u64, u64)> {
     check(entry.flags & !OBJECT_FLAGS == 0, Errno::INVAL, "an object has an unknown flag")?;
     let pinned = entry.flags & i915::OBJECT_PINNED != 0 && entry.relocation_count == 0;
     check(pinned, Errno::INVAL, "only soft-pinned objects without relocations are implemented")?;
     let address = GpuAddress::new(entry.offset);
     check(address.canonical() == entry.offset, Errno::INVAL, "an address is not canonical")?;
-    let alignment = entry.alignment.max(PAGE_SIZE);
+    let alignment = entry.alignment.max(page_size);
     let aligned = entry.alignment.count_ones() <= 1 && address.get().is_multiple_of(alignment);
     check(aligned, Errno::INVAL, "an address is not aligned")?;
     let padded = if entry.flags & i915::OBJECT_PAD_TO_SIZE != 0 { entry.pad_to_size } else { 0 };
@@ -132,11 +122,13 @@ fn extent(entry: &ExecObject, size: u64) -> Result<(u64, u64)> {
 
 impl Handles {
     /// Pins the listed objects at their addresses.
-    fn place(&mut self, entries: &[ExecObject]) -> Result<Vec<(u64, Arc<Pages>)>> {
+    fn place(&mut self, entries: &[ExecObject]) -> Result<Vec<Mapping>> {
         let mut placed = Vec::with_capacity(entries.len());
         for entry in entries {
-            let pages = &self.object(entry.handle)?.pages;
-            placed.push((extent(entry, pages.size())?, pages.clone()));
+            let object = self.object(entry.handle)?;
+            let pages = &object.pages;
+            placed
+                .push((extent(entry, pages.size(), object.placement.page_size())?, pages.clone()));
             pages.pin()?;
         }
         let mut handles: Vec<u32> = entries.iter().map(|entry| entry.handle).collect();
@@ -145,7 +137,7 @@ impl Handles {
         placed.sort_unstable_by_key(|(extent, _)| *extent);
         let apart = placed.is_sorted_by(|((_, end), _), ((start, _), _)| end <= start);
         check(apart, Errno::INVAL, "two objects overlap")?;
-        Ok(placed.into_iter().map(|((start, _), pages)| (start, pages)).collect())
+        Ok(placed.into_iter().map(|((start, _), pages)| Mapping::whole(start, pages)).collect())
     }
 
     fn batch_start(&mut self, exec: &Execbuffer, entries: &[ExecObject]) -> Result<u64> {

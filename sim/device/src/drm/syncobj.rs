@@ -133,7 +133,7 @@ impl File {
 }
 
 /// The timeout is a time on the monotonic clock.
-fn deadline(nanoseconds: i64) -> Option<Instant> {
+pub(super) fn deadline(nanoseconds: i64) -> Option<Instant> {
     let time = Duration::from_nanos(nanoseconds.max(0) as u64);
     Instant::now().checked_add(time.saturating_sub(host_time(ClockId::Monotonic)))
 }

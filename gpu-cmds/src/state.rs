@@ -1,9 +1,10 @@
 //! The state that commands leave in force.
 
-use super::{
-    Command, MediaCurbeLoad, MediaInterfaceDescriptorLoad, MediaVfeState, Pipeline,
-    StateBaseAddress,
+use crate::gen12lp::{
+    BindingTablePoolAlloc, Command, MediaCurbeLoad, MediaInterfaceDescriptorLoad, MediaVfeState,
+    Pipeline, StateBaseAddress, StateComputeMode,
 };
+use crate::xe_hpg::{self, CfeState};
 
 /// What a context's commands have set so far. It lasts from one batch to the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,15 +20,50 @@ pub struct State {
     pub descriptors: Option<MediaInterfaceDescriptorLoad>,
     /// The payload of walkers that have no indirect data.
     pub curbe: Option<MediaCurbeLoad>,
+    /// The modes of the compute pipeline. The mask has those that have ever been set.
+    pub compute_mode: StateComputeMode,
+    /// Whether the systolic arrays are on.
+    pub systolic_mode: bool,
+    /// The heap of binding tables.
+    pub binding_table_pool: BindingTablePoolAlloc,
+    /// Xe-HPG's thread dispatcher and scratch space.
+    pub compute_front_end: Option<CfeState>,
 }
 
 impl State {
     /// Takes account of one command.
-    pub fn apply(&mut self, command: &Command) {
+    pub fn apply(&mut self, command: &xe_hpg::Command) {
+        match command {
+            xe_hpg::Command::Gen12Lp(command) => self.apply_shared(command),
+            xe_hpg::Command::CfeState(front_end) => self.compute_front_end = Some(*front_end),
+            _ => {}
+        }
+    }
+
+    /// What the offset of a binding table is relative to.
+    pub fn binding_table_base(&self) -> u64 {
+        match self.binding_table_pool {
+            BindingTablePoolAlloc { pages: 1.., base, .. } => base,
+            _ => self.heaps.surface_state_base,
+        }
+    }
+
+    fn apply_shared(&mut self, command: &Command) {
         match *command {
-            Command::PipelineSelect(select) if select.mask & 3 == 3 => {
-                self.pipeline = select.pipeline;
+            Command::PipelineSelect(select) => {
+                if select.mask & 3 == 3 {
+                    self.pipeline = select.pipeline;
+                }
+                if select.mask & 0x80 != 0 {
+                    self.systolic_mode = select.systolic_mode;
+                }
             }
+            Command::StateComputeMode(mode) => {
+                let ([header, old], [_, new]) = (self.compute_mode.encode(), mode.encode());
+                let taken = mode.mask | (mode.mask << 16);
+                self.compute_mode = StateComputeMode::decode(&[header, old & !taken | new & taken]);
+            }
+            Command::BindingTablePoolAlloc(pool) => self.binding_table_pool = pool,
             Command::StateBaseAddress(ref heaps) => self.move_heaps(heaps),
             Command::MediaVfeState(front_end) => self.front_end = Some(front_end),
             Command::MediaInterfaceDescriptorLoad(load) => self.descriptors = Some(load),
@@ -61,5 +97,6 @@ impl State {
                 bindless_sampler_state_mocs, bindless_sampler_state_pages;
         }
         self.heaps.stateless_mocs = new.stateless_mocs;
+        self.heaps.stateless_l1_policy = new.stateless_l1_policy;
     }
 }

@@ -1,50 +1,18 @@
 //! What the driver tells about itself and the GPU.
 
-use gpu_kmd::uapi::drm::{self, GetCap, Version};
 use gpu_kmd::uapi::i915::{
     self, ClassInstance, EngineInfo, GetParam, MemoryRegionInfo, Query, QueryItem, RegRead,
     TopologyInfo,
 };
 use rustix::io::{Errno, Result};
 
-use super::{File, User, require};
+use crate::drm::{File, User, require};
 use crate::{clock, memory};
 
-/// The classes of the engines, of which there is one each.
-pub(super) const ENGINE_CLASSES: [u16; 2] = [i915::ENGINE_CLASS_RENDER, i915::ENGINE_CLASS_COPY];
 /// It is enabled, and has priorities and preemption.
 const SCHEDULER_CAPABILITIES: u32 = 0b111;
 
-/// The reply that lists engines or memory regions.
-#[repr(C)]
-struct List<T, const N: usize> {
-    count: u32,
-    reserved: [u32; 3],
-    items: [T; N],
-}
-
 impl File {
-    pub(super) fn version(&self, user: User, version: &mut Version) -> Result<()> {
-        (version.version_major, version.version_minor, version.version_patchlevel) = (1, 6, 0);
-        let copy = |text: &str, address: usize, length: &mut usize| {
-            let room = std::mem::replace(length, text.len());
-            user.write_part(address as u64, text, if address == 0 { 0 } else { room })
-        };
-        copy("i915", version.name, &mut version.name_len)?;
-        copy("20201103", version.date, &mut version.date_len)?;
-        copy("Intel Graphics (simulated)", version.desc, &mut version.desc_len)
-    }
-
-    pub(super) fn get_cap(&self, _: User, cap: &mut GetCap) -> Result<()> {
-        let known = matches!(cap.capability, drm::CAP_SYNCOBJ | drm::CAP_SYNCOBJ_TIMELINE);
-        cap.value = known.into();
-        require(known, Errno::INVAL)
-    }
-
-    pub(super) fn subslice_mask(&self) -> u32 {
-        u32::MAX >> (32 - self.config.subslices)
-    }
-
     pub(super) fn get_param(&self, user: User, get: &mut GetParam) -> Result<()> {
         let (model, subslices) = (self.config.model, self.config.subslices);
         let value: u32 = match get.param {
@@ -56,14 +24,14 @@ impl File {
             i915::PARAM_CS_TIMESTAMP_FREQUENCY => clock::FREQUENCY,
             i915::PARAM_HAS_SCHEDULER => SCHEDULER_CAPABILITIES,
             i915::PARAM_HAS_CONTEXT_ISOLATION => {
-                ENGINE_CLASSES.iter().map(|class| 1 << class).sum()
+                model.engines.iter().map(|class| 1 << *class as u32).sum()
             }
             i915::PARAM_MMAP_GTT_VERSION => 4,
             i915::PARAM_HAS_ALIASING_PPGTT => 2,
+            i915::PARAM_HAS_LLC => (!model.is_discrete()).into(),
             i915::PARAM_HAS_POOLED_EU => 0,
             i915::PARAM_SLICE_MASK
             | i915::PARAM_HAS_GEM
-            | i915::PARAM_HAS_LLC
             | i915::PARAM_HAS_EXECBUF2
             | i915::PARAM_HAS_WAIT_TIMEOUT
             | i915::PARAM_HAS_EXEC_NO_RELOC
@@ -106,20 +74,31 @@ impl File {
                 reply(user, item, &info, &masks)
             }
             i915::QUERY_ENGINE_INFO => {
-                let engine = |class| ClassInstance { class, instance: 0 };
-                let info = |class| EngineInfo { engine: engine(class), ..EngineInfo::default() };
-                reply_list(user, item, ENGINE_CLASSES.map(info))
+                let engines = self.config.model.engines.iter().map(|&class| EngineInfo {
+                    engine: ClassInstance { class: class as u16, instance: 0 },
+                    ..EngineInfo::default()
+                });
+                reply_list(user, item, &engines.collect::<Vec<_>>())
             }
             i915::QUERY_MEMORY_REGIONS => {
-                let size = memory::total();
-                let system = MemoryRegionInfo {
+                let region = |class, size, visible| MemoryRegionInfo {
+                    region: ClassInstance { class, instance: 0 },
                     probed_size: size,
                     unallocated_size: size,
-                    probed_cpu_visible_size: size,
-                    unallocated_cpu_visible_size: size,
+                    probed_cpu_visible_size: visible,
+                    unallocated_cpu_visible_size: visible,
                     ..MemoryRegionInfo::default()
                 };
-                reply_list(user, item, [system])
+                let config = &self.config;
+                let regions = [
+                    region(i915::MEMORY_CLASS_SYSTEM, memory::total(), memory::total()),
+                    region(
+                        i915::MEMORY_CLASS_DEVICE,
+                        config.local_memory(),
+                        config.visible_memory(),
+                    ),
+                ];
+                reply_list(user, item, &regions[..1 + usize::from(config.model.is_discrete())])
             }
             i915::QUERY_HWCONFIG_BLOB => Err(Errno::NODEV),
             _ => Err(Errno::INVAL),
@@ -148,8 +127,8 @@ impl File {
 }
 
 /// Gives the reply's length, and the reply too unless the item's length is zero.
-fn reply<T>(user: User, item: &QueryItem, header: &T, rest: &[u8]) -> Result<i32> {
-    let length = (size_of::<T>() + rest.len()) as i32;
+fn reply<T, U>(user: User, item: &QueryItem, header: &T, rest: &[U]) -> Result<i32> {
+    let length = (size_of::<T>() + size_of_val(rest)) as i32;
     if item.length != 0 {
         require(item.length >= length, Errno::INVAL)?;
         user.write(item.data_ptr, header)?;
@@ -158,7 +137,7 @@ fn reply<T>(user: User, item: &QueryItem, header: &T, rest: &[u8]) -> Result<i32
     Ok(length)
 }
 
-fn reply_list<T, const N: usize>(user: User, item: &QueryItem, items: [T; N]) -> Result<i32> {
+fn reply_list<T>(user: User, item: &QueryItem, items: &[T]) -> Result<i32> {
     require(item.length == 0 || user.read::<[u32; 4]>(item.data_ptr)? == [0; 4], Errno::INVAL)?;
-    reply(user, item, &List { count: N as u32, reserved: [0; 3], items }, &[])
+    reply(user, item, &[items.len() as u32, 0, 0, 0], items)
 }

@@ -8,14 +8,14 @@ use gpu_kmd::uapi::i915::{
 };
 use rustix::io::{Errno, Result};
 
-use super::query::ENGINE_CLASSES;
-use super::{ADDRESS_SPACE_SIZE, File, Handles, Table, User, require};
-use crate::scheduler::{self, Timeline};
+use crate::Model;
+use crate::drm::{ADDRESS_SPACE_SIZE, File, Handles, Table, User, require};
+use crate::scheduler::{self, EngineClass, Timeline};
 
 /// `I915_ENGINE_CLASS_INVALID` and its instance, which leave a gap in an engine map.
 const NO_ENGINE: (u16, u16) = (u16::MAX, u16::MAX);
 
-pub(super) struct Context {
+pub(in crate::drm) struct Context {
     /// Set by its first use. From then on its address space and engines cannot change.
     running: Option<Arc<scheduler::Context>>,
     /// The timeline for each value of a submission's ring selector.
@@ -32,7 +32,7 @@ impl Default for Context {
         let render = Some(Arc::default());
         Self {
             running: None,
-            rings: vec![render.clone(), render, None, Some(Arc::default())],
+            rings: vec![render.clone(), render, None, Some(Timeline::on(EngineClass::Copy))],
             has_engine_map: false,
             priority: 0,
             persistent: true,
@@ -51,12 +51,18 @@ impl Context {
         self.rings.get(ring as usize).cloned().flatten().ok_or(Errno::INVAL)
     }
 
-    fn set(&mut self, user: User, set: &ContextSetParam, spaces: &mut Table<()>) -> Result<()> {
+    fn set(
+        &mut self,
+        user: User,
+        set: &ContextSetParam,
+        spaces: &mut Table<()>,
+        model: &Model,
+    ) -> Result<()> {
         require(set.size == 0 || set.param == i915::CONTEXT_ENGINES, Errno::INVAL)?;
         let is_new = self.running.is_none();
         match set.param {
             i915::CONTEXT_ENGINES if is_new && !self.has_engine_map => {
-                self.set_engines(user, set)?
+                self.set_engines(user, set, model)?
             }
             i915::CONTEXT_VM if is_new => {
                 u32::try_from(set.value).ok().and_then(|id| spaces.get(id)).ok_or(Errno::NOENT)?;
@@ -79,15 +85,16 @@ impl Context {
     }
 
     /// The value is a qword for extensions, none of which applies, and then the engines.
-    fn set_engines(&mut self, user: User, set: &ContextSetParam) -> Result<()> {
+    fn set_engines(&mut self, user: User, set: &ContextSetParam, model: &Model) -> Result<()> {
         let size = u64::from(set.size).checked_sub(8).filter(|size| size % 4 == 0);
         let count = size.ok_or(Errno::INVAL)? / 4;
         require(count <= i915::EXEC_RING_MASK + 1, Errno::INVAL)?;
         require(user.read::<u64>(set.value)? == 0, Errno::INVAL)?;
         let ring = |engine: Result<ClassInstance>| match engine.map(|e| (e.class, e.instance))? {
             NO_ENGINE => Ok(None),
-            (class, 0) if ENGINE_CLASSES.contains(&class) => Ok(Some(Arc::default())),
-            _ => Err(Errno::NOENT),
+            (class, instance) => {
+                model.engine(class, instance).map(Timeline::on).map(Some).ok_or(Errno::NOENT)
+            }
         };
         self.rings = user.array(set.value + 8, count).map(ring).collect::<Result<_>>()?;
         self.has_engine_map = true;
@@ -128,7 +135,7 @@ impl File {
             require(name == i915::EXTENSION_SETPARAM, Errno::INVAL)?;
             let SetParamExtension { param, .. } = user.read(address)?;
             require(param.ctx_id == 0, Errno::INVAL)?;
-            context.set(user, &param, &mut handles.spaces)
+            context.set(user, &param, &mut handles.spaces, self.config.model)
         })?;
         create.ctx_id = handles.contexts.insert(context);
         Ok(())
@@ -148,7 +155,7 @@ impl File {
         let context = contexts.get(set.ctx_id).ok_or(Errno::NOENT)?;
         // Only Gen11 can be reconfigured.
         require(set.param != i915::CONTEXT_SSEU, Errno::NODEV)?;
-        context.set(user, set, spaces)
+        context.set(user, set, spaces, self.config.model)
     }
 
     pub(super) fn get_context_param(&self, user: User, get: &mut ContextGetParam) -> Result<()> {

@@ -2,11 +2,12 @@
 
 use std::fmt::{self, Write};
 
-use super::{
-    BindingTableEntry, Command, GpgpuWalker, InterfaceDescriptor, MiNoop, SamplerState, State,
+use crate::gen12lp::{
+    BindingTableEntry, Command as Shared, GpgpuWalker, InterfaceDescriptor, SamplerState,
     SurfaceState, SurfaceType,
 };
-use crate::{CommandSet, Decoder, Structure};
+use crate::xe_hpg::{Command, ComputeWalker};
+use crate::{CommandSet, Decoder, State, Structure};
 
 /// Ends the listing of a batch that loops.
 const MAX_COMMANDS: usize = 1 << 20;
@@ -30,20 +31,25 @@ pub fn list_batch(
         let Some(Ok(decoded)) = Decoder::<Command>::new(&dwords).next() else {
             return writeln!(listing.out, "{address:#014x}  not resident");
         };
-        if decoded.command != Some(Command::MiNoop(MiNoop::default())) {
+        if decoded.dwords != [0] {
             writeln!(listing.out, "{address:#014x}  {decoded}")?;
         }
         address = address.wrapping_add(size_of_val(decoded.dwords) as u64);
         match decoded.command {
-            Some(Command::MiBatchBufferEnd(_)) => match caller.take() {
+            Some(Command::Gen12Lp(Shared::MiBatchBufferEnd(_))) => match caller.take() {
                 Some(next) => address = next,
                 None => return Ok(()),
             },
-            Some(Command::MiBatchBufferStart(jump)) => {
+            Some(Command::Gen12Lp(Shared::MiBatchBufferStart(jump))) => {
                 caller = caller.or(jump.second_level.then_some(address));
                 address = jump.address;
             }
-            Some(Command::GpgpuWalker(walker)) => listing.walker(&walker, state)?,
+            Some(Command::Gen12Lp(Shared::GpgpuWalker(walker))) => {
+                listing.walker(&walker, state)?
+            }
+            Some(Command::ComputeWalker(walker)) => {
+                listing.compute_walker(&walker, decoded.dwords, state)?;
+            }
             Some(command) => state.apply(&command),
             None => {}
         }
@@ -81,8 +87,8 @@ impl Listing<'_> {
             return writeln!(self.out, "    no interface descriptor");
         };
         writeln!(self.out, "    {descriptor}")?;
-        self.surfaces(heaps.surface_state_base, descriptor.binding_table_offset)?;
-        self.samplers(heaps.dynamic_state_base, &descriptor)?;
+        self.surfaces(state, descriptor.binding_table_offset)?;
+        self.samplers(state, descriptor.sampler_state_offset, descriptor.sampler_prefetch)?;
 
         let count = descriptor.cross_thread_registers as usize * REGISTER_DWORDS;
         let data =
@@ -93,10 +99,40 @@ impl Listing<'_> {
         Ok(())
     }
 
-    fn surfaces(&mut self, base: u64, table: u32) -> fmt::Result {
-        let mut previous = None;
+    fn compute_walker(
+        &mut self,
+        walker: &ComputeWalker,
+        dwords: &[u32],
+        state: &State,
+    ) -> fmt::Result {
+        let heaps = &state.heaps;
+        let scratch = state.compute_front_end.map_or(0, |front_end| front_end.scratch_surface);
+        let scratch = self.entry::<SurfaceState>(heaps.surface_state_base, 0, scratch.into());
+        if let Some(scratch) =
+            scratch.filter(|surface| surface.surface_type == SurfaceType::SCRATCH)
+        {
+            writeln!(self.out, "    scratch: {scratch}")?;
+        }
+        self.surfaces(state, walker.binding_table_offset)?;
+        self.samplers(state, walker.sampler_state_offset, walker.sampler_prefetch)?;
+        if let Some(inline) =
+            dwords.get(ComputeWalker::INLINE_DATA..).filter(|_| walker.emit_inline_data)
+        {
+            writeln!(self.out, "    inline: {inline:08x?}")?;
+        }
+        let count = walker.indirect_data_length as usize / 4;
+        let data = self.dwords(heaps.general_state_base, walker.indirect_data_offset.into(), count);
+        for (index, register) in data.unwrap_or_default().chunks(REGISTER_DWORDS).enumerate() {
+            writeln!(self.out, "    indirect {index}: {register:08x?}")?;
+        }
+        Ok(())
+    }
+
+    fn surfaces(&mut self, state: &State, table: u32) -> fmt::Result {
+        let (base, mut previous) = (state.heaps.surface_state_base, None);
         for index in 0..MAX_SURFACES {
-            let entry: Option<BindingTableEntry> = self.entry(base, table, index);
+            let entry: Option<BindingTableEntry> =
+                self.entry(state.binding_table_base(), table, index);
             let offset =
                 entry.map(|entry| entry.surface_state_offset).filter(|&o| Some(o) > previous);
             let Some(surface) =
@@ -112,9 +148,9 @@ impl Listing<'_> {
         Ok(())
     }
 
-    fn samplers(&mut self, base: u64, descriptor: &InterfaceDescriptor) -> fmt::Result {
-        let table = descriptor.sampler_state_offset;
-        for index in 0..(descriptor.sampler_prefetch * 4).max((table != 0).into()) {
+    fn samplers(&mut self, state: &State, table: u32, prefetch: u32) -> fmt::Result {
+        let base = state.heaps.dynamic_state_base;
+        for index in 0..(prefetch * 4).max((table != 0).into()) {
             if let Some(sampler) = self.entry::<SamplerState>(base, table, index.into()) {
                 writeln!(self.out, "    sampler {index}: {sampler}")?;
             }

@@ -1,98 +1,68 @@
 //! Buffer objects.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gpu_kmd::uapi::drm::GemClose;
 use gpu_kmd::uapi::i915::{
     self, ClassInstance, GemBusy, GemCreate, GemCreateExt, GemGetTiling, GemMmapOffset,
     GemSetDomain, GemSetTiling, GemUserptr, GemWait, RegionsExtension,
 };
 use rustix::io::{Errno, Result};
-use smallvec::SmallVec;
 
-use super::user::ADDRESS_LIMIT;
-use super::{File, Handles, User, require};
+use crate::drm::object::{Object, Placement};
+use crate::drm::user::ADDRESS_LIMIT;
+use crate::drm::{File, User, check, require};
 use crate::memory::{PAGE_SIZE, Pages};
 use crate::scheduler::Fence;
 
-/// Where the kernel's offsets for `mmap` start.
-pub(super) const FIRST_OFFSET: u64 = 1 << 32;
 /// The kernel counts an object's pages in an `int`.
 const MAX_SIZE: u64 = i32::MAX as u64 * PAGE_SIZE;
 const MAX_TILED_STRIDE: u32 = 256 << 10;
 
-pub(super) struct Object {
-    pub(super) pages: Arc<Pages>,
-    offset: Option<u64>,
-    tiling: u32,
-    /// The last batch on each timeline that lists it.
-    pub(super) users: SmallVec<[Fence; 2]>,
-    /// The last batch that said it writes it.
-    pub(super) writer: Option<Fence>,
-}
-
-impl Object {
-    fn new(pages: Pages) -> Self {
-        let (pages, users) = (Arc::new(pages), SmallVec::new());
-        Self { pages, offset: None, tiling: i915::TILING_NONE, users, writer: None }
-    }
-
-    pub(super) fn add_user(&mut self, fence: &Fence, writes: bool) {
-        self.users
-            .retain(|user| !user.is_signaled() && !Arc::ptr_eq(&user.timeline, &fence.timeline));
-        self.users.push(fence.clone());
-        if writes {
-            self.writer = Some(fence.clone());
-        }
-    }
-
-    /// What a new reader or writer must wait for.
-    pub(super) fn conflicts(&self, writes: bool) -> &[Fence] {
-        if writes { &self.users } else { self.writer.as_slice() }
-    }
-}
-
-impl Handles {
-    pub(super) fn object(&mut self, handle: u32) -> Result<&mut Object> {
-        self.objects.get(handle).ok_or(Errno::NOENT)
-    }
-}
-
 impl File {
-    pub(crate) fn pages_at(&self, offset: u64, size: u64) -> Result<Arc<Pages>> {
-        let mut handles = self.handles.lock();
-        let handle = *handles.offsets.get(&offset).ok_or(Errno::INVAL)?;
-        let pages = &handles.object(handle)?.pages;
-        require((1..=pages.size()).contains(&size), Errno::INVAL)?;
-        Ok(pages.clone())
-    }
-
-    fn allocate(&self, size: &mut u64) -> Result<u32> {
+    fn create_object(&self, size: &mut u64, placement: Placement) -> Result<u32> {
         *size = size
-            .checked_next_multiple_of(PAGE_SIZE)
+            .checked_next_multiple_of(placement.page_size())
             .filter(|&size| size > 0)
             .ok_or(Errno::INVAL)?;
         require(*size <= MAX_SIZE, Errno::TOOBIG)?;
-        let object = Object::new(Pages::allocate(*size, self.sharing)?);
-        Ok(self.handles.lock().objects.insert(object))
+        self.allocate(*size, placement)
     }
 
     pub(super) fn create(&self, _: User, create: &mut GemCreate) -> Result<()> {
-        self.allocate(&mut create.size).map(|handle| create.handle = handle)
+        self.create_object(&mut create.size, Placement::SYSTEM).map(|handle| create.handle = handle)
     }
 
     pub(super) fn create_extended(&self, user: User, create: &mut GemCreateExt) -> Result<()> {
-        // The one flag is for local memory, and the one region is system memory.
-        require(create.flags == 0, Errno::INVAL)?;
+        require(create.flags & !i915::CREATE_NEEDS_CPU_ACCESS == 0, Errno::INVAL)?;
+        let mut chosen = None;
         user.extensions(create.extensions, |name, address| {
-            require(name == i915::EXTENSION_MEMORY_REGIONS, Errno::INVAL)?;
-            let placement: RegionsExtension = user.read(address)?;
-            require(placement.pad == 0 && placement.num_regions == 1, Errno::INVAL)?;
-            let ClassInstance { class, instance } = user.read(placement.regions)?;
-            require((class, instance) == (i915::MEMORY_CLASS_SYSTEM, 0), Errno::INVAL)
+            require(name == i915::EXTENSION_MEMORY_REGIONS && chosen.is_none(), Errno::INVAL)?;
+            chosen = Some(self.placement(user, &user.read(address)?)?);
+            Ok(())
         })?;
-        self.allocate(&mut create.size).map(|handle| create.handle = handle)
+        let placement = chosen.unwrap_or(Placement::SYSTEM);
+        check(
+            create.flags == 0 || placement.local && placement.system,
+            Errno::INVAL,
+            "an object for the CPU in local memory must be able to spill to system memory",
+        )?;
+        self.create_object(&mut create.size, placement).map(|handle| create.handle = handle)
+    }
+
+    fn placement(&self, user: User, regions: &RegionsExtension) -> Result<Placement> {
+        require(regions.pad == 0 && regions.num_regions > 0, Errno::INVAL)?;
+        let mut placement = Placement { system: false, ..Placement::SYSTEM };
+        for region in user.array::<ClassInstance>(regions.regions, regions.num_regions.into()) {
+            let listed = match region.map(|region| (region.class, region.instance))? {
+                (i915::MEMORY_CLASS_SYSTEM, 0) => &mut placement.system,
+                (i915::MEMORY_CLASS_DEVICE, 0) if self.config.model.is_discrete() => {
+                    &mut placement.local
+                }
+                _ => return Err(Errno::INVAL),
+            };
+            require(!std::mem::replace(listed, true), Errno::INVAL)?;
+        }
+        Ok(placement)
     }
 
     pub(super) fn userptr(&self, _: User, userptr: &mut GemUserptr) -> Result<()> {
@@ -108,16 +78,7 @@ impl File {
         if flags & i915::USERPTR_PROBE != 0 {
             pages.probe()?;
         }
-        userptr.handle = self.handles.lock().objects.insert(Object::new(pages));
-        Ok(())
-    }
-
-    pub(super) fn close(&self, _: User, close: &mut GemClose) -> Result<()> {
-        let mut handles = self.handles.lock();
-        let object = handles.objects.remove(close.handle).ok_or(Errno::INVAL)?;
-        object.offset.map(|offset| handles.offsets.remove(&offset));
-        // Unmapping a large object takes a while.
-        drop(handles);
+        userptr.handle = self.handles.lock().objects.insert(Object::new(pages, Placement::SYSTEM));
         Ok(())
     }
 
@@ -125,21 +86,21 @@ impl File {
         require(map.extensions == 0 && map.flags <= i915::MMAP_FIXED, Errno::INVAL)?;
         let handles = &mut *self.handles.lock();
         let object = handles.objects.get(map.handle).ok_or(Errno::NOENT)?;
-        require(!object.pages.is_user() && map.flags != i915::MMAP_FIXED, Errno::NODEV)?;
+        // On a discrete GPU the placement decides how the CPU caches an object.
+        let is_fixed = map.flags == i915::MMAP_FIXED;
+        require(
+            !object.pages.is_user() && is_fixed == self.config.model.is_discrete(),
+            Errno::NODEV,
+        )?;
         if map.flags == i915::MMAP_GTT && object.tiling != i915::TILING_NONE {
             tracing::warn!("mapping a tiled object through the aperture is not implemented");
             return Err(Errno::NODEV);
         }
-        map.offset = *object.offset.get_or_insert_with(|| {
-            let offset = handles.next_offset;
-            handles.next_offset += object.pages.size();
-            handles.offsets.insert(offset, map.handle);
-            offset
-        });
-        Ok(())
+        handles.offset_of(map.handle).map(|offset| map.offset = offset)
     }
 
     pub(super) fn set_domain(&self, _: User, set: &mut GemSetDomain) -> Result<()> {
+        require(!self.config.model.is_discrete(), Errno::NODEV)?;
         let GemSetDomain { handle, read_domains, write_domain } = *set;
         let cpu_domains = i915::DOMAIN_CPU | i915::DOMAIN_GTT | i915::DOMAIN_WC;
         require(read_domains & !cpu_domains == 0, Errno::INVAL)?;
@@ -153,6 +114,7 @@ impl File {
     }
 
     pub(super) fn set_tiling(&self, _: User, set: &mut GemSetTiling) -> Result<()> {
+        require(!self.config.model.is_discrete(), Errno::OPNOTSUPP)?;
         let mut handles = self.handles.lock();
         let object = handles.object(set.handle)?;
         require(!object.pages.is_user(), Errno::NXIO)?;
@@ -170,6 +132,7 @@ impl File {
     }
 
     pub(super) fn get_tiling(&self, _: User, get: &mut GemGetTiling) -> Result<()> {
+        require(!self.config.model.is_discrete(), Errno::OPNOTSUPP)?;
         let tiling_mode = self.handles.lock().object(get.handle)?.tiling;
         *get = GemGetTiling { handle: get.handle, tiling_mode, ..GemGetTiling::default() };
         Ok(())

@@ -1,0 +1,114 @@
+//! Xe-HPG's compute front end: turns a walker and the state in force into threads.
+
+use gpu_cmds::State;
+use gpu_cmds::gen12lp::PostSync;
+use gpu_cmds::xe_hpg::ComputeWalker;
+use sim_eu::{Dispatch, Family};
+use sim_memory::{ADDRESS_MASK, AddressSpace, Fault};
+use zerocopy::IntoBytes;
+
+use super::memory::Word;
+use super::registers::Registers;
+use super::walker::in_heaps;
+use super::{invalid, require, unsupported};
+use crate::clock;
+use crate::pool::{Grid, Walk};
+
+/// The ids of one dimension take whole registers, each of this many lanes.
+const IDS_PER_REGISTER: u32 = 16;
+/// A group runs on one subslice.
+const SUBSLICE_THREADS: u32 = 128;
+
+pub(super) fn walk(
+    walker: &ComputeWalker,
+    dwords: &[u32],
+    state: &State,
+    registers: &Registers,
+) -> Result<Walk, Fault> {
+    let front_end = state.compute_front_end.ok_or_else(|| invalid("no CFE_STATE came first"))?;
+    let simd_size = walker.simd_size.lanes().ok_or_else(|| invalid("the SIMD size"))?;
+    if walker.partitioned || walker.bindless_thread_dispatch || walker.tile_layout != 0 {
+        return Err(unsupported("partitions, bindless thread dispatch, or tiled local ids"));
+    }
+    if !walker.retain_denormals || walker.alternate_float_mode || walker.single_program_flow {
+        return Err(unsupported("forced denorm or float modes, or single program flow"));
+    }
+    let large_register_file = state.compute_mode.large_register_file;
+    let most = (SUBSLICE_THREADS >> u32::from(large_register_file)).min(front_end.max_threads);
+    require((1..=most).contains(&walker.threads_per_group), "the number of threads in a group")?;
+
+    let inline = if walker.emit_inline_data { &dwords[ComputeWalker::INLINE_DATA..] } else { &[] };
+    let dispatch = Dispatch {
+        family: Family::XeHpg,
+        large_register_file,
+        binding_table_pool: Some(state.binding_table_base() & ADDRESS_MASK),
+        binding_table_offset: walker.binding_table_offset,
+        sampler_state_offset: walker.sampler_state_offset,
+        indirect_data_offset: walker.indirect_data_offset,
+        scratch_surface: front_end.scratch_surface,
+        slm_size: walker.slm_size.bytes().ok_or_else(|| invalid("the SLM size"))?,
+        rounding_mode: walker.rounding_mode.0,
+        simd_size,
+        threads_per_group: walker.threads_per_group,
+        right_execution_mask: walker.execution_mask,
+        cross_thread_data: inline.as_bytes().to_vec(),
+        per_thread_data: local_ids(walker, simd_size)?,
+        ..in_heaps(state, walker.kernel_offset.into())?
+    };
+    let end = match walker.indirect_parameters {
+        true => registers.dispatch_dimensions(),
+        false => [walker.end_x, walker.end_y, walker.end_z],
+    };
+    let grid = Grid::new([walker.start_x, walker.start_y, walker.start_z], end);
+    let grid = grid.ok_or_else(|| unsupported("2^64 groups or more"))?;
+    Ok(Walk { dispatch, grid, slots: front_end.max_threads / walker.threads_per_group })
+}
+
+/// The registers that come before the inline data, for each thread in turn.
+fn local_ids(walker: &ComputeWalker, lanes: u32) -> Result<Vec<u8>, Fault> {
+    require(matches!(walker.emit_local_ids, 0 | 1 | 3 | 7), "the dimensions of the local ids")?;
+    let (dimensions, room) = (walker.emit_local_ids.count_ones(), lanes.max(IDS_PER_REGISTER));
+    let mut ids = vec![0_u16; (walker.threads_per_group * dimensions * room) as usize];
+    if walker.generate_local_ids {
+        let order = walker.walk_order.axes().ok_or_else(|| invalid("the walk order"))?;
+        let order = order.map(usize::from);
+        let size =
+            [walker.local_x_minus_1, walker.local_y_minus_1, walker.local_z_minus_1].map(|n| n + 1);
+        let [fastest, middle, _] = order.map(|axis| size[axis]);
+        let inner_sizes = [fastest, middle].into_iter().take(dimensions.saturating_sub(1) as usize);
+        require(
+            inner_sizes.into_iter().all(u32::is_power_of_two),
+            "local ids are generated only where the inner dimensions are powers of two",
+        )?;
+        for item in 0..walker.threads_per_group * lanes {
+            let position = [item % fastest, item / fastest % middle, item / fastest / middle];
+            for (axis, id) in
+                order.into_iter().zip(position).filter(|(axis, _)| *axis < dimensions as usize)
+            {
+                let first = (item / lanes * dimensions + axis as u32) * room;
+                ids[(first + item % lanes) as usize] = id as u16;
+            }
+        }
+    }
+    Ok(ids.as_bytes().to_vec())
+}
+
+/// Makes the write that follows a walker which started at the tick `began`.
+pub(super) fn post_sync(
+    walker: &ComputeWalker,
+    began: u64,
+    memory: &AddressSpace,
+) -> Result<(), Fault> {
+    let qword = |offset: u64| Word::qword(memory, walker.address.wrapping_add(offset), false);
+    let on_both_clocks = |ticks: u64| (ticks << 32) | (ticks & 0xffff_ffff);
+    match walker.post_sync {
+        PostSync::NONE => {}
+        PostSync::WRITE_IMMEDIATE => qword(0)?.store(walker.immediate),
+        PostSync::WRITE_TIMESTAMP => {
+            qword(0)?.store(on_both_clocks(began));
+            qword(8)?.store(on_both_clocks(clock::ticks()));
+        }
+        _ => return Err(invalid("the post-sync operation")),
+    }
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! `dpas`, which adds the product of two small matrices to a third.
+
+use sim_ir::{Region, Stop, UnaryOp, Value};
+use sim_isa::{Location, Opcode, Source, Type};
+
+use super::REGISTER_SIZE;
+use super::statement::Statement;
+
+/// The columns of the result, one in each lane.
+const COLUMNS: u8 = 8;
+
+/// A matrix of packed elements in the registers.
+#[derive(Clone, Copy)]
+struct Matrix {
+    start: u16,
+    ty: Type,
+}
+
+impl Matrix {
+    /// The dword and the bit at which the `index`th element of a row or a column starts.
+    fn position(self, index: u16) -> (u16, i64) {
+        let bit = index * self.ty.bits() as u16;
+        (bit / 32, i64::from(bit % 32))
+    }
+}
+
+impl Statement<'_> {
+    /// The last source has `rows` rows, one after the other. The second has a column in each lane.
+    pub(super) fn systolic(&mut self, depth: u8, rows: u8) -> Result<(), Stop> {
+        let destination = self.destination()?;
+        let (right, left) = (self.source(1)?.ty(), self.source(2)?.ty());
+        let is_supported = self.inst.opcode == Opcode::Dpas
+            && self.lanes() == COLUMNS
+            && destination.ty.bits() == 32
+            && [right, left].iter().all(|ty| ty.is_float() == destination.ty.is_float());
+        if !is_supported {
+            return Err(self.unsupported("the instruction"));
+        }
+        let per_step = (32 / right.bits().max(left.bits())).min(8) as u16;
+        let (rows, length) = (u16::from(rows), u16::from(depth) * per_step);
+        let sum_size = usize::from(rows * REGISTER_SIZE);
+        let column_size = (length * right.bits() as u16).div_ceil(32) * REGISTER_SIZE;
+        let right = self.matrix(1, column_size.into())?;
+        let left =
+            self.matrix(2, (rows * length * left.bits() as u16).div_ceil(32) as usize * 4)?;
+        let addend = match self.source(0)? {
+            Source::Register(source) if source.location == Location::NULL => None,
+            _ => Some(self.matrix(0, sum_size)?.start),
+        };
+        let sums = self.direct_offset(destination.location, sum_size)?;
+
+        for row in 0..rows {
+            let in_row = |start: u16| Region::packed(start + row * REGISTER_SIZE, 4);
+            // A statement has too few values for a whole row, so each step leaves its sum in place.
+            for first in (0..length).step_by(per_step.into()) {
+                let mut sum = match if first == 0 { addend } else { Some(sums) } {
+                    Some(start) => self.b.read(in_row(start), COLUMNS, false),
+                    None => self.b.word(0),
+                };
+                for index in first..first + per_step {
+                    let a = self.element(left, row * length + index, 1);
+                    let b = self.element(right, index, COLUMNS);
+                    sum = if left.ty.is_float() {
+                        self.b.multiply_add(a, b, sum)
+                    } else {
+                        let product = self.b.multiply(a, b);
+                        self.b.add(sum, product)
+                    };
+                }
+                self.write_region(in_row(sums), COLUMNS, sum, None);
+                self.b.end_statement(None);
+            }
+        }
+        Ok(())
+    }
+
+    fn matrix(&self, index: usize, size: usize) -> Result<Matrix, Stop> {
+        let Source::Register(source) = self.source(index)? else {
+            return Err(self.invalid("a source of"));
+        };
+        Ok(Matrix { start: self.direct_offset(source.location, size)?, ty: source.ty })
+    }
+
+    /// An element of each of `lanes` interleaved columns, as an integer or a single-precision float.
+    fn element(&mut self, matrix: Matrix, index: u16, lanes: u8) -> Value {
+        let (dword, bit) = matrix.position(index);
+        let region = Region::packed(matrix.start + 4 * dword * u16::from(lanes), 4);
+        let unused = 32 - i64::from(matrix.ty.bits());
+        let packed = self.b.read(region, lanes, false);
+        let top = self.b.shift_left(packed, unused - bit);
+        let bits = match matrix.ty.is_signed() {
+            true => self.b.shift_right_signed(top, unused),
+            false => self.b.shift_right(top, unused),
+        };
+        match matrix.ty {
+            Type::HF => self.b.unary(UnaryOp::FromHalf, bits),
+            Type::BF => self.b.shift_left(bits, unused),
+            _ => bits,
+        }
+    }
+}
