@@ -10,10 +10,9 @@ use crate::api::event::{self, Event};
 use crate::api::kernel::{self, Kernel};
 use crate::api::memory::{self, Mem};
 use crate::api::program::{self, Program};
-use crate::api::queue::{self, Queue};
 use crate::api::sampler::{self, Sampler};
 use crate::api::unsupported::refuse;
-use crate::api::{device, image, image_transfer, platform, svm, transfer};
+use crate::api::{device, device_queue, image, image_transfer, platform, queue, svm, transfer};
 use crate::extension;
 
 macro_rules! table {
@@ -34,7 +33,7 @@ table! {
     clReleaseContext: status(Handle::<Context>::release),
     clGetContextInfo: query(context::get_info),
     clCreateCommandQueue: create(queue::create),
-    clRetainCommandQueue: status(Handle::<Queue>::retain),
+    clRetainCommandQueue: status(queue::retain),
     clReleaseCommandQueue: status(queue::release),
     clGetCommandQueueInfo: query(queue::get_info),
     clSetCommandQueueProperty: refuse(),
@@ -167,7 +166,7 @@ table! {
     clGetDeviceAndHostTimer: status(device::get_device_and_host_timer),
     clGetHostTimer: status(device::get_host_timer),
     clGetKernelSubGroupInfo: query(kernel::get_sub_group_info),
-    clSetDefaultDeviceCommandQueue: refuse(),
+    clSetDefaultDeviceCommandQueue: status(device_queue::set_default),
     clSetProgramReleaseCallback: refuse(),
     clSetProgramSpecializationConstant: status(program::set_specialization_constant),
     clCreateBufferWithProperties: create(memory::create_buffer_with_properties),

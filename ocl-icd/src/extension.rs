@@ -7,6 +7,7 @@ use opencl_sys::{CL_COMMAND_MEMCPY_INTEL, CL_COMMAND_MEMFILL_INTEL};
 
 use crate::abi::entry::{create, enqueue, query, record, status};
 use crate::abi::{Handle, Text};
+use crate::api::accelerator::{self, Accelerator};
 use crate::api::command_buffer::{self, CommandBuffer, mutable};
 use crate::api::platform::{self, Platform};
 use crate::api::{kernel, program, queue, svm, usm};
@@ -34,6 +35,10 @@ functions! {
     clGetDeviceGlobalVariablePointerINTEL: status(program::get_variable_pointer),
     clGetDeviceFunctionPointerINTEL: status(program::get_function_pointer),
     clEnqueueNDCountKernelINTEL: enqueue(kernel::launch_groups),
+    clCreateAcceleratorINTEL: create(accelerator::create),
+    clRetainAcceleratorINTEL: status(Handle::<Accelerator>::retain),
+    clReleaseAcceleratorINTEL: status(Handle::<Accelerator>::release),
+    clGetAcceleratorInfoINTEL: query(accelerator::get_info),
     clHostMemAllocINTEL: create(usm::host_alloc),
     clDeviceMemAllocINTEL: create(usm::device_alloc),
     clSharedMemAllocINTEL: create(usm::shared_alloc),

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use gpu_mem::Memory;
 use parking_lot::Mutex;
 
+use crate::device_queue::DefaultQueues;
 use crate::error::{Error, Result, require};
 use crate::helpers::{self, Destructors};
 use crate::memory::SharedAllocations;
@@ -33,6 +34,7 @@ pub struct Context {
     max_alloc_size: usize,
     options: ContextOptions,
     queues: Mutex<Vec<Weak<Queue>>>,
+    pub(crate) default_queues: DefaultQueues,
     pub(crate) shared: SharedAllocations,
     pub(crate) tool: OnceLock<Box<dyn crate::Tool>>,
     destructors: Destructors,
@@ -56,6 +58,7 @@ impl Context {
                 .collect(),
             options,
             queues: Mutex::default(),
+            default_queues: DefaultQueues::default(),
             shared: SharedAllocations::default(),
             tool: OnceLock::new(),
             destructors: Destructors::default(),

@@ -80,6 +80,8 @@ errors! {
     MaxSizeRestrictionExceeded = -72, "CL_MAX_SIZE_RESTRICTION_EXCEEDED";
     PlatformNotFound = -1001, "CL_PLATFORM_NOT_FOUND_KHR";
     InvalidAccelerator = -1094, "CL_INVALID_ACCELERATOR_INTEL";
+    InvalidAcceleratorType = -1095, "CL_INVALID_ACCELERATOR_TYPE_INTEL";
+    InvalidAcceleratorDescriptor = -1096, "CL_INVALID_ACCELERATOR_DESCRIPTOR_INTEL";
     InvalidCommandBuffer = -1138, "CL_INVALID_COMMAND_BUFFER_KHR";
     InvalidSyncPointWaitList = -1139, "CL_INVALID_SYNC_POINT_WAIT_LIST_KHR";
     IncompatibleCommandQueue = -1140, "CL_INCOMPATIBLE_COMMAND_QUEUE_KHR";

@@ -1,4 +1,4 @@
-//! The optional parts of OpenCL that every device has. The compiler is given the same lists.
+//! The optional parts of OpenCL that the devices have. The compiler is given the same lists.
 
 /// An extension that the platform and its devices report.
 #[derive(Debug, Clone, Copy)]
@@ -13,10 +13,12 @@ const fn first(name: &'static str) -> Extension {
     Extension { name, version: [1, 0, 0] }
 }
 
-/// The extensions.
+/// The extensions of every device.
 pub const EXTENSIONS: &[Extension] = &[
     first("cl_arm_printf"),
+    first("cl_intel_accelerator"),
     first("cl_intel_device_attribute_query"),
+    first("cl_intel_motion_estimation"),
     first("cl_intel_required_subgroup_size"),
     first("cl_intel_spirv_subgroups"),
     first("cl_intel_subgroups"),
@@ -58,6 +60,12 @@ pub const EXTENSIONS: &[Extension] = &[
     first("cl_khr_throttle_hints"),
 ];
 
+/// What a GPU with systolic arrays has besides.
+pub(crate) const SYSTOLIC_EXTENSIONS: &[Extension] = &[
+    first("cl_intel_bfloat16_conversions"),
+    first("cl_intel_subgroup_matrix_multiply_accumulate"),
+];
+
 /// The optional features of OpenCL C 3.0.
 pub const LANGUAGE_FEATURES: &[&str] = &[
     "__opencl_c_3d_image_writes",
@@ -65,6 +73,7 @@ pub const LANGUAGE_FEATURES: &[&str] = &[
     "__opencl_c_atomic_order_seq_cst",
     "__opencl_c_atomic_scope_all_devices",
     "__opencl_c_atomic_scope_device",
+    "__opencl_c_device_enqueue",
     "__opencl_c_fp64",
     "__opencl_c_generic_address_space",
     "__opencl_c_images",

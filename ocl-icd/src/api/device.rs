@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
-use ocl_runtime::{Error, Image, LANGUAGE_FEATURES, Result, SPIRV_VERSIONS, Sampler};
+use ocl_runtime::{
+    BUILT_IN_KERNELS, DeviceQueue, Error, Image, LANGUAGE_FEATURES, Result, SPIRV_VERSIONS, Sampler,
+};
 use opencl_sys::*;
 
 use super::identity;
@@ -114,8 +116,10 @@ pub(crate) fn get_info(device: Handle<Device>, name: u32, info: Info) -> Result<
         CL_DEVICE_VERSION => info.text(platform::VERSION),
         CL_DEVICE_NUMERIC_VERSION => info.uint(platform::NUMERIC_VERSION),
         CL_DRIVER_VERSION => info.text(env!("CARGO_PKG_VERSION")),
-        CL_DEVICE_EXTENSIONS => info.text(platform::extension_names()),
-        CL_DEVICE_EXTENSIONS_WITH_VERSION => info.list(&platform::extension_versions()),
+        CL_DEVICE_EXTENSIONS => info.text(platform::extension_names(device.inner.extensions())),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => {
+            info.list(&platform::extension_versions(device.inner.extensions()))
+        }
         // The required form, with a date that claims nothing.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => info.text("v0000-01-01-00"),
         CL_DEVICE_AVAILABLE | CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => {
@@ -142,13 +146,14 @@ pub(crate) fn get_info(device: Handle<Device>, name: u32, info: Info) -> Result<
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => info.ulong(QUEUE_PROPERTIES),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => info.size(limits.timer_resolution),
         CL_DEVICE_PRINTF_BUFFER_SIZE => info.size(limits.printf_buffer_size),
-        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => {
-            info.ulong(0)
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            info.ulong(CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
         }
-        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | CL_DEVICE_MAX_ON_DEVICE_EVENTS => info.uint(0),
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => info.ulong(QUEUE_PROPERTIES),
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => info.uint(DeviceQueue::PREFERRED_SIZE),
+        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => info.uint(DeviceQueue::MAX_SIZE),
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES => info.uint(DeviceQueue::MAX_QUEUES),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => info.uint(DeviceQueue::MAX_EVENTS),
         _ => get_memory_info(device, name, info),
     }
 }
@@ -216,10 +221,9 @@ fn get_language_info(device: Handle<Device>, name: u32, info: Info) -> Result<()
         | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
         | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
         | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => info.bool(true),
-        // `-cl-std=CL2.0` builds too, but to list that version is to promise device-side enqueue.
         CL_DEVICE_OPENCL_C_VERSION => info.text("OpenCL C 1.2 Ferrule"),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => info.list(
-            &[[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0]]
+            &[[1, 0, 0], [1, 1, 0], [1, 2, 0], [2, 0, 0], [3, 0, 0]]
                 .map(|version| NameVersion::new("OpenCL C", version)),
         ),
         CL_DEVICE_OPENCL_C_FEATURES => info.list(
@@ -234,8 +238,13 @@ fn get_language_info(device: Handle<Device>, name: u32, info: Info) -> Result<()
         CL_DEVICE_ILS_WITH_VERSION => {
             info.list(&SPIRV_VERSIONS.map(|version| NameVersion::new("SPIR-V", version)))
         }
-        CL_DEVICE_BUILT_IN_KERNELS => info.text(""),
-        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => info.list::<NameVersion>(&[]),
+        CL_DEVICE_BUILT_IN_KERNELS => info.text(BUILT_IN_KERNELS.join(";")),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => info.list(
+            &BUILT_IN_KERNELS
+                .iter()
+                .map(|name| NameVersion::new(name, [1, 0, 0]))
+                .collect::<Vec<_>>(),
+        ),
         CL_DEVICE_HALF_FP_CONFIG | CL_DEVICE_SINGLE_FP_CONFIG => info.ulong(FLOAT_CONFIG),
         CL_DEVICE_DOUBLE_FP_CONFIG => info.ulong(FLOAT_CONFIG | CL_FP_SOFT_FLOAT),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => info.ulong(ATOMICS),

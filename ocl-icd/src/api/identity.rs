@@ -8,6 +8,7 @@ use crate::abi::Info;
 pub(crate) const INTEL: u16 = 0x8086;
 /// Domain, bus, device and function of every integrated GPU of Intel's.
 const INTEGRATED_ADDRESS: [u32; 4] = [0, 0, 2, 0];
+const MATRIX_EXTENSION: &str = "cl_intel_subgroup_matrix_multiply_accumulate";
 
 pub(crate) fn get_info(device: &Device, name: u32, info: Info) -> Result<()> {
     let gpu = device.info();
@@ -40,7 +41,11 @@ pub(crate) fn get_info(device: &Device, name: u32, info: Info) -> Result<()> {
         }
         CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL => info.uint(gpu.topology.max_eus_per_subslice),
         CL_DEVICE_NUM_THREADS_PER_EU_INTEL => info.uint(gpu.topology.threads_per_eu),
-        CL_DEVICE_FEATURE_CAPABILITIES_INTEL => info.ulong(CL_DEVICE_FEATURE_FLAG_DP4A_INTEL),
+        CL_DEVICE_FEATURE_CAPABILITIES_INTEL => {
+            let has_dpas = device.extensions().any(|extension| extension.name == MATRIX_EXTENSION);
+            let dpas = if has_dpas { CL_DEVICE_FEATURE_FLAG_DPAS_INTEL } else { 0 };
+            info.ulong(CL_DEVICE_FEATURE_FLAG_DP4A_INTEL | dpas)
+        }
         _ => super::command_buffer::get_device_info(name, info),
     }
 }

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use ocl_runtime::{Arg, ArgKind, Error, NdRange, Result, UsmKind};
 use opencl_sys::*;
 
+use super::accelerator::Accelerator;
 use super::device::Device;
+use super::device_queue::DeviceQueue;
 use super::event::Events;
 use super::memory::Mem;
 use super::program::Program;
@@ -100,7 +102,13 @@ pub(crate) unsafe fn with_arg<T>(
             take(Arg::Mem(Some(&Handle::<Mem>::from_raw(handle()?)?.inner)))
         }
         ArgKind::Sampler => take(Arg::Sampler(&Handle::<Sampler>::from_raw(handle()?)?.inner)),
-        ArgKind::DeviceQueue => Err(Error::InvalidDeviceQueue),
+        ArgKind::DeviceQueue => {
+            let queue = Handle::<DeviceQueue>::from_raw(handle()?);
+            take(Arg::DeviceQueue(&queue.map_err(|_| Error::InvalidDeviceQueue)?.inner))
+        }
+        ArgKind::Accelerator => {
+            take(Arg::Accelerator(&Handle::<Accelerator>::from_raw(handle()?)?.inner))
+        }
         _ => Err(Error::InvalidArgValue),
     }
 }
@@ -297,6 +305,9 @@ pub(crate) fn get_work_group_info(
     let group = work_group_info(kernel, device)?;
     match name {
         CL_KERNEL_WORK_GROUP_SIZE => info.size(group.max_size),
+        CL_KERNEL_GLOBAL_WORK_SIZE => {
+            info.list(&kernel.inner.max_global_size().ok_or(Error::InvalidValue)?)
+        }
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => info.list(&group.required_size),
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => info.size(group.simd_size),
         CL_KERNEL_LOCAL_MEM_SIZE => info.ulong(group.local_mem_size),

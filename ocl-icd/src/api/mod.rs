@@ -1,8 +1,10 @@
 //! The entry points, by the kind of object that they work on.
 
+pub(crate) mod accelerator;
 pub(crate) mod command_buffer;
 pub(crate) mod context;
 pub(crate) mod device;
+pub(crate) mod device_queue;
 pub(crate) mod event;
 mod identity;
 pub(crate) mod image;

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use ocl_runtime::{EXTENSIONS, Error, Result};
+use ocl_runtime::{EXTENSIONS, Error, Extension, Result};
 use opencl_sys::*;
 
 use super::device::Device;
@@ -63,19 +63,19 @@ pub(crate) fn get_info(_: Option<Handle<Platform>>, name: u32, info: Info) -> Re
         CL_PLATFORM_PROFILE => info.text(PROFILE),
         CL_PLATFORM_VERSION => info.text(VERSION),
         CL_PLATFORM_NUMERIC_VERSION => info.uint(NUMERIC_VERSION),
-        CL_PLATFORM_EXTENSIONS => info.text(extension_names()),
-        CL_PLATFORM_EXTENSIONS_WITH_VERSION => info.list(&extension_versions()),
+        CL_PLATFORM_EXTENSIONS => info.text(extension_names(EXTENSIONS.iter())),
+        CL_PLATFORM_EXTENSIONS_WITH_VERSION => info.list(&extension_versions(EXTENSIONS.iter())),
         CL_PLATFORM_HOST_TIMER_RESOLUTION => info.ulong(1),
         _ => Err(Error::InvalidValue),
     }
 }
 
-pub(crate) fn extension_names() -> String {
-    EXTENSIONS.iter().map(|extension| extension.name).collect::<Vec<_>>().join(" ")
+pub(crate) fn extension_names(extensions: impl Iterator<Item = &'static Extension>) -> String {
+    extensions.map(|extension| extension.name).collect::<Vec<_>>().join(" ")
 }
 
-pub(crate) fn extension_versions() -> Vec<NameVersion> {
-    EXTENSIONS.iter().map(|extension| NameVersion::new(extension.name, extension.version)).collect()
+pub(crate) fn extension_versions(extensions: impl Iterator<Item = &'static Extension>) -> Vec<NameVersion> {
+    extensions.map(|extension| NameVersion::new(extension.name, extension.version)).collect()
 }
 
 /// The compiler is never loaded: it runs in a process of its own.

@@ -111,20 +111,16 @@ pub(crate) fn create_with_binary(
     )
 }
 
-/// No device has built-in kernels, so no name is a valid one.
 pub(crate) fn create_with_built_in_kernels(
     context: Handle<Context>,
     count: u32,
     devices: *const Raw,
-    _: Text,
+    names: Text,
 ) -> Result<Handle<Program>> {
     // SAFETY: the application passes `count` devices.
     let devices = unsafe { device_list(devices, count) }?;
-    require(
-        devices.iter().all(|device| context.inner.devices().contains(device)),
-        Error::InvalidDevice,
-    )?;
-    Err(Error::InvalidValue)
+    let names = names.get().unwrap_or_default();
+    new(context, ocl_runtime::Program::built_in(&context.inner, &devices, &names)?)
 }
 
 pub(crate) fn set_specialization_constant(

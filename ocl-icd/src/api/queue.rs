@@ -7,6 +7,7 @@ use opencl_sys::*;
 
 use super::context::Context;
 use super::device::{Device, QUEUE_PROPERTIES};
+use super::device_queue::{self, DeviceQueue};
 use super::event::Events;
 use crate::abi::{Handle, Held, Info, Out, Properties, Raw, object, require};
 
@@ -30,17 +31,20 @@ pub(crate) fn create_with_properties(
     context: Handle<Context>,
     device: Handle<Device>,
     properties: Properties<u64>,
-) -> Result<Handle<Queue>> {
-    let (mut flags, mut has_size) = (0, false);
+) -> Result<Raw> {
+    let (mut flags, mut size, mut has_hint) = (0, None, false);
     for &[name, value] in properties.pairs(Error::InvalidValue)? {
         match u32::try_from(name) {
             Ok(CL_QUEUE_PROPERTIES) => flags = value,
-            Ok(CL_QUEUE_SIZE) => has_size = true,
+            Ok(CL_QUEUE_SIZE) => size = Some(value),
             // Hints, each high, medium or low. Throttling has no effect.
             _ if matches!(
                 (name, value),
                 (CL_QUEUE_PRIORITY_KHR | CL_QUEUE_THROTTLE_KHR, 1 | 2 | 4)
-            ) => {}
+            ) =>
+            {
+                has_hint = true
+            }
             _ => return Err(Error::InvalidValue),
         }
     }
@@ -50,15 +54,13 @@ pub(crate) fn create_with_properties(
         Error::InvalidValue,
     )?;
     if has(CL_QUEUE_ON_DEVICE) {
-        // A valid request for a device queue is one that this device does not support.
-        return Err(if has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) {
-            Error::InvalidQueueProperties
-        } else {
-            Error::InvalidValue
-        });
+        require(has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), Error::InvalidValue)?;
+        require(!has_hint, Error::InvalidQueueProperties)?;
+        return device_queue::create(context, device, flags, size, properties.as_slice())
+            .map(Handle::raw);
     }
-    require(!has_size && !has(CL_QUEUE_ON_DEVICE_DEFAULT), Error::InvalidValue)?;
-    new(context, device, flags, properties.as_slice().to_vec())
+    require(size.is_none() && !has(CL_QUEUE_ON_DEVICE_DEFAULT), Error::InvalidValue)?;
+    new(context, device, flags, properties.as_slice().to_vec()).map(Handle::raw)
 }
 
 fn new(
@@ -82,20 +84,37 @@ fn new(
     Handle::create(Queue { inner, context: context.hold(), properties })
 }
 
-pub(crate) fn release(queue: Handle<Queue>) -> Result<()> {
+// These three take a queue of either kind.
+
+pub(crate) fn retain(queue: Raw) -> Result<()> {
+    match Handle::<Queue>::from_raw(queue) {
+        Ok(queue) => queue.retain(),
+        Err(_) => Handle::<DeviceQueue>::from_raw(queue)?.retain(),
+    }
+}
+
+pub(crate) fn release(queue: Raw) -> Result<()> {
+    let Ok(queue) = Handle::<Queue>::from_raw(queue) else {
+        return Handle::<DeviceQueue>::from_raw(queue)?.release();
+    };
     // A queue whose work has failed must still be releasable.
     let _ = queue.inner.flush();
     queue.release()
 }
 
-pub(crate) fn get_info(queue: Handle<Queue>, name: u32, info: Info) -> Result<()> {
+pub(crate) fn get_info(queue: Raw, name: u32, info: Info) -> Result<()> {
+    let Ok(queue) = Handle::<Queue>::from_raw(queue) else {
+        return device_queue::get_info(Handle::from_raw(queue)?, name, info);
+    };
     match name {
         CL_QUEUE_CONTEXT => info.handle(*queue.context),
         CL_QUEUE_DEVICE => info.handle(Device::handle_of(queue.inner.device())),
         CL_QUEUE_REFERENCE_COUNT => info.uint(queue.reference_count()),
         CL_QUEUE_PROPERTIES => info.ulong(queue.inner.properties().bits()),
         CL_QUEUE_PROPERTIES_ARRAY => info.list(&queue.properties),
-        CL_QUEUE_DEVICE_DEFAULT => info.handle::<Queue>(None),
+        CL_QUEUE_DEVICE_DEFAULT => {
+            info.handle(device_queue::default_of(*queue.context, queue.inner.device()))
+        }
         CL_QUEUE_SIZE => Err(Error::InvalidCommandQueue),
         _ => Err(Error::InvalidValue),
     }

@@ -228,5 +228,10 @@ pub(crate) fn migrate(
         unsafe { handles::<Mem>(objects, count) }?.iter().map(|mem| mem.inner.clone()).collect();
     require(!objects.is_empty(), Error::InvalidValue)?;
     check_migration_flags(flags)?;
-    events.enqueue(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, false, Command::Migrate(&objects))
+    let migration = Command::Migrate {
+        objects: &objects,
+        to_host: flags & CL_MIGRATE_MEM_OBJECT_HOST != 0,
+        discards: flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0,
+    };
+    events.enqueue(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, false, migration)
 }

@@ -155,8 +155,7 @@ impl CommandBuffer {
     }
 
     fn is_uniform(&self, dispatch: &Dispatch) -> Result<bool> {
-        Ok(dispatch.range.divide(&dispatch.kernel.entry(self.queue.device())?.rules)?.max_regions()
-            == 1)
+        Ok(dispatch.kernel.grid(self.queue.device(), &dispatch.range)?.max_regions() == 1)
     }
 
     /// Ends the recording, and encodes it.
@@ -183,8 +182,11 @@ impl CommandBuffer {
     /// A command that may be replaced has a section to itself, and the host acts only between sections.
     fn encode(&self, recorder: &mut Recorder, command: &Recorded) -> Result<Encoded> {
         let is_replaceable = self.is_mutable && command.dispatch.is_some();
-        if is_replaceable || command.on_host.is_some() {
+        if is_replaceable || command.on_host.is_some() || command.parent().is_some() {
             recorder.close();
+        }
+        if command.parent().is_some() {
+            return Ok(Encoded::default());
         }
         let encoded = recorder.encode(&command.launches)?;
         if is_replaceable || encoded.printf.is_some() {
@@ -253,6 +255,13 @@ impl CommandBuffer {
         let work = plan.get_or_insert_with(|| Plan::new(commands)).work(queue.context());
         drop(state);
         queue.submit(work, options)
+    }
+}
+
+impl Recorded {
+    /// Its launch, if that enqueues on the device. The host sees such a one through, so it is not encoded.
+    fn parent(&self) -> Option<&Launch> {
+        self.launches.first().filter(|launch| launch.enqueues())
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gpu_mem::{GpuAddress, Residency};
 
 use super::Recorded;
-use crate::dispatch::{Held, PrintfBuffer, Resource};
+use crate::dispatch::{Held, Launch, PrintfBuffer, Resource};
 use crate::error::Result;
 use crate::queue::{Step, Work};
 use crate::transfer::Transfer;
@@ -15,6 +15,7 @@ enum Part {
     Calls(Arc<[GpuAddress]>),
     Print(PrintfBuffer, Arc<KernelCode>),
     Transfer(Transfer),
+    Family(Box<Launch>),
 }
 
 /// All that the sections use, each once.
@@ -48,7 +49,11 @@ impl Plan {
             let print = command.encoded.printf.clone().zip(command.launches.last());
             let print =
                 print.map(|(buffer, launch)| Part::Print(buffer, launch.entry.code.clone()));
-            if let Some(on_host) = print.or(command.on_host.clone().map(Part::Transfer)) {
+            let family = command.parent().map(|launch| Part::Family(Box::new(launch.clone())));
+            // A family's launches leave the pipeline in their own state.
+            set_up = set_up.filter(|_| family.is_none());
+            if let Some(on_host) = print.or(family).or(command.on_host.clone().map(Part::Transfer))
+            {
                 parts.extend(
                     (!calls.is_empty()).then(|| Part::Calls(std::mem::take(&mut calls).into())),
                 );
@@ -68,6 +73,7 @@ impl Plan {
         let step = |part: &Part| match part {
             Part::Calls(calls) => Step::Replay(self.uses.clone(), calls.clone()),
             Part::Transfer(transfer) => Step::Transfer(transfer.clone().into()),
+            Part::Family(launch) => Step::Family(launch.clone()),
             Part::Print(buffer, code) => {
                 let (buffer, code, context) = (buffer.clone(), code.clone(), context.clone());
                 Step::Call(Box::new(move || buffer.drain(&code, &context)))

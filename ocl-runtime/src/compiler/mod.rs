@@ -7,6 +7,7 @@ mod options;
 mod source;
 mod spirv;
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::sync::{Arc, LazyLock};
 
@@ -17,7 +18,7 @@ pub(crate) use options::{InvalidOption, Options};
 pub(crate) use source::Source;
 pub(crate) use spirv::Module;
 
-use crate::extensions::{EXTENSIONS, LANGUAGE_FEATURES};
+use crate::extensions::{EXTENSIONS, Extension, LANGUAGE_FEATURES};
 
 const OUTPUT_ARGUMENTS: [&str; 5] = ["-out_dir", ".out", "-output", "program", "-output_no_suffix"];
 const BINARY_OUTPUTS: &[&str] = &[".out/program", ".out/program.bin"];
@@ -48,6 +49,8 @@ pub(crate) enum Failure {
         "error: the compiler, ocloc, was stopped after {0} s. FERRULE_COMPILE_TIMEOUT sets this limit."
     )]
     TimedOut(u64),
+    #[error(transparent)]
+    Enqueue(#[from] spirv::Unsupported),
     #[error("error: cannot run the compiler, ocloc: {0}")]
     Io(#[from] std::io::Error),
 }
@@ -67,15 +70,21 @@ pub(crate) struct Compiler {
     cache: Option<Cache>,
     /// The GPU's name for `ocloc`.
     device: &'static str,
+    /// What it has beyond [`EXTENSIONS`].
+    extensions: &'static [Extension],
     log: String,
 }
 
 impl Compiler {
-    pub(crate) fn new(device: &'static str) -> Result<Self, Failure> {
+    pub(crate) fn new(
+        device: &'static str,
+        extensions: &'static [Extension],
+    ) -> Result<Self, Failure> {
         Ok(Self {
             ocloc: Ocloc::find()?,
             cache: Cache::from_environment(),
             device,
+            extensions,
             log: String::new(),
         })
     }
@@ -90,7 +99,7 @@ impl Compiler {
         source: &Source,
         options: &Options,
     ) -> Result<(Module, Vec<u8>), Failure> {
-        if options.suit_both_halves() && source.key_is_known() {
+        if options.suit_both_halves() && source.key_is_known() && !source.seems_to_enqueue() {
             // One run saves the second start-up, a quarter of a small kernel's time.
             let outputs = |workspace: &Workspace| {
                 Ok([workspace.read_any(SPIRV_OUTPUTS)?, workspace.read_any(BINARY_OUTPUTS)?])
@@ -98,7 +107,7 @@ impl Compiler {
             match self.run_front_end(source, options, &["--format", "zebin"], outputs) {
                 Ok([spirv, binary]) => {
                     let module = parse(&spirv)?;
-                    if module.repaired().is_none() {
+                    if !module.enqueues_kernels() && module.repaired().is_none() {
                         return Ok((module, binary));
                     }
                     return self.finish(module, options);
@@ -136,10 +145,10 @@ impl Compiler {
         options: &Options,
         addressing: Addressing,
     ) -> Result<Vec<u8>, Failure> {
-        modules.iter().try_for_each(check_supported)?;
+        let modules = &*self.with_enqueue_lowered(modules, options)?;
         let input = |module: &Module| module.repaired().as_ref().unwrap_or(module).to_bytes();
         let inputs: Vec<_> = modules.iter().map(input).collect();
-        let mut internal = internal_options(options.language);
+        let mut internal = internal_options(options.language, self.extensions);
         if addressing == Addressing::Stateless {
             internal += " -cl-intel-greater-than-4GB-buffer-required";
         }
@@ -187,6 +196,23 @@ impl Compiler {
         Ok(binary)
     }
 
+    /// The code generator crashes on device-side enqueue, or emits code that cannot work.
+    fn with_enqueue_lowered<'a>(
+        &mut self,
+        modules: &'a [Module],
+        options: &Options,
+    ) -> Result<Cow<'a, [Module]>, Failure> {
+        if !modules.iter().any(Module::enqueues_kernels) {
+            return Ok(modules.into());
+        }
+        let mut lowered = Module::without_enqueue(modules)?;
+        let (text, flags) = crate::device_queue::library(options.is_for_debugging());
+        let options =
+            Options::for_compiling(&flags).map_err(|error| Failure::Rejected(error.to_string()))?;
+        lowered.push(self.translate(&Source::new(text.as_bytes(), &[], &options), &options)?);
+        Ok(lowered.into())
+    }
+
     fn run_front_end<const N: usize>(
         &mut self,
         source: &Source,
@@ -194,7 +220,8 @@ impl Compiler {
         mode: &[&str],
         outputs: impl FnOnce(&Workspace) -> Result<[Vec<u8>; N], Failure>,
     ) -> Result<[Vec<u8>; N], Failure> {
-        let mut arguments = self.compile_arguments(&internal_options(options.language));
+        let mut arguments =
+            self.compile_arguments(&internal_options(options.language, self.extensions));
         arguments.extend(mode.iter().map(OsString::from));
         let flags = options.front_end_flags();
         let mut key = self.key(&arguments);
@@ -256,23 +283,12 @@ impl Compiler {
 }
 
 fn parse(spirv: &[u8]) -> Result<Module, Failure> {
-    let module = Module::parse(spirv)
-        .ok_or_else(|| Failure::Rejected("error: ocloc wrote malformed SPIR-V".into()))?;
-    check_supported(&module).map(|()| module)
-}
-
-/// The code generator accepts `enqueue_kernel`, and emits code that cannot work.
-fn check_supported(module: &Module) -> Result<(), Failure> {
-    if module.enqueues_kernels() {
-        return Err(Failure::Rejected(
-            "error: device-side enqueue (enqueue_kernel, queue_t) is not supported".into(),
-        ));
-    }
-    Ok(())
+    Module::parse(spirv)
+        .ok_or_else(|| Failure::Rejected("error: ocloc wrote malformed SPIR-V".into()))
 }
 
 /// Makes the language's extensions and features those that the device reports.
-fn internal_options(language: Language) -> String {
+fn internal_options(language: Language, extensions: &[Extension]) -> String {
     static EXTENSION_LIST: LazyLock<String> =
         LazyLock::new(|| EXTENSIONS.iter().flat_map(|extension| [",+", extension.name]).collect());
     let mut options = format!(
@@ -283,6 +299,8 @@ fn internal_options(language: Language) -> String {
     if language == Language::V3_0 {
         options.extend(LANGUAGE_FEATURES.iter().flat_map(|feature| [",+", feature]));
     }
+    // The compiler's headers know these only by their macros.
+    options.extend(extensions.iter().flat_map(|extension| [" -D", extension.name]));
     if crate::tool::any_attached() {
         options += " -cl-intel-gtpin-grf-info";
     }

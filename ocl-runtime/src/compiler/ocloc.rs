@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
-use tempfile::TempDir;
 
 use super::Failure;
 use super::cache::KeyBuilder;
@@ -35,8 +35,14 @@ const LIBRARIES: &[&str] =
 
 const SUCCESS_LINES: &[&str] = &["Build succeeded", "Linker execution has succeeded"];
 /// Lines about `ocloc`'s own progress, which are no part of a build log.
-const CHATTER: &[&str] =
-    &["Auto-detected target", "Build failed with error", "Command was:", "Compilation from IR"];
+const CHATTER: &[&str] = &[
+    "Auto-detected target",
+    "Build failed with error",
+    "Command was:",
+    "Compilation from IR",
+    // A build with `-g` succeeds with this if a kernel has no debug information, as that of a block has not.
+    "<unknown>:0: error: Undefined temporary symbol",
+];
 
 pub(super) struct Ocloc {
     program: PathBuf,
@@ -82,7 +88,7 @@ impl Ocloc {
         arguments: &[OsString],
     ) -> Result<String, Failure> {
         tracing::debug!("running {} {arguments:?}", self.program.display());
-        let log_path = workspace.root.path().join("log");
+        let log_path = workspace.root.join("log");
         let log = File::create(&log_path)?;
         let child = Command::new(&self.program)
             .args(arguments)
@@ -92,6 +98,8 @@ impl Ocloc {
             .env_remove("LD_AUDIT")
             .env_remove("NEOReadDebugKeys")
             .env("IGC_EnableDPEmulation", "1")
+            // What a compiler that crashes leaves there goes with the workspace.
+            .env("TMPDIR", &workspace.root)
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
             .stderr(log)
@@ -167,17 +175,28 @@ fn read_log(printed: &str) -> (String, Option<bool>) {
 
 /// A private folder for one run's files, removed when dropped.
 pub(super) struct Workspace {
-    root: TempDir,
+    root: PathBuf,
     dir: PathBuf,
+}
+
+impl Drop for Workspace {
+    /// Removing a folder takes descriptors. With none left, it waits for the end of the next run.
+    fn drop(&mut self) {
+        static LEFTOVERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+        let mut folders = std::mem::take(&mut *LEFTOVERS.lock());
+        folders.push(std::mem::take(&mut self.root));
+        folders.retain(|folder| fs::remove_dir_all(folder).is_err() && folder.exists());
+        LEFTOVERS.lock().append(&mut folders);
+    }
 }
 
 impl Workspace {
     /// `depth` is how many `..` a file name may hold and still stay inside.
     pub(super) fn new(depth: usize) -> io::Result<Self> {
-        let root = tempfile::tempdir()?;
-        let dir = std::path::absolute(root.path())?.join("w/".repeat(depth + 1));
-        fs::create_dir_all(&dir)?;
-        Ok(Self { root, dir })
+        let root = tempfile::tempdir_in(std::path::absolute(env::temp_dir())?)?.keep();
+        let workspace = Self { dir: root.join("w/".repeat(depth + 1)), root };
+        fs::create_dir_all(&workspace.dir)?;
+        Ok(workspace)
     }
 
     pub(super) fn write(&self, name: impl AsRef<Path>, contents: &[u8]) -> io::Result<()> {

@@ -170,6 +170,10 @@ impl Options {
             || self.flags.iter().any(|flag| flag == "-cl-uniform-work-group-size")
     }
 
+    pub(super) fn is_for_debugging(&self) -> bool {
+        self.flags.iter().any(|flag| flag == "-g")
+    }
+
     /// Whether one run of `ocloc`, which gives both halves the same flags, can do the build.
     pub(super) fn suit_both_halves(&self) -> bool {
         self.generator_flags.is_empty()

@@ -13,6 +13,7 @@ pub(super) const FILE_NAME: &str = ".program.cl";
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// `ocloc` takes a file that holds this for a C++ string literal, and cuts it there.
 const RAW_STRING_OPENING: &[u8] = b"R\"===(";
+const PRELUDE: &[u8] = include_bytes!("prelude.cl");
 
 pub(crate) struct Source<'a> {
     text: Vec<u8>,
@@ -24,13 +25,25 @@ pub(crate) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub(crate) fn new(text: &[u8], headers: &'a [Header], options: &Options) -> Self {
-        let text =
-            [options.definitions.as_bytes(), b"#line 1 \"program.cl\"\n", &cleaned(text), b"\n"]
-                .concat();
+        let text = [
+            PRELUDE,
+            options.definitions.as_bytes(),
+            b"#line 1 \"program.cl\"\n",
+            &cleaned(text),
+            b"\n",
+        ]
+        .concat();
         let dirs = options.include_dirs.iter().map(PathBuf::as_path).chain([Path::new(".")]);
         let include_dirs: Vec<_> = dirs.filter_map(|dir| path::absolute(dir).ok()).collect();
         let included = includes::digest(&text, headers, &include_dirs);
         Self { text, headers, include_dirs, included }
+    }
+
+    /// A guess, which saves a run of the code generator that would be in vain.
+    pub(super) fn seems_to_enqueue(&self) -> bool {
+        ["enqueue_kernel", "enqueue_marker", "clk_event_t"]
+            .iter()
+            .any(|word| memmem::find(&self.text, word.as_bytes()).is_some())
     }
 
     pub(super) fn key_is_known(&self) -> bool {

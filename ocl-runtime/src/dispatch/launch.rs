@@ -7,6 +7,7 @@ use gpu_mem::{Allocation, GpuAddress, Residency};
 
 use super::segment::Room;
 use super::{Held, Resource, local_ids};
+use crate::device_queue::Bequest;
 use crate::error::{Error, Result, require};
 use crate::image::ImageSurface;
 use crate::kernel::{Grid, GroupRules, sampler_table};
@@ -87,6 +88,12 @@ impl Entry {
         self.code.info()
     }
 
+    /// Where its threads start, from the instruction base.
+    #[inline]
+    pub(super) fn offset(&self) -> u32 {
+        self.code.entry().get() as u32
+    }
+
     pub(crate) fn prints(&self) -> bool {
         self.kernel().flags.contains(KernelFlags::PRINTF)
     }
@@ -143,6 +150,8 @@ pub(crate) struct Launch {
     /// The lock words of its pipes. Intel's compiler leaves a pipe locked once a kernel has found it full
     /// or empty, so they are cleared before it runs.
     pub(crate) pipe_locks: Vec<GpuAddress>,
+    /// Is there if it enqueues on the device.
+    pub(crate) bequest: Option<Arc<Bequest>>,
     pub(crate) grid: Grid,
     range: Option<NdRange>,
     /// The per-thread payloads of a whole group.
@@ -159,6 +168,7 @@ impl Launch {
             slm_size: kernel.slm_size,
             uses: Vec::new(),
             pipe_locks: Vec::new(),
+            bequest: None,
             grid: Grid::default(),
             range: None,
             local_ids: Arc::default(),
@@ -213,6 +223,12 @@ impl Launch {
             };
             slot.write(&mut self.payload, value);
         }
+    }
+
+    /// Whether it must run as a [`Family`](crate::device_queue::Family).
+    #[inline]
+    pub(crate) fn enqueues(&self) -> bool {
+        self.bequest.is_some()
     }
 
     /// The private memory of all the device's threads.

@@ -7,9 +7,13 @@ use gpu_mem::GpuAddress;
 use smallvec::SmallVec;
 
 use super::image_args::check_access;
+use crate::device_queue::{Bequest, QueueRef};
 use crate::dispatch::{Entry, Held, Launch, Surface};
 use crate::error::{Error, Result, require};
-use crate::{Context, Mem, MemKind, Sampler, SamplerDesc, SharedAllocation, UsmKind};
+use crate::{
+    Accelerator, Context, DeviceQueue, Mem, MemKind, Sampler, SamplerDesc, SharedAllocation,
+    UsmKind,
+};
 
 /// What a kernel's parameter takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,8 +31,10 @@ pub enum ArgKind {
     Image,
     /// [`Arg::Sampler`].
     Sampler,
-    /// A device queue.
+    /// [`Arg::DeviceQueue`].
     DeviceQueue,
+    /// [`Arg::Accelerator`].
+    Accelerator,
 }
 
 impl ArgKind {
@@ -59,6 +65,10 @@ pub enum Arg<'a> {
     Pointer(usize),
     /// A sampler.
     Sampler(&'a Sampler),
+    /// A queue on the device.
+    DeviceQueue(&'a DeviceQueue),
+    /// The settings of a built-in kernel.
+    Accelerator(&'a Accelerator),
 }
 
 #[derive(Clone, Default)]
@@ -71,6 +81,7 @@ enum Value {
     Mem(Weak<Mem>),
     Pointer(Weak<SharedAllocation>, usize),
     Sampler(SamplerDesc),
+    DeviceQueue(QueueRef),
 }
 
 /// What a kernel will be launched with.
@@ -132,6 +143,10 @@ impl Arguments {
                 require(Arc::ptr_eq(sampler.context(), context), Error::InvalidSampler)?;
                 Value::Sampler(*sampler.desc())
             }
+            (ArgKind::DeviceQueue, Arg::DeviceQueue(queue)) => {
+                require(Arc::ptr_eq(queue.context(), context), Error::InvalidDeviceQueue)?;
+                Value::DeviceQueue(queue.reference())
+            }
             (ArgKind::Buffer, Arg::Pointer(address)) => {
                 let shared = context.shared.around(address).ok_or(Error::InvalidArgValue)?;
                 Value::Pointer(Arc::downgrade(&shared), address - shared.base().address())
@@ -164,6 +179,22 @@ impl Arguments {
 
     pub(crate) fn is_complete(&self) -> bool {
         !self.values.iter().any(|value| matches!(value, Value::Unset))
+    }
+
+    pub(crate) fn bytes(&self, index: usize) -> Option<&[u8]> {
+        if let Value::Bytes(bytes) = &self.values[index] { Some(bytes) } else { None }
+    }
+
+    pub(crate) fn mem(&self, index: usize) -> Option<Arc<Mem>> {
+        if let Value::Mem(mem) = &self.values[index] { mem.upgrade() } else { None }
+    }
+
+    /// The bytes that a pointer argument can reach, unless it is null.
+    pub(crate) fn room(&self, index: usize) -> Option<usize> {
+        match &self.values[index] {
+            Value::Pointer(shared, offset) => Some(shared.upgrade()?.size() - offset),
+            _ => Some(self.mem(index)?.size()),
+        }
     }
 
     /// The objects that the arguments name, for an owner that must keep them alive.
@@ -217,11 +248,14 @@ impl Arguments {
                 }
                 (Declared::Image(image), Value::Mem(mem)) => {
                     let mem = mem.upgrade().ok_or_else(released)?;
-                    launch.set_image(image, &mem);
+                    launch.set_image(image, &mem, 0);
                     launch.uses.push(mem);
                 }
                 (Declared::Sampler(declared), Value::Sampler(sampler)) => {
                     launch.set_sampler(declared, sampler)
+                }
+                (Declared::Buffer(buffer), Value::DeviceQueue(queue)) => {
+                    launch.write(buffer.pointer.address, queue.id.into())
                 }
                 (Declared::Buffer(buffer), Value::Null) => {
                     launch.point(&buffer.pointer, GpuAddress::new(0), 0, 0);
@@ -234,6 +268,9 @@ impl Arguments {
         launch.set_slm_size(slm_size)?;
         if !self.indirect.is_empty() || !self.indirect_kinds.is_empty() {
             self.hold_indirect(context, &mut launch.uses);
+        }
+        if entry.code.parenthood().is_some() {
+            self.bequeath(context, entry, launch);
         }
         Ok(if addressable { Binding::Done } else { Binding::NeedsStatelessCode })
     }
@@ -255,6 +292,22 @@ impl Arguments {
             }
         }
         u64::from(kernel.slm_size) + end - start
+    }
+
+    #[cold]
+    fn bequeath(&self, context: &Context, entry: &Entry, launch: &mut Launch) {
+        let (mut queues, mut images) = (vec![context.default_queue_ref(entry.device)], Vec::new());
+        for (declared, value) in entry.kernel().args.iter().zip(&self.values) {
+            match (&declared.kind, value) {
+                (_, Value::DeviceQueue(queue)) if !queues.contains(queue) => queues.push(*queue),
+                (Declared::Image(image), Value::Mem(mem)) => {
+                    mem.upgrade().inspect(|mem| launch.set_image(image, mem, images.len() as u32));
+                    images.push(mem.clone());
+                }
+                _ => {}
+            }
+        }
+        launch.bequest = Some(Arc::new(Bequest { queues, images }));
     }
 
     fn hold_indirect(&self, context: &Context, uses: &mut Vec<Held>) {
@@ -287,7 +340,7 @@ fn size_fits(declared: &ValueArg, size: usize) -> bool {
 }
 
 #[inline]
-fn copy_pieces(declared: &ValueArg, bytes: &[u8], payload: &mut [u8]) {
+pub(crate) fn copy_pieces(declared: &ValueArg, bytes: &[u8], payload: &mut [u8]) {
     for piece in &declared.pieces {
         let source = bytes.get(piece.source_offset as usize..).unwrap_or_default();
         let slot = &mut payload[piece.slot.range()];

@@ -4,6 +4,7 @@ use gpu_binfmt::{
     Access, AddressMode, ImageArg, ImageField, InlineSampler, SamplerArg, SamplerField,
 };
 
+use crate::device_queue::IMAGE_NUMBER_SHIFT;
 use crate::dispatch::{Launch, Surface};
 use crate::error::{Error, Result, require};
 use crate::{Addressing, Filter, Mem, MemFlags, MemKind, SamplerDesc};
@@ -19,7 +20,8 @@ pub(super) fn check_access(declared: &ImageArg, mem: &Mem) -> Result<()> {
 }
 
 impl Launch {
-    pub(super) fn set_image(&mut self, declared: &ImageArg, mem: &Mem) {
+    /// A kernel that enqueues others knows the image by `number`. For any other, that must be 0.
+    pub(crate) fn set_image(&mut self, declared: &ImageArg, mem: &Mem, number: u32) {
         let MemKind::Image(image) = mem.kind() else { return };
         let (desc, mut surface) = (&image.desc, image.surface(mem.address()));
         let row_size = desc.width * image.pixel_size();
@@ -35,7 +37,9 @@ impl Launch {
                 ImageField::Depth => desc.depth as u64,
                 ImageField::ArraySize => desc.array_size as u64,
                 ImageField::ChannelDataType => image.format.ty as u64,
-                ImageField::ChannelOrder => image.format.order as u64,
+                ImageField::ChannelOrder => {
+                    image.format.order as u64 | u64::from(number) << IMAGE_NUMBER_SHIFT
+                }
                 ImageField::IsSrgb => image.format.is_srgb().into(),
                 ImageField::MipLevels => desc.levels().into(),
                 ImageField::FlatBase => mem.address().canonical(),

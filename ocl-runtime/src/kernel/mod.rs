@@ -10,10 +10,10 @@ use parking_lot::Mutex;
 
 use crate::dispatch::{Entry, Launch};
 use crate::error::{Error, Result, require};
-use crate::{Context, Device, KernelCode, Program, UsmKind};
+use crate::{Context, Device, KernelCode, Program, UsmKind, motion};
 
 pub use args::{Arg, ArgKind};
-pub(crate) use args::{Arguments, Binding};
+pub(crate) use args::{Arguments, Binding, copy_pieces};
 pub(crate) use image_args::sampler_table;
 pub use range::NdRange;
 pub(crate) use range::{Grid, GroupRules, Region};
@@ -25,6 +25,7 @@ pub struct Kernel {
     program: Arc<Program>,
     /// One for each device that the program was built for.
     builds: Vec<Build>,
+    is_built_in: bool,
     state: Mutex<State>,
 }
 
@@ -128,6 +129,7 @@ impl Kernel {
         Arc::new(Self {
             program: program.clone(),
             builds,
+            is_built_in: program.is_built_in(),
             state: Mutex::new(State { arguments, launch: None }),
         })
     }
@@ -161,6 +163,9 @@ impl Kernel {
     /// What the argument at `index` takes.
     #[inline]
     pub fn arg_kind(&self, index: u32) -> Result<ArgKind> {
+        if self.takes_accelerator(index) {
+            return Ok(ArgKind::Accelerator);
+        }
         self.declared(index).map(ArgKind::of)
     }
 
@@ -204,7 +209,17 @@ impl Kernel {
 
     /// The local size that a launch of `range` on `device` gets.
     pub fn local_size(&self, device: &Device, range: &NdRange) -> Result<[usize; 3]> {
-        Ok(range.divide(&self.entry(device)?.rules)?.local.map(|size| size as usize))
+        Ok(self.grid(device, range)?.local.map(|size| size as usize))
+    }
+
+    /// The largest range of a built-in kernel.
+    pub fn max_global_size(&self) -> Option<[usize; 3]> {
+        self.is_built_in.then_some([crate::Image::MAX_SIZE_2D, crate::Image::MAX_SIZE_2D, 1])
+    }
+
+    pub(crate) fn grid(&self, device: &Device, range: &NdRange) -> Result<Grid> {
+        let range = if self.is_built_in { &motion::range_for(range)? } else { range };
+        range.divide(&self.entry(device)?.rules)
     }
 
     pub(crate) fn arguments(&self) -> Arguments {
@@ -218,7 +233,19 @@ impl Kernel {
         index: u32,
         arg: Arg<'_>,
     ) -> Result<()> {
+        let arg = match arg {
+            _ if !self.takes_accelerator(index) => arg,
+            Arg::Accelerator(given) if Arc::ptr_eq(given.context(), self.context()) => {
+                Arg::Value(given.descriptor())
+            }
+            _ => return Err(Error::InvalidAccelerator),
+        };
         arguments.set(self.context(), index as usize, self.declared(index)?, arg)
+    }
+
+    #[inline]
+    fn takes_accelerator(&self, index: u32) -> bool {
+        self.is_built_in && index as usize == motion::ACCELERATOR
     }
 
     /// Lends `enqueue` a launch with the arguments as they are now.
@@ -260,7 +287,11 @@ impl Kernel {
             require(bind(entry)? == Binding::Done, Error::OutOfResources)?;
         }
         let launch = slot.as_mut().ok_or(Error::InvalidKernel)?;
-        launch.set_range(range)?;
+        if self.is_built_in {
+            launch.set_range(&motion::checked_range(arguments, range)?)?;
+        } else {
+            launch.set_range(range)?;
+        }
         crate::observe::label(launch, self.context());
         Ok(launch)
     }

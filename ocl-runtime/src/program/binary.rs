@@ -130,7 +130,16 @@ impl Binary {
                 return Err(invalid("it is for 32-bit addresses"));
             }
             Ok(code) => {
-                (code.program().build_options.clone().map(Cow::into_owned), Some(Arc::new(code)))
+                // Intel's compiler alone makes code of device-side enqueue that cannot work.
+                let source = code
+                    .program()
+                    .source()
+                    .filter(|source| Module::announces_enqueue(source.spirv));
+                let module = source.and_then(|source| module_of(&source));
+                let options = code.program().build_options.clone().map(Cow::into_owned);
+                let code = module.is_none().then(|| Arc::new(code));
+                modules = module.map_or(modules, |module| vec![module]);
+                (options, code)
             }
             Err(bytes) => match gpu_binfmt::select(&bytes, &target).map_err(invalid)? {
                 Selection::Rebuild(source) => {

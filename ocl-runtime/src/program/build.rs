@@ -102,7 +102,10 @@ impl Builder {
     fn compiler(&mut self) -> Result<&mut Compiler, Failure> {
         let compiler = match self.compiler.take() {
             Some(compiler) => compiler,
-            None => Compiler::new(compiler_name(self.device)).inspect_err(report_once)?,
+            None => {
+                Compiler::new(compiler_name(self.device), self.device.family().traits().extensions)
+                    .inspect_err(report_once)?
+            }
         };
         Ok(self.compiler.insert(compiler))
     }
@@ -178,15 +181,17 @@ impl Builder {
     }
 
     /// Builds kernels of the driver's own, which must reach buffers of any size.
-    pub(super) fn internal(mut self, source: &str) -> Result<Executable, BuildError> {
-        let options =
-            Options::for_compiling("-cl-std=CL3.0 -cl-intel-greater-than-4GB-buffer-required")?;
-        let output = self.run(
-            Input::Source(source.as_bytes().into(), Vec::new()),
-            &options,
-            BinaryKind::Executable,
-        )?;
-        Ok(output.executable.ok_or(Error::InvalidProgramExecutable)?)
+    pub(super) fn internal(mut self, source: &str) -> Result<Output> {
+        let mut build = || {
+            let options =
+                Options::for_compiling("-cl-std=CL3.0 -cl-intel-greater-than-4GB-buffer-required")?;
+            let input = Input::Source(source.as_bytes().into(), Vec::new());
+            self.run(input, &options, BinaryKind::Executable)
+        };
+        build().map_err(|error| {
+            tracing::error!("cannot build the driver's own kernels: {error}");
+            Error::OutOfResources
+        })
     }
 }
 

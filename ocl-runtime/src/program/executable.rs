@@ -10,6 +10,7 @@ use gpu_mem::{Allocation, GpuAddress, Heap};
 use parking_lot::Mutex;
 
 use super::build::BuildError;
+use crate::device_queue::{BLOCK_PREFIX, Parenthood, restore_parameters};
 use crate::tool::Instrumented;
 use crate::{Device, Error, Result, printf};
 
@@ -111,10 +112,9 @@ impl Image {
     /// A segment's address as code uses it. Calls count from the base of the instruction heap.
     fn address(&self, segment: Segment) -> Option<u64> {
         match segment {
-            Segment::Code(index) => Some(
-                self.code.address().get() - Heap::Code.base().get()
-                    + *self.offsets.get(index)? as u64,
-            ),
+            Segment::Code(index) => {
+                Some(u64::from(self.code.address().get() as u32) + *self.offsets.get(index)? as u64)
+            }
             data => Some(self.data(data)?.address().canonical()),
         }
     }
@@ -141,6 +141,7 @@ pub(crate) struct Executable {
     uniform_work_groups: bool,
     /// A kernel's description is decoded when it is first asked for.
     kernels: Mutex<HashMap<usize, Arc<KernelCode>>>,
+    blocks: OnceLock<Result<Arc<[Arc<KernelCode>]>>>,
 }
 
 impl Executable {
@@ -152,24 +153,51 @@ impl Executable {
         original: Option<&Self>,
     ) -> Result<Self, BuildError> {
         let image = Image::load(device, binary, original.map(|original| original.image.clone()))?;
-        Ok(Self { image: Arc::new(image), uniform_work_groups, kernels: Mutex::default() })
+        Ok(Self {
+            image: Arc::new(image),
+            uniform_work_groups,
+            kernels: Mutex::default(),
+            blocks: OnceLock::new(),
+        })
     }
 
     pub(super) fn program(&self) -> &gpu_binfmt::Program<'_> {
         self.image.binary.program()
     }
 
+    /// The kernels that the application may launch.
+    pub(super) fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        self.program().kernel_names().filter(|name| !name.starts_with(BLOCK_PREFIX))
+    }
+
     pub(crate) fn kernel_code(&self, name: &str) -> Result<Arc<KernelCode>> {
-        let index = self.program().find_kernel(name).ok_or(Error::InvalidKernelName)?;
+        let index = self.program().find_kernel(name).filter(|_| !name.starts_with(BLOCK_PREFIX));
+        let index = index.ok_or(Error::InvalidKernelName)?;
         let mut kernels = self.kernels.lock();
         if let Some(known) = kernels.get(&index) {
             return Ok(known.clone());
         }
+        let mut code = self.describe(index, name)?;
+        if let Some(parent) = &mut code.parenthood {
+            parent.blocks = self.blocks.get_or_init(|| self.describe_blocks()).clone()?;
+        }
+        Ok(kernels.entry(index).or_insert(Arc::new(code)).clone())
+    }
+
+    fn describe_blocks(&self) -> Result<Arc<[Arc<KernelCode>]>> {
+        let names = (0..).map(|number| format!("{BLOCK_PREFIX}{number}"));
+        let blocks =
+            names.map_while(|name| Some(self.describe(self.program().find_kernel(&name)?, &name)));
+        blocks.map(|code| code.map(Arc::new)).collect()
+    }
+
+    fn describe(&self, index: usize, name: &str) -> Result<KernelCode> {
         let refuse = |reason: &dyn std::fmt::Display| {
             tracing::warn!("the kernel `{name}` cannot run: {reason}");
             Error::InvalidProgramExecutable
         };
-        let info = self.program().kernel(index).map_err(|error| refuse(&error))?;
+        let mut info = self.program().kernel(index).map_err(|error| refuse(&error))?;
+        let frame = restore_parameters(&mut info).map_err(|reason| refuse(&reason))?;
         let unsupported = info.flags
             & (KernelFlags::INVALID | KernelFlags::UNKNOWN_PAYLOAD | KernelFlags::DEVICE_ENQUEUE);
         if !unsupported.is_empty() {
@@ -178,15 +206,15 @@ impl Executable {
         let entry =
             GpuAddress::new(self.image.code.address().get() + self.image.offsets[index] as u64);
         let uniform_work_groups = self.uniform_work_groups;
-        let code = KernelCode {
+        Ok(KernelCode {
+            parenthood: frame.map(|frame| Parenthood { frame, blocks: Arc::default() }),
             info: info.into_owned(),
             entry,
             image: self.image.clone(),
             substitute: None,
             instrumented: OnceLock::new(),
             uniform_work_groups,
-        };
-        Ok(kernels.entry(index).or_insert(Arc::new(code)).clone())
+        })
     }
 
     /// The addresses of an exported variable or constant, and the memory that holds it.
@@ -212,6 +240,7 @@ impl Executable {
 /// One kernel's machine code on one device. It keeps all of its program's memory alive.
 pub(crate) struct KernelCode {
     info: gpu_binfmt::Kernel<'static>,
+    parenthood: Option<Parenthood>,
     entry: GpuAddress,
     image: Arc<Image>,
     /// A tool's code, which `entry` points into.
@@ -223,6 +252,12 @@ pub(crate) struct KernelCode {
 impl KernelCode {
     pub(crate) fn info(&self) -> &gpu_binfmt::Kernel<'static> {
         &self.info
+    }
+
+    /// Is there if it uses device-side enqueue.
+    #[inline]
+    pub(crate) fn parenthood(&self) -> Option<&Parenthood> {
+        self.parenthood.as_ref()
     }
 
     pub(crate) fn entry(&self) -> GpuAddress {
@@ -310,6 +345,7 @@ impl KernelCode {
         code.write(padding, &info.code);
         Ok(Self {
             info,
+            parenthood: self.parenthood.clone(),
             entry: code.address() + (padding + start) as u64,
             image: self.image.clone(),
             substitute: Some(code),

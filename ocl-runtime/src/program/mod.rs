@@ -20,7 +20,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::compiler::{Header, Module};
 use crate::error::require;
-use crate::{Context, Device, Error, Result};
+use crate::{BUILT_IN_KERNELS, Context, Device, Error, Result, motion};
 
 /// The outcome of a program's last build, compilation or link on a device.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -57,6 +57,7 @@ enum Origin {
     Spirv { bytes: Vec<u8>, module: Module },
     Binaries(Vec<Binary>),
     Link,
+    BuiltIn,
 }
 
 #[derive(Default)]
@@ -131,6 +132,34 @@ impl Program {
         Ok(Self::new(context, &devices, Origin::Binaries(binaries)))
     }
 
+    /// A program of the [built-in kernels](BUILT_IN_KERNELS) that `names` lists, separated by semicolons.
+    /// They are compiled now, or taken from the compile cache.
+    pub fn built_in(
+        context: &Arc<Context>,
+        devices: &[&'static Device],
+        names: &str,
+    ) -> Result<Arc<Self>> {
+        require(!devices.is_empty(), Error::InvalidValue)?;
+        require(
+            devices.iter().all(|device| context.devices().contains(device)),
+            Error::InvalidDevice,
+        )?;
+        let mut names = names.trim().split_terminator(';').map(str::trim).peekable();
+        let are_known =
+            names.peek().is_some() && names.all(|name| BUILT_IN_KERNELS.contains(&name));
+        require(are_known, Error::InvalidValue)?;
+        let program = Self::new(context, devices, Origin::BuiltIn);
+        for (build, device) in program.state.lock().builds.iter_mut().zip(devices) {
+            build.output = Some(Arc::new(Builder::new(device).internal(&motion::source())?));
+            build.status = BuildStatus::Success;
+        }
+        Ok(program)
+    }
+
+    pub(crate) fn is_built_in(&self) -> bool {
+        matches!(self.origin, Origin::BuiltIn)
+    }
+
     /// Sets a SPIR-V specialization constant for later builds.
     pub fn specialize(&self, id: u32, value: &[u8]) -> Result<()> {
         let Origin::Spirv { module, .. } = &self.origin else { return Err(Error::InvalidProgram) };
@@ -198,7 +227,7 @@ impl Program {
                 Ok(Input::Spirv(module.specialized(&self.state.lock().specializations)))
             }
             Origin::Binaries(binaries) => Ok(Input::Binary(binaries[index].clone())),
-            Origin::Link => Err(Error::InvalidOperation),
+            Origin::Link | Origin::BuiltIn => Err(Error::InvalidOperation),
         };
         let chosen = (0..self.devices.len())
             .filter(|&index| devices.is_empty() || devices.contains(&self.devices[index]));
@@ -266,7 +295,8 @@ impl Program {
     /// For each device, bytes that [`Binary::read`] takes back. They are empty where nothing was built.
     pub fn binaries(&self) -> Vec<Vec<u8>> {
         let bytes = |build: &Build| {
-            build.output.as_ref().map(|output| output.binary.to_bytes()).unwrap_or_default()
+            let output = build.output.as_ref().filter(|_| !self.is_built_in());
+            output.map(|output| output.binary.to_bytes()).unwrap_or_default()
         };
         self.settled_state().builds.iter().map(bytes).collect()
     }
@@ -291,7 +321,7 @@ impl Program {
     /// The names of the kernels.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         self.with_any_executable(|executable| {
-            Ok(executable.program().kernel_names().map(String::from).collect())
+            Ok(executable.kernel_names().map(String::from).collect())
         })
     }
 
@@ -371,10 +401,7 @@ impl Program {
 
     /// Builds kernels of the driver's own, which belong to no context.
     pub(crate) fn internal(device: &'static Device, source: &str) -> Result<Executable> {
-        Builder::new(device).internal(source).map_err(|error| {
-            tracing::error!("cannot build the driver's own kernels: {error}");
-            Error::OutOfResources
-        })
+        Builder::new(device).internal(source)?.executable.ok_or(Error::OutOfResources)
     }
 
     /// A program cannot be built again while it has kernels.

@@ -148,20 +148,25 @@ impl Locked<'_> {
             }
             event.into_iter().for_each(|event| self.aftermath.submitted(event));
             self.drain()?;
+            let is_parent = matches!(step, Step::Family(_));
             let timed = event.filter(|_| stamps.is_some());
             let start = timed.map(|_| Platform::host_time());
-            self.take_step(step)?;
+            match step {
+                Step::Family(root) if count == 1 => self.run_family(root, stamps)?,
+                step => self.take_step(step)?,
+            }
             if let (Some(event), Some(start)) = (timed, start) {
                 event.update_profile(|profile| {
                     profile.start = if is_first { start } else { profile.start };
                     profile.end = Platform::host_time();
+                    profile.complete = if is_parent { profile.end } else { 0 };
                 });
             }
         }
         Ok(())
     }
 
-    fn take_step(&mut self, step: Step) -> Result<()> {
+    pub(super) fn take_step(&mut self, step: Step) -> Result<()> {
         let context = &self.queue.context;
         match step {
             Step::Launch(mut launch) => {
@@ -174,7 +179,8 @@ impl Locked<'_> {
                 return self.state.stream.replay(recording, &calls, &mut self.aftermath);
             }
             step if helpers::must_stand_down() => self.unlocked(|| drop(step)),
-            Step::Transfer(transfer) => self.unlocked(move || transfer.run_on_host()),
+            Step::Family(root) => return self.run_family(root, &None),
+            Step::Transfer(transfer) => self.unlocked(move || transfer.run_on_host())?,
             Step::Print(code) => {
                 let buffer = self.state.stream.printf_buffer();
                 self.unlocked(move || {
@@ -194,7 +200,7 @@ impl Locked<'_> {
     }
 
     #[inline]
-    fn stamp(
+    pub(super) fn stamp(
         &mut self,
         stamps: &Option<Stamps>,
         which: fn(&Stamps) -> gpu_mem::GpuAddress,
@@ -213,7 +219,7 @@ impl Locked<'_> {
 
     /// Makes sure that what is issued gets submitted and retired, whatever the application does next.
     #[inline]
-    fn keep_watch(&mut self) {
+    pub(super) fn keep_watch(&mut self) {
         if self.state.quiet_ticks.replace(0).is_none() {
             ticker::watch(Arc::downgrade(self.queue));
         }

@@ -4,6 +4,7 @@
 //! caller issues a command itself when nothing holds it back. Otherwise the command goes to the
 //! backlog, and a worker thread, which exists only meanwhile, issues it when its turn comes.
 
+mod family;
 mod locked;
 mod profile;
 mod stream;
@@ -178,7 +179,10 @@ impl Queue {
         let (mut lock, mut deferred) = (None, None);
         kernel.with_launch(self.device, range, |launch| {
             let locked = lock.insert(self.lock());
-            if launch.entry.prints() || !locked.may_issue(options.wait_for, false) {
+            if launch.entry.prints()
+                || launch.enqueues()
+                || !locked.may_issue(options.wait_for, false)
+            {
                 deferred = Some(Work::of_launch(launch));
                 return Ok(());
             }

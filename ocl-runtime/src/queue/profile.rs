@@ -46,8 +46,8 @@ impl Stamps {
             let duration = end.saturating_sub(start).min(now - earliest);
             profile.start = start.clamp(earliest, now - duration);
             profile.end = profile.start + duration;
-            profile.complete = profile.end;
-            *last_end = profile.end;
+            profile.complete = profile.complete.max(profile.end);
+            *last_end = profile.complete;
         });
     }
 }

@@ -89,9 +89,9 @@ impl Stream {
         let counter = device.memory().allocate(size_of::<u64>(), Heap::State)?;
         counter.write(0, &Fence::START.0.to_le_bytes());
         let mut options = gpu_kmd::ContextOptions::default();
-        options.priority = priority;
+        (options.engine, options.priority) = (device.family().traits().engine, priority);
         let gpu = device.memory().address_space(device.id()).create_context(&options)?;
-        let dump = Dump::requested(device);
+        let dump = Dump::requested();
         let residency = if dump.is_some() { Residency::readable } else { Residency::new };
         Ok(Self {
             device,
@@ -181,9 +181,19 @@ impl Stream {
         address: GpuAddress,
         aftermath: &mut Aftermath,
     ) -> Result<()> {
+        self.signal(stamps.allocation().clone(), Signal::Timestamp(address), aftermath)
+    }
+
+    /// Has the GPU give `signal`, in `memory`, once the commands so far have ended.
+    pub(super) fn signal(
+        &mut self,
+        memory: Held,
+        signal: Signal,
+        aftermath: &mut Aftermath,
+    ) -> Result<()> {
         self.make_room(None, aftermath)?;
-        self.hold(stamps.allocation().clone())?;
-        self.encoder.barrier(Signal::Timestamp(address));
+        self.hold(memory)?;
+        self.encoder.barrier(signal);
         Ok(())
     }
 

@@ -12,6 +12,8 @@ use crate::{Event, KernelCode};
 
 pub(crate) enum Step {
     Launch(Box<Launch>),
+    /// A launch that enqueues on the device, and all its descendants.
+    Family(Box<Launch>),
     /// Calls of recorded commands, and what keeps them alive.
     Replay(Held, Arc<[GpuAddress]>),
     Transfer(Box<Transfer>),
@@ -42,6 +44,9 @@ impl Work {
     }
 
     pub(crate) fn of_launch(launch: &Launch) -> Self {
+        if launch.enqueues() {
+            return Self::of(Step::Family(Box::new(launch.clone())));
+        }
         let mut work = Self::of(Step::Launch(Box::new(launch.clone())));
         work.steps.extend(launch.entry.prints().then(|| Step::Print(launch.entry.code.clone())));
         work

@@ -7,7 +7,9 @@ use opencl_sys::*;
 use opencl3::kernel::Kernel;
 use opencl3::memory::{ClMem, Image, Pipe};
 
+use crate::device_enqueue::{DeviceQueue, ON_DEVICE};
 use crate::memory::{fetch, set_pointer, svm};
+use crate::motion::{Accelerator, Frame, Search, estimator};
 
 /// Launches a clone of `source`, which has been given `args` and is gone by then.
 fn launch_clone(gpu: &Gpu, source: Kernel, args: &[&dyn Arg], items: usize) {
@@ -125,4 +127,39 @@ fn svm_pointers_and_execution_information_carry_over() {
     unsafe { source.set_exec_info(CL_KERNEL_EXEC_INFO_SVM_PTRS, &hidden) }.unwrap();
     launch_clone(&gpu, source, &[&(hidden as u64)], 1);
     assert_eq!([fetch(&gpu, out, 1), fetch(&gpu, hidden, 1)], [[5], [6]]);
+}
+
+#[test]
+fn a_device_queue_is_the_same_queue() {
+    let gpu = Gpu::new();
+    let code = "kernel void k(global int *out, queue_t queue) {
+        *out = enqueue_kernel(queue, CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(1), ^{ *out = 7; });
+    }";
+    let (source, out) = (gpu.kernel(code, "-cl-std=CL2.0"), gpu.buffer(&[0]));
+    let [roomy, cramped] = [4096, 16].map(|size| DeviceQueue::of_size(&gpu, ON_DEVICE, size));
+    assert_eq!([out.set(&source, 0), roomy.0.set(&source, 1)], [0; 2]);
+    let clone = source.clone();
+    gpu.launch(&source, &[&out, &cramped.0], &[1], &[]);
+    assert!(gpu.read(&out)[0] < 0);
+    drop(source);
+    gpu.launch(&clone, &[], &[1], &[]);
+    assert_eq!(gpu.read(&out), [7]);
+}
+
+#[test]
+fn a_built_in_kernel_stays_one_and_keeps_its_accelerator() {
+    let gpu = Gpu::new();
+    let (source, frame) = (estimator(&gpu), Frame::noise([64, 64], 5));
+    let search = Search::new(&gpu, &source, [&frame.moved([41, -3]), &frame], 16);
+    // Blocks of 4×4, quarters of a pixel, the Haar transform and the widest search.
+    assert_eq!(Accelerator::new(&gpu, [2, 2, 1, 5]).0.set(&source, 0), 0);
+    let (clone, region) = (source.clone(), [[16, 16], [16, 16]]);
+    let expected = search.run(&source, region).unwrap();
+    assert!(expected.iter().filter(|&&found| found == ([41, -3], 0)).count() > 8, "{expected:?}");
+
+    assert_eq!(Accelerator::new(&gpu, [2, 0, 0, 0]).0.set(&source, 0), 0);
+    assert!(search.run(&source, region).unwrap().iter().all(|(vector, _)| vector[0] <= 8));
+    drop(source);
+    assert_eq!(search.run(&clone, region), Ok(expected));
+    assert_eq!(search.run(&clone, [[60, 0], [16, 16]]), Err(CL_INVALID_IMAGE_SIZE));
 }

@@ -11,6 +11,8 @@ use opencl3::event::Event;
 use opencl3::kernel::{ExecuteKernel, Kernel};
 use opencl3::program::Program;
 
+use crate::device_enqueue::{DEFAULT, DeviceQueue, parent};
+
 type Captured = Mutex<Vec<u8>>;
 
 /// A context whose kernels print to a callback.
@@ -220,10 +222,41 @@ fn each_launch_prints_with_its_own_programs_strings() {
 }
 
 #[test]
+fn a_parent_its_blocks_both_or_neither_print() {
+    let capture = Capture::new(1 << 20);
+    let _queue = DeviceQueue::new(&capture.gpu, DEFAULT);
+    let (first, second) = (r#"printf("%s %d, ", "parent", n);"#, r#"printf("child %d, ", n);"#);
+    let cases = [
+        (first, "", "parent 7, "),
+        ("", second, "child 7, child 7, child 8, "),
+        (first, second, "parent 7, child 7, child 7, child 8, "),
+        ("", "", ""),
+    ];
+    for (in_parent, in_block, expected) in cases {
+        let source = format!(
+            "kernel void k() {{
+                int n = 7;
+                {in_parent}
+                ENQUEUE(ndrange_1D(2), ^{{
+                    {in_block}
+                    int next = n + 1;
+                    if (get_global_id(0) == 0) ONCE(^{{ int n = next; {in_block} }});
+                }});
+            }}"
+        );
+        capture.launch(&parent(&capture.gpu, &source, ""), 1).wait().unwrap();
+        assert_eq!(capture.take(), expected);
+    }
+}
+
+#[test]
 fn patchtokens_print_too() {
     let source = r#"kernel void k() { printf("%s\t%d\\%v2hd\n", "a\"b", 5, (short2)(1, -1)); }"#;
-    let binary =
-        crate::programs::ocloc(source, &["-device", "tgllp", "--format", "patchtokens"], "out");
+    let binary = crate::programs::ocloc(
+        source,
+        &["-device", &ferrule_tests::compiler_target(), "--format", "patchtokens"],
+        "out",
+    );
     let capture = Capture::new(1 << 20);
     let program =
         Program::create_and_build_from_binary(&capture.gpu.context, &[&binary], "").unwrap();

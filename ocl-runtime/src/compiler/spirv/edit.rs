@@ -2,18 +2,22 @@
 
 use std::collections::HashMap;
 
-use super::{HEADER_WORDS, Instruction, Module, op};
+use super::{HEADER_WORDS, Instruction, Module, op, words_of};
 
 const ID_BOUND: usize = 3;
 
 pub(super) struct Edit<'a> {
     module: &'a Module,
     next_id: u32,
+    entry_points: Vec<u32>,
+    names: Vec<u32>,
+    decorations: Vec<u32>,
+    first_function: usize,
     /// New types and constants, which go before the first function.
     declarations: Vec<u32>,
     /// Ids of types, by their opcode and their operands after the id.
     types: HashMap<(u16, Vec<u32>), u32>,
-    /// By the position of the instruction that they precede or replace.
+    /// By the position of the instruction that they precede or replace, or the module's length.
     insertions: HashMap<usize, Vec<u32>>,
     replacements: HashMap<usize, Vec<u32>>,
 }
@@ -26,13 +30,20 @@ fn push(words: &mut Vec<u32>, opcode: u16, operands: &[u32]) {
 impl<'a> Edit<'a> {
     pub(super) fn new(module: &'a Module) -> Self {
         let types = module.instructions().filter_map(|Instruction { opcode, operands, .. }| {
-            let (&id, rest) = operands
-                .split_first()
-                .filter(|_| (op::TYPE_BOOL..=op::TYPE_VECTOR).contains(&opcode))?;
+            let is_basic = matches!(
+                opcode,
+                op::TYPE_VOID..=op::TYPE_VECTOR | op::TYPE_POINTER | op::TYPE_FUNCTION
+            );
+            let (&id, rest) = operands.split_first().filter(|_| is_basic)?;
             Some(((opcode, rest.to_vec()), id))
         });
+        let function = module.instructions().find(|instruction| instruction.opcode == op::FUNCTION);
         Self {
             module,
+            entry_points: Vec::new(),
+            names: Vec::new(),
+            decorations: Vec::new(),
+            first_function: function.map_or(module.0.len(), |function| function.at),
             next_id: module.0[ID_BOUND],
             declarations: Vec::new(),
             types: types.collect(),
@@ -47,7 +58,7 @@ impl<'a> Edit<'a> {
         id
     }
 
-    /// A scalar or vector type, which a module may declare only once.
+    /// A scalar, vector, pointer or function type, which is declared only once.
     pub(super) fn basic_type(&mut self, opcode: u16, operands: &[u32]) -> u32 {
         if let Some(&known) = self.types.get(&(opcode, operands.to_vec())) {
             return known;
@@ -62,6 +73,23 @@ impl<'a> Edit<'a> {
         let id = self.new_id();
         push(&mut self.declarations, opcode, &[&[kind, id], value].concat());
         id
+    }
+
+    pub(super) fn add_entry_point(&mut self, operands: &[u32]) {
+        push(&mut self.entry_points, op::ENTRY_POINT, operands);
+    }
+
+    pub(super) fn name(&mut self, id: u32, name: &str) {
+        push(&mut self.names, op::NAME, &[&[id], &words_of(name)[..]].concat());
+    }
+
+    pub(super) fn decorate(&mut self, operands: &[u32]) {
+        push(&mut self.decorations, op::DECORATE, operands);
+    }
+
+    /// Where functions without a body are inserted.
+    pub(super) fn first_function(&self) -> usize {
+        self.first_function
     }
 
     pub(super) fn insert(&mut self, before: usize, opcode: u16, operands: &[u32]) {
@@ -85,15 +113,29 @@ impl<'a> Edit<'a> {
         push(self.replacements.entry(at).insert_entry(Vec::new()).into_mut(), opcode, operands);
     }
 
-    /// The changed module, or `None` if nothing was replaced.
+    pub(super) fn remove(&mut self, at: usize) {
+        self.replacements.insert(at, Vec::new());
+    }
+
+    /// The changed module, or `None` if nothing was replaced or named.
     pub(super) fn finish(mut self) -> Option<Module> {
-        if self.replacements.is_empty() {
+        if self.replacements.is_empty() && self.names.is_empty() {
             return None;
         }
         let mut words = self.module.0[..HEADER_WORDS].to_vec();
         words[ID_BOUND] = self.next_id;
         for Instruction { at, opcode, operands } in self.module.instructions() {
-            if opcode == op::FUNCTION {
+            // Each section's additions come where the next section starts.
+            let is_type = (op::TYPE_VOID..=op::TYPE_FORWARD_POINTER).contains(&opcode);
+            let is_annotation =
+                matches!(opcode, op::DECORATE..=op::GROUP_MEMBER_DECORATE | op::MODULE_PROCESSED);
+            if is_type || is_annotation {
+                words.append(&mut self.names);
+            }
+            if is_type {
+                words.append(&mut self.decorations);
+            }
+            if at == self.first_function {
                 words.append(&mut self.declarations);
             }
             words.extend(self.insertions.remove(&at).unwrap_or_default());
@@ -101,7 +143,11 @@ impl<'a> Edit<'a> {
                 Some(replacement) => words.extend(replacement),
                 None => push(&mut words, opcode, operands),
             }
+            if opcode == op::MEMORY_MODEL {
+                words.append(&mut self.entry_points);
+            }
         }
+        words.extend(self.insertions.remove(&self.module.0.len()).unwrap_or_default());
         Some(Module(words))
     }
 }

@@ -1,24 +1,40 @@
 //! The little that the driver itself reads and changes in SPIR-V.
 
 mod edit;
+mod enqueue;
 mod repair;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+
+pub(super) use enqueue::Unsupported;
 
 const MAGIC: u32 = 0x0723_0203;
 const HEADER_WORDS: usize = 5;
 
 mod op {
     pub(super) const NAME: u16 = 5;
+    pub(super) const STRING: u16 = 7;
     pub(super) const LINE: u16 = 8;
     pub(super) const EXT_INST: u16 = 12;
     pub(super) const MEMORY_MODEL: u16 = 14;
+    pub(super) const ENTRY_POINT: u16 = 15;
+    pub(super) const EXECUTION_MODE: u16 = 16;
     pub(super) const CAPABILITY: u16 = 17;
+    pub(super) const TYPE_VOID: u16 = 19;
     pub(super) const TYPE_BOOL: u16 = 20;
     pub(super) const TYPE_INT: u16 = 21;
     pub(super) const TYPE_FLOAT: u16 = 22;
     pub(super) const TYPE_VECTOR: u16 = 23;
+    pub(super) const TYPE_IMAGE: u16 = 25;
+    pub(super) const TYPE_SAMPLER: u16 = 26;
+    pub(super) const TYPE_ARRAY: u16 = 28;
+    pub(super) const TYPE_STRUCT: u16 = 30;
     pub(super) const TYPE_POINTER: u16 = 32;
+    pub(super) const TYPE_FUNCTION: u16 = 33;
+    pub(super) const TYPE_DEVICE_EVENT: u16 = 35;
+    pub(super) const TYPE_QUEUE: u16 = 37;
+    pub(super) const TYPE_PIPE: u16 = 38;
+    pub(super) const TYPE_FORWARD_POINTER: u16 = 39;
     pub(super) const CONSTANT: u16 = 43;
     pub(super) const CONSTANT_COMPOSITE: u16 = 44;
     pub(super) const CONSTANT_NULL: u16 = 46;
@@ -28,25 +44,41 @@ mod op {
     pub(super) const FUNCTION: u16 = 54;
     pub(super) const FUNCTION_PARAMETER: u16 = 55;
     pub(super) const FUNCTION_END: u16 = 56;
+    pub(super) const FUNCTION_CALL: u16 = 57;
     pub(super) const VARIABLE: u16 = 59;
     pub(super) const LOAD: u16 = 61;
     pub(super) const STORE: u16 = 62;
+    pub(super) const COPY_MEMORY_SIZED: u16 = 64;
+    pub(super) const PTR_ACCESS_CHAIN: u16 = 67;
+    pub(super) const IN_BOUNDS_PTR_ACCESS_CHAIN: u16 = 70;
     pub(super) const DECORATE: u16 = 71;
+    pub(super) const GROUP_MEMBER_DECORATE: u16 = 75;
     pub(super) const VECTOR_EXTRACT_DYNAMIC: u16 = 77;
     pub(super) const VECTOR_INSERT_DYNAMIC: u16 = 78;
     pub(super) const COMPOSITE_EXTRACT: u16 = 81;
     pub(super) const COMPOSITE_INSERT: u16 = 82;
     pub(super) const COPY_OBJECT: u16 = 83;
+    pub(super) const IMAGE_QUERY_ORDER: u16 = 102;
+    pub(super) const U_CONVERT: u16 = 113;
     pub(super) const F_CONVERT: u16 = 115;
+    pub(super) const CONVERT_PTR_TO_U: u16 = 117;
+    pub(super) const CONVERT_U_TO_PTR: u16 = 120;
+    pub(super) const PTR_CAST_TO_GENERIC: u16 = 121;
     pub(super) const BITCAST: u16 = 124;
+    pub(super) const I_ADD: u16 = 128;
     pub(super) const SELECT: u16 = 169;
     pub(super) const I_EQUAL: u16 = 170;
+    pub(super) const I_NOT_EQUAL: u16 = 171;
     pub(super) const U_LESS_THAN: u16 = 176;
     pub(super) const F_ORD_EQUAL: u16 = 180;
+    pub(super) const SHIFT_RIGHT_LOGICAL: u16 = 194;
+    pub(super) const BITWISE_AND: u16 = 199;
     pub(super) const LABEL: u16 = 248;
+    pub(super) const RETURN: u16 = 253;
+    pub(super) const MODULE_PROCESSED: u16 = 330;
+    pub(super) const CONSTANT_FUNCTION_POINTER: u16 = 5600;
 }
 
-const CAPABILITY_DEVICE_ENQUEUE: u32 = 19;
 const DECORATION_SPEC_ID: u32 = 1;
 const DECORATION_LINKAGE: u32 = 41;
 const LINKAGE_EXPORT: u32 = 0;
@@ -56,10 +88,22 @@ const ADDRESSING_PHYSICAL_64: u32 = 2;
 #[derive(Debug, Clone)]
 pub(crate) struct Module(Vec<u32>);
 
+#[derive(Clone, Copy)]
 struct Instruction<'a> {
     at: usize,
     opcode: u16,
     operands: &'a [u32],
+}
+
+/// The string that `words` start with.
+fn text_of(words: &[u32]) -> String {
+    let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
+    String::from_utf8_lossy(&bytes.collect::<Vec<_>>()).into_owned()
+}
+
+fn words_of(text: &str) -> Vec<u32> {
+    let padded = [text.as_bytes(), &[0; 4]].concat();
+    padded.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }
 
 impl Module {
@@ -99,25 +143,19 @@ impl Module {
             .map(|instruction| instruction.operands)
     }
 
-    pub(super) fn enqueues_kernels(&self) -> bool {
-        self.find(op::CAPABILITY).any(|operands| operands == [CAPABILITY_DEVICE_ENQUEUE])
+    /// Each id that has a name for the linker, with that name, and whether this module defines it.
+    fn linkages(&self) -> impl Iterator<Item = (u32, String, bool)> {
+        self.find(op::DECORATE).filter_map(|operands| match operands {
+            [id, DECORATION_LINKAGE, name @ .., kind] => {
+                Some((*id, text_of(name), *kind == LINKAGE_EXPORT))
+            }
+            _ => None,
+        })
     }
 
     /// The names that this module defines for others.
     fn exports(&self) -> HashSet<String> {
-        self.find(op::DECORATE)
-            .filter_map(|operands| match operands {
-                [_, DECORATION_LINKAGE, name @ .., LINKAGE_EXPORT] => {
-                    let name: Vec<u8> = name
-                        .iter()
-                        .flat_map(|word| word.to_le_bytes())
-                        .take_while(|&byte| byte != 0)
-                        .collect();
-                    Some(String::from_utf8_lossy(&name).into_owned())
-                }
-                _ => None,
-            })
-            .collect()
+        self.linkages().filter_map(|(_, name, is_export)| is_export.then_some(name)).collect()
     }
 
     /// A name that two of the modules define.

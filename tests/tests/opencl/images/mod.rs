@@ -41,7 +41,7 @@ fn desc(image_type: u32, [width, height, depth]: [usize; 3]) -> cl_image_desc {
     }
 }
 
-fn flat(width: usize, height: usize) -> cl_image_desc {
+pub(crate) fn flat(width: usize, height: usize) -> cl_image_desc {
     desc(CL_MEM_OBJECT_IMAGE2D, [width, height, 1])
 }
 
@@ -55,7 +55,7 @@ fn supported_formats(gpu: &Gpu, flags: u64, image_type: u32) -> Vec<Format> {
 }
 
 /// An image, and the queue that works on it. Errors are OpenCL's codes.
-struct Picture<'a> {
+pub(crate) struct Picture<'a> {
     gpu: &'a Gpu,
     handle: *mut c_void,
 }
@@ -80,17 +80,26 @@ impl<'a> Picture<'a> {
         outcome(Some(code)).map(|()| Self { gpu, handle })
     }
 
-    fn blank(gpu: &'a Gpu, format: Format, desc: &cl_image_desc) -> Self {
+    pub(crate) fn handle(&self) -> *mut c_void {
+        self.handle
+    }
+
+    pub(crate) fn blank(gpu: &'a Gpu, format: Format, desc: &cl_image_desc) -> Self {
         Self::create(gpu, 0, format, desc, ptr::null_mut()).unwrap()
     }
 
-    fn of<T: Plain>(gpu: &'a Gpu, format: Format, desc: &cl_image_desc, pixels: &[T]) -> Self {
+    pub(crate) fn of<T: Plain>(
+        gpu: &'a Gpu,
+        format: Format,
+        desc: &cl_image_desc,
+        pixels: &[T],
+    ) -> Self {
         Self::create(gpu, CL_MEM_COPY_HOST_PTR, format, desc, pixels.as_ptr().cast_mut().cast())
             .unwrap()
     }
 
     /// `T` is at least as large as a pixel.
-    fn read<T: Plain + Default>(
+    pub(crate) fn read<T: Plain + Default>(
         &self,
         origin: &[usize],
         region: [usize; 3],

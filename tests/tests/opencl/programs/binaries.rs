@@ -57,7 +57,10 @@ fn an_executable_needs_no_build() {
 fn zebin_and_patchtokens_give_the_same_results() {
     let gpu = Gpu::new();
     for format in ["zebin", "patchtokens"] {
-        check_mixed(&gpu, &mixed_for("tgllp", &["--format", format, "-exclude_ir"]));
+        check_mixed(
+            &gpu,
+            &mixed_for(&ferrule_tests::compiler_target(), &["--format", format, "-exclude_ir"]),
+        );
     }
 }
 

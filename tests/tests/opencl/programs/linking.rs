@@ -15,6 +15,15 @@ const SCALE: &str = "int scale(int x) { return 10 * x; }";
 const SHIFT: &str = "int shift(int x) { return x + 1; }";
 
 fn compile(gpu: &Gpu, source: &str, headers: &[(&CStr, &str)]) -> cl_program {
+    compile_with(gpu, source, headers, c"")
+}
+
+pub(crate) fn compile_with(
+    gpu: &Gpu,
+    source: &str,
+    headers: &[(&CStr, &str)],
+    options: &CStr,
+) -> cl_program {
     let create = |text| create_program_with_source(gpu.context.get(), &[text]).unwrap();
     let (names, headers): (Vec<_>, Vec<_>) =
         headers.iter().map(|&(name, text)| (name.as_ptr(), create(text))).unzip();
@@ -25,13 +34,23 @@ fn compile(gpu: &Gpu, source: &str, headers: &[(&CStr, &str)]) -> cl_program {
         (names.len() as u32, headers.as_ptr(), names.as_ptr())
     };
     assert_eq!(
-        api().clCompileProgram(program, 0, null(), null(), count, headers, names, None, null_mut()),
+        api().clCompileProgram(
+            program,
+            0,
+            null(),
+            options.as_ptr(),
+            count,
+            headers,
+            names,
+            None,
+            null_mut()
+        ),
         Some(CL_SUCCESS)
     );
     program
 }
 
-fn link(gpu: &Gpu, inputs: &[cl_program], options: &CStr) -> (cl_program, i32) {
+pub(crate) fn link(gpu: &Gpu, inputs: &[cl_program], options: &CStr) -> (cl_program, i32) {
     let (count, mut code) = (inputs.len() as u32, 0);
     let program = api().clLinkProgram(
         gpu.context.get(),

@@ -3,7 +3,7 @@
 mod binaries;
 mod cache;
 mod compiler;
-mod linking;
+pub(crate) mod linking;
 mod source;
 mod spirv;
 
@@ -19,16 +19,16 @@ use opencl3::program::Program;
 const TRIPLE: &str = "kernel void k(global int *x) { x[get_global_id(0)] *= 3; }";
 
 /// What the program's kernel `k` makes of one value.
-fn apply(gpu: &Gpu, program: &Program, value: i32) -> i32 {
+pub(crate) fn apply(gpu: &Gpu, program: &Program, value: i32) -> i32 {
     apply_raw(gpu, program.get(), value)
 }
 
-fn apply_raw(gpu: &Gpu, program: opencl_sys::cl_program, value: i32) -> i32 {
+pub(crate) fn apply_raw(gpu: &Gpu, program: opencl_sys::cl_program, value: i32) -> i32 {
     gpu.transform(&Kernel::new(cl3::kernel::create_kernel(program, c"k").unwrap()), &[value])[0]
 }
 
 /// The error code and the log of a build that must fail.
-fn failure(gpu: &Gpu, source: &str, options: &str) -> (i32, String) {
+pub(crate) fn failure(gpu: &Gpu, source: &str, options: &str) -> (i32, String) {
     let mut program = Program::create_from_source(&gpu.context, source).unwrap();
     let error = program.build(&[gpu.device.id()], options).expect_err("the build succeeded");
     assert_eq!(program.get_build_status(gpu.device.id()).unwrap(), opencl_sys::CL_BUILD_ERROR);

@@ -138,16 +138,6 @@ fn program_scope_variables_last_between_launches_and_not_between_builds() {
 }
 
 #[test]
-fn device_side_enqueue_is_refused() {
-    let source = "kernel void k(global int *x) {
-        enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_NO_WAIT, ndrange_1D(1), ^{ *x = 1; });
-    }";
-    let (code, log) = failure(&Gpu::new(), source, "-cl-std=CL2.0");
-    assert_eq!(code, CL_BUILD_PROGRAM_FAILURE);
-    assert!(log.contains("device-side enqueue"), "{log}");
-}
-
-#[test]
 fn a_program_with_kernels_cannot_be_rebuilt() {
     let gpu = Gpu::new();
     let mut program = gpu.build(TRIPLE, "");

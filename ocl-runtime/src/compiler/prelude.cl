@@ -1,0 +1,34 @@
+// Avoids faults of the front end in device-side enqueue. It adds nothing to a program without that.
+#ifdef CLK_NULL_QUEUE
+
+// Release 22.43 aborts on a queue that is a constant, so the null one is computed.
+#if __clang_major__ < 16
+#undef CLK_NULL_QUEUE
+#define CLK_NULL_QUEUE __builtin_astype((size_t)!get_work_dim(), queue_t)
+#endif
+
+// It also aborts on sizes that are a pointer, or a longer array than the range has dimensions.
+#define __OVERLOAD static inline __attribute__((overloadable)) ndrange_t
+#define __RANGES(name, count) \
+    __OVERLOAD __##name(const size_t *__offset, const size_t *__size, const size_t *__group) { \
+        size_t __a[count], __b[count], __c[count]; \
+        for (int __i = 0; __i < count; __i++) \
+            __a[__i] = __offset[__i], __b[__i] = __size[__i], __c[__i] = __group[__i]; \
+        return name(__a, __b, __c); \
+    } \
+    __OVERLOAD __##name(const size_t *__size, const size_t *__group) { \
+        size_t __none[count] = {0}; \
+        return __##name(__none, __size, __group); \
+    } \
+    __OVERLOAD __##name(const size_t *__size) { \
+        size_t __none[count] = {0}; \
+        return __##name(__none, __size, __none); \
+    }
+__RANGES(ndrange_2D, 2)
+__RANGES(ndrange_3D, 3)
+#undef __RANGES
+#undef __OVERLOAD
+#define ndrange_2D __ndrange_2D
+#define ndrange_3D __ndrange_3D
+
+#endif

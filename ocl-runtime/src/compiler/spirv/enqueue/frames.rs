@@ -1,0 +1,113 @@
+//! Passes the frame from each kernel down to the functions that need it.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Lowering, Unsupported, Value, blocks, built_ins};
+use crate::compiler::spirv::{Instruction, Module, op, text_of, words_of};
+use crate::device_queue::FRAME_PARAMETER;
+
+/// The strings in which the front end lists a kernel's parameters, and what they say of the frame.
+const DECLARATIONS: [(&str, &str); 2] =
+    [("kernel_arg_type.", "ulong,"), ("kernel_arg_type_qual.", ",")];
+
+/// The added parameter of each function that takes one.
+pub(super) type Frames = HashMap<u32, Value>;
+
+/// A function, in all the modules of a program.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Function {
+    Linked(String),
+    Internal { module: usize, id: u32 },
+}
+
+/// For each module, the functions that use a built-in, or call one that does, however indirectly.
+pub(super) fn takers(modules: &[Module]) -> Vec<HashSet<u32>> {
+    let names: Vec<HashMap<_, _>> = modules
+        .iter()
+        .map(|module| module.linkages().map(|(id, name, _)| (id, name)).collect())
+        .collect();
+    let function = |module: usize, id| match names[module].get(&id) {
+        Some(name) => Function::Linked(name.clone()),
+        None => Function::Internal { module, id },
+    };
+    let (mut callers, mut pending) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+    for (index, module) in modules.iter().enumerate() {
+        let mut current = 0;
+        for Instruction { opcode, operands, .. } in module.instructions() {
+            match (opcode, operands) {
+                (op::FUNCTION, &[_, id, ..]) => current = id,
+                (op::FUNCTION_CALL, &[_, _, callee, ..]) => callers
+                    .entry(function(index, callee))
+                    .or_default()
+                    .push(function(index, current)),
+                _ if built_ins::needs_frame(opcode) => pending.push(function(index, current)),
+                _ => {}
+            }
+        }
+    }
+    let mut takers = HashSet::new();
+    while let Some(taker) = pending.pop() {
+        pending.extend(callers.remove(&taker).unwrap_or_default());
+        takers.insert(taker);
+    }
+    let in_module = |(index, module): (usize, &Module)| {
+        let ids = module.find(op::FUNCTION).filter_map(|operands| operands.get(1).copied());
+        ids.filter(|&id| takers.contains(&function(index, id))).collect()
+    };
+    modules.iter().enumerate().map(in_module).collect()
+}
+
+impl Lowering<'_> {
+    /// Adds the parameter to `takers`, and the argument to the calls of them.
+    pub(super) fn pass_frames(&mut self, takers: &HashSet<u32>) -> Result<Frames, Unsupported> {
+        let (mut frames, mut frame, mut undeclared) = (Frames::new(), None, None);
+        for Instruction { at, opcode, operands } in self.module.instructions() {
+            match (opcode, operands) {
+                (op::FUNCTION, &[result, id, control, _]) if takers.contains(&id) => {
+                    let added = Value { kind: self.integer(64), id: self.edit.new_id() };
+                    let old = self.signature(id).ok_or(Unsupported::Malformed)?;
+                    let new =
+                        self.edit.basic_type(op::TYPE_FUNCTION, &[old, &[added.kind]].concat());
+                    self.edit.replace(at, opcode, &[result, id, control, new]);
+                    self.edit.name(added.id, FRAME_PARAMETER);
+                    frames.insert(id, added);
+                    (frame, undeclared) = (Some(added), Some(added));
+                }
+                (op::FUNCTION, _) => frame = None,
+                (op::LABEL | op::FUNCTION_END, _) => {
+                    if let Some(Value { kind, id }) = undeclared.take() {
+                        self.edit.insert(at, op::FUNCTION_PARAMETER, &[kind, id]);
+                    }
+                }
+                (op::FUNCTION_CALL, [_, _, callee, ..]) if takers.contains(callee) => {
+                    let frame = frame.ok_or(Unsupported::Malformed)?;
+                    self.edit.replace(at, opcode, &[operands, &[frame.id]].concat());
+                }
+                (op::CONSTANT_FUNCTION_POINTER, [_, _, target]) if takers.contains(target) => {
+                    return Err(Unsupported::FunctionPointer);
+                }
+                _ => {}
+            }
+        }
+        self.declare_frames(takers);
+        Ok(frames)
+    }
+
+    fn declare_frames(&mut self, takers: &HashSet<u32>) {
+        let kernels: HashSet<_> = blocks::entry_points(self.module)
+            .filter(|entry| takers.contains(&entry.function))
+            .map(|entry| entry.name)
+            .collect();
+        for Instruction { at, opcode, operands } in self.module.instructions() {
+            let (op::STRING, [id, text @ ..]) = (opcode, operands) else { continue };
+            let text = text_of(text);
+            for (opening, addition) in DECLARATIONS {
+                let kernel = text.strip_prefix(opening).and_then(|rest| rest.split_once('.'));
+                if kernel.is_some_and(|(name, _)| kernels.contains(name)) {
+                    let longer = words_of(&format!("{text}{addition}"));
+                    self.edit.replace(at, opcode, &[&[*id], &longer[..]].concat());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! Runs a launch from the host, and all that it enqueues on the device.
+
+use std::sync::{Arc, Weak};
+
+use gpu_binfmt::ArgKind;
+use gpu_mem::{Allocation, GpuAddress, Heap, Residency};
+use zerocopy::IntoBytes;
+
+use super::arena::{Arena, BlockLimits, Child};
+use super::schedule::{CommandId, Ready, Schedule, Span, Wave};
+use super::{ALIGNMENT, Bequest, LITERAL_OFFSET};
+use crate::dispatch::{Entry, Held, Launch, Resource, Signal};
+use crate::error::{Error, Result, require};
+use crate::{Device, Event, NdRange, Platform};
+
+/// The start and the end of a launch, in ticks of the GPU's timer.
+type Stamps = [u64; 2];
+
+/// The host queue that a family runs on.
+pub(crate) trait Runner {
+    /// Adds a launch, and takes over what it holds.
+    fn launch(&mut self, launch: &mut Launch) -> Result<()>;
+
+    /// Has the GPU write to `memory` once the commands so far have ended.
+    fn signal(&mut self, memory: Held, signal: Signal) -> Result<()>;
+
+    /// Waits until the commands so far have ended.
+    fn wait(&mut self) -> Result<()>;
+}
+
+/// All that the parent can reach, and so all that its descendants can.
+struct Inheritance(Vec<Held>);
+
+impl Resource for Inheritance {
+    fn make_resident(&self, residency: &mut Residency) -> Result<()> {
+        self.0.iter().try_for_each(|resource| resource.make_resident(residency))
+    }
+}
+
+pub(crate) struct Family {
+    device: &'static Device,
+    root: Launch,
+    /// The latest launch of each block, which the next one starts from.
+    blocks: Vec<Launch>,
+    bequest: Arc<Bequest>,
+    inheritance: Held,
+    arena: Arena,
+    schedule: Schedule,
+    /// The commands of the wave that is running, and whether each is timed.
+    running: Vec<(CommandId, bool)>,
+    stamps: Option<Arc<Allocation>>,
+}
+
+impl Family {
+    /// `root` is a launch of a kernel that enqueues. What it holds must be dropped under no lock, so
+    /// it stays the caller's until the family has gone.
+    pub(crate) fn new(root: &Launch) -> Result<Self> {
+        let (device, bequest) =
+            (root.entry.device, root.bequest.clone().ok_or(Error::InvalidKernel)?);
+        let codes = root.entry.code.parenthood().map_or(&[][..], |parent| &parent.blocks);
+        let block = |code: &Arc<_>| {
+            let mut launch = Launch::new(Entry::new(Arc::clone(code), device)?);
+            launch.pipe_locks.clone_from(&root.pipe_locks);
+            Ok(launch)
+        };
+        let blocks = codes.iter().map(block).collect::<Result<Vec<_>>>()?;
+        let limits: Vec<_> = blocks.iter().map(|launch| limits_of(&launch.entry)).collect();
+        let arena = Arena::new(device, &bequest.queues, &limits)?;
+        let mut root = root.clone();
+        root.uses.extend([arena.memory().clone() as Held, root.entry.clone()]);
+        Ok(Self {
+            device,
+            inheritance: Arc::new(Inheritance(std::mem::take(&mut root.uses))),
+            root,
+            bequest,
+            blocks,
+            arena,
+            schedule: Schedule::new(),
+            running: vec![(Schedule::ROOT, false)],
+            stamps: None,
+        })
+    }
+
+    /// The launch of the parent, which must be issued next.
+    pub(crate) fn start(&mut self) -> Result<&mut Launch> {
+        let frame = Arc::new(self.device.memory().allocate(LITERAL_OFFSET, Heap::Data)?);
+        frame.write(0, self.arena.frame(0).as_bytes());
+        self.arena.open();
+        set_frame(&mut self.root, frame.address());
+        self.root.uses.extend([self.inheritance.clone(), frame]);
+        Ok(&mut self.root)
+    }
+
+    /// Runs the descendants, to the last one's end.
+    pub(crate) fn finish(&mut self, runner: &mut impl Runner) -> Result<()> {
+        while !self.running.is_empty() {
+            runner.wait()?;
+            let Wave { profiles, children } = self.next_wave()?;
+            for (address, times) in profiles {
+                self.write_profile(runner, address, times)?;
+            }
+            if !children.is_empty() {
+                self.launch_all(runner, &children)?;
+            }
+        }
+        runner.wait()?;
+        match self.schedule.outcome() {
+            Some(Event::COMPLETE) => Ok(()),
+            Some(_) => Err(Error::ExecStatusErrorForEventsInWaitList),
+            None => Err(self.fail("its descendants wait for a user event that no kernel has set")),
+        }
+    }
+
+    fn next_wave(&mut self) -> Result<Wave> {
+        let (running, stamps) = (std::mem::take(&mut self.running), self.stamps.take());
+        let records = self.arena.take_records().ok_or_else(|| self.damaged())?;
+        for record in records {
+            let &(parent, _) = running.get(record.parent).ok_or_else(|| self.damaged())?;
+            self.schedule.add(&self.arena, parent, record);
+        }
+        let clock =
+            stamps.as_ref().map(|_| self.device.calibration(Platform::host_time())).transpose()?;
+        for (place, (command, is_timed)) in running.into_iter().enumerate() {
+            let mut span = Span::default();
+            if let Some((stamps, clock)) = stamps.as_ref().zip(clock).filter(|_| is_timed) {
+                let mut ticks = Stamps::default();
+                stamps.read(place * size_of::<Stamps>(), ticks.as_mut_bytes());
+                [span.start, span.end] = ticks.map(|ticks| clock.host_time_of(ticks));
+            }
+            self.schedule.end(&self.arena, command, span);
+        }
+        Ok(self.schedule.next_wave(&mut self.arena))
+    }
+
+    /// The address comes from a kernel. So the GPU does the writing, and faults if it is a stray one.
+    fn write_profile(&self, runner: &mut impl Runner, address: u64, times: [u64; 2]) -> Result<()> {
+        if !address.is_multiple_of(size_of::<u64>() as u64) {
+            return Err(self.fail("a profile is to be written to an address that is not aligned"));
+        }
+        for (time, offset) in times.into_iter().zip([0, size_of::<u64>() as u64]) {
+            let place = GpuAddress::new(address.wrapping_add(offset));
+            runner.signal(self.inheritance.clone(), Signal::Value(place, time))?;
+        }
+        Ok(())
+    }
+
+    fn launch_all(&mut self, runner: &mut impl Runner, children: &[Ready]) -> Result<()> {
+        let frame_size =
+            |ready: &Ready| LITERAL_OFFSET + ready.child.literal.len().next_multiple_of(ALIGNMENT);
+        let memory = self.device.memory();
+        let size = children.iter().map(frame_size).sum();
+        let frames = Arc::new(memory.allocate_aligned(size, ALIGNMENT, Heap::Data)?);
+        if children.iter().any(|ready| ready.is_timed) {
+            self.stamps =
+                Some(Arc::new(memory.allocate(children.len() * size_of::<Stamps>(), Heap::State)?));
+        }
+        // The first launch may start at any time, and then the host must have done its writing.
+        let mut offset = 0;
+        for (place, ready) in children.iter().enumerate() {
+            frames.write(offset, self.arena.frame(place).as_bytes());
+            frames.write(offset + LITERAL_OFFSET, &ready.child.literal);
+            offset += frame_size(ready);
+        }
+        self.arena.open();
+
+        let mut frame = frames.address();
+        for (place, ready) in children.iter().enumerate() {
+            let stamps = self.stamps.clone().filter(|_| ready.is_timed);
+            let stamp = |runner: &mut dyn Runner, which: usize| {
+                stamps.iter().try_for_each(|stamps| {
+                    let offset = place * size_of::<Stamps>() + which * size_of::<u64>();
+                    runner
+                        .signal(stamps.clone(), Signal::Timestamp(stamps.address() + offset as u64))
+                })
+            };
+            if self
+                .blocks
+                .get_mut(ready.child.block)
+                .is_none_or(|launch| prepare(launch, &ready.child, &self.bequest).is_err())
+            {
+                return Err(self.damaged());
+            }
+            let launch = &mut self.blocks[ready.child.block];
+            set_frame(launch, frame);
+            launch.uses.extend([self.inheritance.clone(), frames.clone()]);
+            stamp(runner, 0)?;
+            runner.launch(launch)?;
+            stamp(runner, 1)?;
+            self.running.push((ready.command, ready.is_timed));
+            frame = frame + frame_size(ready) as u64;
+        }
+        Ok(())
+    }
+
+    fn damaged(&self) -> Error {
+        self.fail("a kernel has overwritten the memory of its device queue")
+    }
+
+    fn fail(&self, reason: &str) -> Error {
+        tracing::error!(kernel = %self.root.entry.kernel().name, "device-side enqueue failed: {reason}");
+        Error::OutOfResources
+    }
+}
+
+/// Where a block's first `local` argument is, and the local memory that it takes without them.
+fn local_layout(entry: &Entry) -> (u64, u64) {
+    let kernel = entry.kernel();
+    let start = u64::from(kernel.local_args_offset);
+    let aligned = start.next_multiple_of(ALIGNMENT as u64);
+    (aligned, u64::from(kernel.slm_size) + aligned - start)
+}
+
+fn limits_of(entry: &Entry) -> BlockLimits {
+    let local_memory = entry.device.limits().local_mem_size.saturating_sub(local_layout(entry).1);
+    BlockLimits {
+        max_items: entry.rules.max_items,
+        simd_size: entry.rules.simd,
+        local_memory: local_memory as u32,
+        needs_uniform_groups: (!entry.rules.non_uniform).into(),
+    }
+}
+
+/// Gives a launch of a block its range and its arguments. The library has checked them.
+fn prepare(launch: &mut Launch, child: &Child, bequest: &Bequest) -> Result<()> {
+    let (entry, range) = (launch.entry.clone(), &child.range);
+    require(entry.kernel().args.len() == child.arguments.len(), Error::InvalidKernelArgs)?;
+    let (start, fixed) = local_layout(&entry);
+    let mut used = 0;
+    for (declared, &value) in entry.kernel().args.iter().zip(&child.arguments) {
+        match &declared.kind {
+            ArgKind::Local(local) => {
+                launch.write(local.slot, start + used);
+                used += u64::from(value).next_multiple_of(ALIGNMENT as u64);
+            }
+            ArgKind::Image(image) => {
+                let mem = bequest.images.get(value as usize).and_then(Weak::upgrade);
+                launch.set_image(image, &*mem.ok_or(Error::InvalidKernelArgs)?, value);
+            }
+            _ => {}
+        }
+    }
+    launch.set_slm_size(fixed + used)?;
+    let all =
+        [range.offset, range.global, range.local].map(|sizes| sizes.map(|size| size as usize));
+    let [offset, global, local] =
+        all.each_ref().map(|sizes| sizes.get(..range.dimensions as usize));
+    launch.set_range(&NdRange::new(offset, global.unwrap_or_default(), local)?)
+}
+
+fn set_frame(launch: &mut Launch, address: GpuAddress) {
+    if let Some(parent) = launch.entry.code.parenthood() {
+        crate::kernel::copy_pieces(
+            &parent.frame,
+            &address.canonical().to_le_bytes(),
+            &mut launch.payload,
+        );
+    }
+}
