@@ -13,6 +13,8 @@ use clap::Args;
 use crate::installation::{self, DRIVER, SIMULATOR};
 use crate::observe::Tools;
 
+const BAR_VARIABLE: &str = "FERRULE_SIM_BAR_MIB";
+
 #[derive(Args)]
 pub(crate) struct Run {
     /// The devices to offer, such as `hw` or `sim:tgl`, with commas between them
@@ -28,7 +30,7 @@ pub(crate) struct Run {
 #[derive(Args)]
 pub(crate) struct Sim {
     /// The GPU to simulate
-    #[arg(long, default_value = "tgl", value_parser = ["tgl", "tgl:xe", "dg2", "dg2:xe"], ignore_case = true)]
+    #[arg(long, default_value = "tgl", value_parser = ["tgl", "tgl:xe", "dg1", "dg2", "dg2:xe"], ignore_case = true)]
     device: String,
     #[command(flatten)]
     program: Program,
@@ -82,6 +84,10 @@ impl Sim {
         }
         prepend(&mut command, "LD_PRELOAD", simulator.as_os_str());
         command.env("FERRULE_SIM_DEVICE", self.device);
+        // Intel's newer drivers do not start on xe without a resizable BAR.
+        if env::var_os(BAR_VARIABLE).is_none() {
+            command.env(BAR_VARIABLE, u32::MAX.to_string());
+        }
         match become_program(command)? {}
     }
 }

@@ -3,13 +3,14 @@
 use std::ptr::NonNull;
 
 use crate::device::log_failed_release;
+use crate::driver::{Backing, Region};
 use crate::uapi::drm::GemClose;
-use crate::{Device, Error, PAGE_SIZE, Result};
+use crate::{Device, Error, LocalMemory, PAGE_SIZE, Result};
 
 /// What the GPU may do with imported memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
-    /// Only read it. i915 refuses this on Gen12LP, which gives [`Error::BadHostMemory`].
+    /// Only read it. i915 refuses this, which gives [`Error::BadHostMemory`].
     ReadOnly,
     /// Read and write it.
     ReadWrite,
@@ -19,7 +20,7 @@ pub enum Access {
 #[derive(Debug)]
 pub struct Buffer {
     device: Device,
-    pub(crate) handle: u32,
+    pub(crate) backing: Backing,
     size: u64,
 }
 
@@ -27,22 +28,34 @@ impl Device {
     /// Creates a zeroed buffer in system memory, coherent with the CPU's caches. `size` is rounded
     /// up to whole pages.
     pub fn create_buffer(&self, size: u64) -> Result<Buffer> {
+        self.create_in(Region::System, size, PAGE_SIZE)
+    }
+
+    /// Creates a zeroed buffer in [local memory](crate::DeviceInfo::local_memory), which is not for
+    /// the CPU to map. Its size and address are multiples of [`LocalMemory::PAGE_SIZE`].
+    pub fn create_local_buffer(&self, size: u64) -> Result<Buffer> {
+        self.info().local_memory.ok_or(Error::OutOfMemory("local memory"))?;
+        self.create_in(Region::Local, size, LocalMemory::PAGE_SIZE)
+    }
+
+    fn create_in(&self, region: Region, size: u64, page_size: u64) -> Result<Buffer> {
         let size =
-            size.checked_next_multiple_of(PAGE_SIZE).ok_or(Error::OutOfMemory("a buffer"))?;
-        let handle = self.driver().create_buffer(self.node(), size)?;
-        Ok(Buffer { device: self.clone(), handle, size })
+            size.checked_next_multiple_of(page_size).ok_or(Error::OutOfMemory("a buffer"))?;
+        let backing = Backing::Object(self.driver().create_buffer(self.node(), size, region)?);
+        Ok(Buffer { device: self.clone(), backing, size })
     }
 
     /// Lets the GPU use whole pages of this process's memory.
     ///
-    /// Memory that is not mapped or not writable gives [`Error::BadHostMemory`].
+    /// Memory that is not mapped or not writable gives [`Error::BadHostMemory`], here or when it
+    /// is bound.
     ///
     /// # Safety
     /// The memory must stay mapped while a batch uses it, and batches may read and write it
     /// behind the back of any Rust reference.
     pub unsafe fn import(&self, host: *mut u8, size: u64, access: Access) -> Result<Buffer> {
-        let handle = self.driver().import(self.node(), host, size, access)?;
-        Ok(Buffer { device: self.clone(), handle, size })
+        let backing = self.driver().import(self.node(), host, size, access)?;
+        Ok(Buffer { device: self.clone(), backing, size })
     }
 }
 
@@ -56,7 +69,7 @@ impl Buffer {
     /// memory cannot be mapped.
     pub fn map(&self) -> Result<Mapping> {
         let node = self.device.node();
-        let offset = self.device.driver().map_offset(node, self.handle)?;
+        let offset = self.device.driver().map_offset(node, self.backing.handle())?;
         let size = self.size as usize;
         Ok(Mapping { device: self.device.clone(), start: node.map(offset, size)?, size })
     }
@@ -64,8 +77,11 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        let node = self.device.node();
-        log_failed_release(node.call_plain(GemClose { handle: self.handle, pad: 0 }).map(drop));
+        if let Backing::Object(handle) = self.backing {
+            log_failed_release(
+                self.device.node().call_plain(GemClose { handle, pad: 0 }).map(drop),
+            );
+        }
     }
 }
 

@@ -21,6 +21,8 @@ pub enum Engine {
     Render,
     /// The blitter.
     Copy,
+    /// An engine for compute kernels alone, which GPUs have from DG2 on.
+    Compute,
 }
 
 /// A hint to the kernel's scheduler. `High` has an effect only in a privileged process.

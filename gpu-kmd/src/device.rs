@@ -6,6 +6,7 @@ use std::{fmt, io};
 use crate::driver::KernelDriver;
 use crate::i915::I915;
 use crate::uapi::drm::Version;
+use crate::xe::Xe;
 use crate::{DeviceInfo, Error, Node, Result, parts};
 
 const RENDER_MINORS: std::ops::Range<u32> = 128..192;
@@ -34,7 +35,8 @@ impl Device {
     pub fn new(node: Node) -> Result<Self> {
         let (name, description) = driver_version(&node)?;
         let driver: Box<dyn KernelDriver> = match name.as_str() {
-            "i915" => Box::new(I915),
+            "i915" => Box::new(I915::new(&node)),
+            "xe" => Box::new(Xe::new(&node)?),
             _ => return Err(Error::UnsupportedDriver(name)),
         };
         let info = describe(&node, &*driver, description.ends_with(SIMULATED))?;
@@ -86,7 +88,7 @@ fn driver_version(node: &Node) -> Result<(String, String)> {
 fn describe(node: &Node, driver: &dyn KernelDriver, simulated: bool) -> Result<DeviceInfo> {
     let (pci_id, revision) = driver.identify(node)?;
     let part = parts::find(pci_id).ok_or(Error::UnsupportedGpu(pci_id))?;
-    let hardware = driver.describe(node)?;
+    let hardware = driver.describe(node, part.platform.family().threads_per_eu())?;
     let memory = rustix::system::sysinfo();
     Ok(DeviceInfo {
         name: if simulated { format!("{} {SIMULATED}", part.name) } else { part.name.into() },
@@ -100,6 +102,7 @@ fn describe(node: &Node, driver: &dyn KernelDriver, simulated: bool) -> Result<D
         timestamp_bits: 36,
         address_space_size: hardware.address_space_size,
         system_memory: memory.totalram * u64::from(memory.mem_unit),
+        local_memory: hardware.local_memory,
         l3_size: part.l3_kib * 1024,
         pci_address: pci_address(node),
         max_frequency_mhz: max_frequency_mhz(node),
@@ -107,10 +110,11 @@ fn describe(node: &Node, driver: &dyn KernelDriver, simulated: bool) -> Result<D
 }
 
 fn max_frequency_mhz(node: &Node) -> Option<u32> {
-    let cards = std::fs::read_dir(node.sysfs_path()?.join("device/drm")).ok()?;
-    cards.flatten().find_map(|card| {
-        std::fs::read_to_string(card.path().join("gt_max_freq_mhz")).ok()?.trim().parse().ok()
-    })
+    let device = node.sysfs_path()?.join("device");
+    let of_i915 = std::fs::read_dir(device.join("drm")).ok()?.flatten();
+    let of_i915 = of_i915.map(|card| card.path().join("gt_max_freq_mhz"));
+    let mut files = of_i915.chain([device.join("tile0/gt0/freq0/max_freq")]);
+    files.find_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok())
 }
 
 /// The device's folder has a name like `0000:00:02.0`.

@@ -1,12 +1,39 @@
 //! What differs between Intel's kernel drivers.
 
-use crate::{Access, Binding, ContextOptions, Health, Node, Residency, Result, Topology};
+use crate::{
+    Access, Binding, ContextOptions, Health, LocalMemory, Node, Residency, Result, Topology,
+};
 
 /// What a kernel driver reports about its GPU.
 pub(crate) struct Hardware {
     pub(crate) topology: Topology,
     pub(crate) timestamp_frequency: u64,
     pub(crate) address_space_size: u64,
+    pub(crate) local_memory: Option<LocalMemory>,
+}
+
+/// Where a new buffer goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Region {
+    System,
+    /// Out of the CPU's reach.
+    Local,
+}
+
+/// The memory behind a buffer.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Backing {
+    /// The object with this handle.
+    Object(u32),
+    /// The process's own memory from this address on, for which xe has no objects.
+    Host(u64, Access),
+}
+
+impl Backing {
+    /// No object has the handle 0.
+    pub(crate) fn handle(self) -> u32 {
+        if let Self::Object(handle) = self { handle } else { 0 }
+    }
 }
 
 /// A point on a DRM timeline sync object.
@@ -30,17 +57,17 @@ pub(crate) trait KernelDriver: Send + Sync {
     fn name(&self) -> &'static str;
     /// The PCI device id and revision.
     fn identify(&self, node: &Node) -> Result<(u16, u8)>;
-    fn describe(&self, node: &Node) -> Result<Hardware>;
+    fn describe(&self, node: &Node, threads_per_eu: u32) -> Result<Hardware>;
     fn timestamp(&self, node: &Node) -> Result<u64>;
 
-    fn create_buffer(&self, node: &Node, size: u64) -> Result<u32>;
-    fn import(&self, node: &Node, host: *mut u8, size: u64, access: Access) -> Result<u32>;
+    fn create_buffer(&self, node: &Node, size: u64, region: Region) -> Result<u32>;
+    fn import(&self, node: &Node, host: *mut u8, size: u64, access: Access) -> Result<Backing>;
     /// The offset at which the node maps a buffer.
     fn map_offset(&self, node: &Node, buffer: u32) -> Result<u64>;
 
     fn create_address_space(&self, node: &Node) -> Result<u32>;
     fn destroy_address_space(&self, node: &Node, space: u32) -> Result<()>;
-    fn bind(&self, node: &Node, space: u32, binding: Binding) -> Result<()>;
+    fn bind(&self, node: &Node, space: u32, binding: Binding, backing: Backing) -> Result<()>;
     fn unbind(&self, node: &Node, space: u32, binding: Binding) -> Result<()>;
 
     fn create_context(&self, node: &Node, space: u32, options: &ContextOptions) -> Result<u32>;

@@ -49,10 +49,15 @@ pub enum Error {
 }
 
 impl Error {
+    /// An answer to `call` that cannot be right.
+    pub(crate) fn malformed(call: &'static str, problem: &str) -> Self {
+        Self::Unexpected { call, source: io::Error::new(io::ErrorKind::InvalidData, problem) }
+    }
+
     pub(crate) fn from_errno(call: &'static str, errno: Errno) -> Self {
         match errno {
             Errno::NOMEM | Errno::NOSPC | Errno::TOOBIG => Self::OutOfMemory(call),
-            Errno::IO => Self::Lost,
+            Errno::IO | Errno::CANCELED => Self::Lost,
             Errno::FAULT => Self::BadHostMemory,
             _ => Self::Unexpected { call, source: errno.into() },
         }

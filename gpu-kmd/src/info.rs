@@ -6,6 +6,8 @@
 pub enum Family {
     /// Also called Xe-LP.
     Gen12Lp,
+    /// DG2, sold as Arc A-series.
+    XeHpg,
 }
 
 /// A GPU design, as Intel's compiler tells them apart.
@@ -22,12 +24,33 @@ pub enum Platform {
     AlderLakeP,
     /// Alder Lake N.
     AlderLakeN,
+    /// DG1.
+    Dg1,
+    /// DG2 with up to 512 execution units.
+    Dg2G10,
+    /// DG2 with up to 128 execution units.
+    Dg2G11,
+    /// DG2 with up to 256 execution units.
+    Dg2G12,
+}
+
+impl Family {
+    /// No kernel driver tells it.
+    pub(crate) fn threads_per_eu(self) -> u32 {
+        match self {
+            Self::Gen12Lp => 7,
+            Self::XeHpg => 8,
+        }
+    }
 }
 
 impl Platform {
     /// Its family.
     pub fn family(self) -> Family {
-        Family::Gen12Lp
+        match self {
+            Self::Dg2G10 | Self::Dg2G11 | Self::Dg2G12 => Family::XeHpg,
+            _ => Family::Gen12Lp,
+        }
     }
 
     /// Its name for Intel's compiler, as in `ocloc -device`.
@@ -38,11 +61,15 @@ impl Platform {
             Self::AlderLakeS => "adls",
             Self::AlderLakeP => "adlp",
             Self::AlderLakeN => "adln",
+            Self::Dg1 => "dg1",
+            Self::Dg2G10 => "dg2-g10",
+            Self::Dg2G11 => "dg2-g11",
+            Self::Dg2G12 => "dg2-g12",
         }
     }
 }
 
-/// A GPU's execution units. On Gen12LP, a subslice is what the manuals call a dual subslice.
+/// A GPU's execution units. A subslice is what the manuals call a dual subslice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Topology {
@@ -73,6 +100,21 @@ impl Topology {
     }
 }
 
+/// A discrete GPU's own memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LocalMemory {
+    /// Its size in bytes.
+    pub size: u64,
+    /// The bytes of it that the CPU can reach, which are few without a resizable BAR.
+    pub visible: u64,
+}
+
+impl LocalMemory {
+    /// The granularity of its buffers and of their addresses.
+    pub const PAGE_SIZE: u64 = 64 << 10;
+}
+
 /// The facts about one GPU.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -101,6 +143,8 @@ pub struct DeviceInfo {
     pub address_space_size: u64,
     /// The bytes of system memory that buffers are taken from.
     pub system_memory: u64,
+    /// Its own memory, if it is a discrete GPU.
+    pub local_memory: Option<LocalMemory>,
     /// The size of its L3 cache in bytes.
     pub l3_size: u64,
     /// Its highest clock rate in MHz, where sysfs tells it.

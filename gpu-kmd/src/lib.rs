@@ -11,12 +11,13 @@ mod node;
 mod parts;
 mod space;
 pub mod uapi;
+mod xe;
 
 pub use buffer::{Access, Buffer, Mapping};
 pub use context::{Context, ContextOptions, Engine, Fence, Health, Priority};
 pub use device::{Device, discover};
 pub use error::{Error, Result};
-pub use info::{DeviceInfo, Family, Platform, Topology};
+pub use info::{DeviceInfo, Family, LocalMemory, Platform, Topology};
 pub use node::Node;
 pub use space::{AddressSpace, Binding, GpuAddress, Residency};
 

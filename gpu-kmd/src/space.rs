@@ -69,8 +69,8 @@ impl AddressSpace {
 
     /// Places all of `buffer` at `address`, which is aligned to a page.
     pub fn bind(&self, buffer: &Buffer, address: GpuAddress) -> Result<Binding> {
-        let binding = Binding { handle: buffer.handle, address, size: buffer.size() };
-        self.device.driver().bind(self.device.node(), self.id, binding)?;
+        let binding = Binding { handle: buffer.backing.handle(), address, size: buffer.size() };
+        self.device.driver().bind(self.device.node(), self.id, binding, buffer.backing)?;
         Ok(binding)
     }
 
@@ -146,7 +146,7 @@ impl Residency {
     /// Finds a binding's index, by a linear search.
     #[inline]
     pub fn position(&self, binding: Binding) -> Option<usize> {
-        self.objects.iter().position(|object| object.handle == binding.handle)
+        self.objects.iter().position(|object| object.offset == binding.address.canonical())
     }
 
     /// Removes the binding at `index`, and moves the last one there.

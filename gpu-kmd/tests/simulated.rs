@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
 use gpu_cmds::gen12lp::{
-    Comparison, MiBatchBufferEnd, MiSemaphoreWait, MiStoreDword, PipeControl, PostSync,
+    Comparison, MiBatchBufferEnd, MiCopyMemMem, MiSemaphoreWait, MiStoreDword, PipeControl,
+    PostSync,
 };
 use gpu_kmd::{
     Access, AddressSpace, Binding, Buffer, Context, ContextOptions, Device, Engine, Error, Fence,
@@ -51,8 +52,12 @@ struct Rig {
 }
 
 impl Rig {
-    fn new() -> Self {
-        let space = open("tgl").unwrap().create_address_space().unwrap();
+    fn all() -> [Self; 3] {
+        ["tgl", "dg2", "dg2:xe"].map(Self::on)
+    }
+
+    fn on(device: &str) -> Self {
+        let space = open(device).unwrap().create_address_space().unwrap();
         let data = Page::new(&space, DATA);
         let mut residency = Residency::new();
         residency.push(data.binding);
@@ -120,77 +125,89 @@ fn says_why_a_device_cannot_be_used() {
 
 #[test]
 fn every_kind_of_context_runs_batches_and_leaves_the_list_as_it_was() {
-    let mut rig = Rig::new();
-    let kinds = [
-        (Engine::Render, Priority::Low),
-        (Engine::Render, Priority::High),
-        (Engine::Copy, Priority::Normal),
-    ];
-    for (value, (engine, priority)) in (1..).zip(kinds) {
-        let mut options = ContextOptions::default();
-        (options.engine, options.priority) = (engine, priority);
-        let context = rig.space.create_context(&options).unwrap();
-        let fence = rig.submit(&context, &store(DATA + 4, value), &[]).unwrap();
-        assert!(context.wait(fence, None).unwrap());
-        assert_eq!((fence.get(), rig.read(1)), (1, value));
-        assert_eq!((rig.residency.len(), rig.residency.position(rig.data.binding)), (1, Some(0)));
+    for mut rig in Rig::all() {
+        let kinds = [
+            (Engine::Render, Priority::Low),
+            (Engine::Render, Priority::High),
+            (Engine::Copy, Priority::Normal),
+        ];
+        for (value, (engine, priority)) in (1..).zip(kinds) {
+            let mut options = ContextOptions::default();
+            (options.engine, options.priority) = (engine, priority);
+            let context = rig.space.create_context(&options).unwrap();
+            let fence = rig.submit(&context, &store(DATA + 4, value), &[]).unwrap();
+            assert!(context.wait(fence, None).unwrap());
+            assert_eq!((fence.get(), rig.read(1)), (1, value));
+            assert_eq!(
+                (rig.residency.len(), rig.residency.position(rig.data.binding)),
+                (1, Some(0))
+            );
+        }
     }
 }
 
 #[test]
 fn a_batch_may_be_in_the_list_itself() {
-    let mut rig = Rig::new();
-    let context = rig.context();
-    rig.submit(&context, &store(DATA, 7), &[]).unwrap();
-    let batch = rig.batches[0].binding;
-    rig.residency.push(batch);
-    let again = context.submit(&mut rig.residency, batch, 8, &[]).unwrap();
-    assert!(context.wait(again, None).unwrap());
-    assert_eq!((rig.read(0), rig.residency.position(batch)), (7, Some(1)));
+    for mut rig in Rig::all() {
+        let context = rig.context();
+        rig.submit(&context, &store(DATA, 7), &[]).unwrap();
+        let batch = rig.batches[0].binding;
+        rig.residency.push(batch);
+        let again = context.submit(&mut rig.residency, batch, 8, &[]).unwrap();
+        assert!(context.wait(again, None).unwrap());
+        assert_eq!((rig.read(0), rig.residency.position(batch)), (7, Some(1)));
+    }
 }
 
 #[test]
 fn a_waiting_context_holds_up_only_those_that_depend_on_it() {
-    let mut rig = Rig::new();
-    let [blocked, dependent, free] = [(); 3].map(|()| rig.context());
-    let first = rig.submit(&blocked, &wait_for_first_dword(), &[]).unwrap();
-    let second = rig.submit(&dependent, &store(DATA + 4, 1), &[(&blocked, first)]).unwrap();
-    let third = rig.submit(&free, &store(DATA + 8, 2), &[(&blocked, Fence::SIGNALED)]).unwrap();
-    assert!(free.wait(third, None).unwrap());
-    assert!(!dependent.wait(second, BRIEFLY).unwrap());
-    assert_eq!([rig.read(1), rig.read(2)], [0, 2]);
+    for mut rig in Rig::all() {
+        let [blocked, dependent, free] = [(); 3].map(|()| rig.context());
+        let first = rig.submit(&blocked, &wait_for_first_dword(), &[]).unwrap();
+        let second = rig.submit(&dependent, &store(DATA + 4, 1), &[(&blocked, first)]).unwrap();
+        let third = rig.submit(&free, &store(DATA + 8, 2), &[(&blocked, Fence::SIGNALED)]).unwrap();
+        assert!(free.wait(third, None).unwrap());
+        assert!(!dependent.wait(second, BRIEFLY).unwrap());
+        assert_eq!([rig.read(1), rig.read(2)], [0, 2]);
 
-    rig.data.dwords()[0].store(1, SeqCst);
-    assert!(
-        dependent.wait(second, None).unwrap() && blocked.wait(first, Some(Duration::ZERO)).unwrap()
-    );
-    assert_eq!(rig.read(1), 1);
+        rig.data.dwords()[0].store(1, SeqCst);
+        assert!(
+            dependent.wait(second, None).unwrap()
+                && blocked.wait(first, Some(Duration::ZERO)).unwrap()
+        );
+        assert_eq!(rig.read(1), 1);
+    }
 }
 
 #[test]
 fn dropping_a_context_cancels_its_batches() {
-    let mut rig = Rig::new();
-    let [doomed, dependent] = [(); 2].map(|()| rig.context());
-    let commands = [&wait_for_first_dword()[..], &store(DATA + 4, 1)].concat();
-    let first = rig.submit(&doomed, &commands, &[]).unwrap();
-    let second = rig.submit(&dependent, &[], &[(&doomed, first)]).unwrap();
-    drop(doomed);
-    assert!(dependent.wait(second, None).unwrap());
-    assert_eq!(rig.read(1), 0);
+    for mut rig in Rig::all() {
+        let [doomed, dependent] = [(); 2].map(|()| rig.context());
+        let commands = [&wait_for_first_dword()[..], &store(DATA + 4, 1)].concat();
+        let first = rig.submit(&doomed, &commands, &[]).unwrap();
+        let second = rig.submit(&dependent, &[], &[(&doomed, first)]).unwrap();
+        drop(doomed);
+        assert!(dependent.wait(second, None).unwrap());
+        assert_eq!(rig.read(1), 0);
+    }
 }
 
 #[test]
 fn a_fault_loses_one_context() {
-    let mut rig = Rig::new();
-    let [guilty, other] = [(); 2].map(|()| rig.context());
-    let fence = rig.submit(&guilty, &store(DATA + 4096, 1), &[]).unwrap();
-    assert!(guilty.wait(fence, None).unwrap());
-    assert_eq!([&guilty, &other].map(|c| c.health().unwrap()), [Health::Guilty, Health::Healthy]);
-    assert!(matches!(rig.submit(&guilty, &[], &[]), Err(Error::Lost)));
+    for mut rig in Rig::all() {
+        let [guilty, other] = [(); 2].map(|()| rig.context());
+        let fence = rig.submit(&guilty, &store(DATA + 4096, 1), &[]).unwrap();
+        assert!(guilty.wait(fence, None).unwrap());
+        assert_eq!(
+            [&guilty, &other].map(|c| c.health().unwrap()),
+            [Health::Guilty, Health::Healthy]
+        );
+        assert!(matches!(rig.submit(&guilty, &[], &[]), Err(Error::Lost)));
 
-    let fence = rig.submit(&other, &store(DATA, 5), &[]).unwrap();
-    assert!(other.wait(fence, None).unwrap());
-    assert_eq!(rig.read(0), 5);
+        let fence = rig.submit(&other, &store(DATA, 5), &[]).unwrap();
+        assert!(other.wait(fence, None).unwrap());
+        assert_eq!(rig.read(0), 5);
+    }
 }
 
 #[test]
@@ -200,7 +217,7 @@ fn imports_writable_host_memory_and_refuses_the_rest() {
     static CONSTANT: Aligned<[u8; 4096]> = Aligned([1; 4096]);
     static WRITABLE: Aligned<AtomicU32> = Aligned(AtomicU32::new(0));
 
-    let mut rig = Rig::new();
+    let mut rig = Rig::on("tgl");
     let device = rig.space.device().clone();
     // SAFETY: what can be imported is static, and only accessed atomically.
     let import = |host: *const u8, access| unsafe { device.import(host.cast_mut(), 4096, access) };
@@ -220,7 +237,7 @@ fn imports_writable_host_memory_and_refuses_the_rest() {
 
 #[test]
 fn a_mapping_outlives_its_buffer() {
-    let page = Rig::new().data;
+    let page = Rig::on("tgl").data;
     page.dwords()[0].store(3, SeqCst);
     let Page { mapping, buffer, .. } = page;
     assert_eq!(buffer.size(), 4096);
@@ -231,17 +248,52 @@ fn a_mapping_outlives_its_buffer() {
 
 #[test]
 fn batches_and_the_host_read_one_clock() {
-    let mut rig = Rig::new();
-    let context = rig.context();
-    let stamp = PipeControl {
-        command_streamer_stall: true,
-        post_sync: PostSync::WRITE_TIMESTAMP,
-        address: DATA.get(),
-        ..Default::default()
-    };
-    let before = rig.space.device().timestamp().unwrap();
-    let fence = rig.submit(&context, &stamp.encode(), &[]).unwrap();
-    context.wait(fence, None).unwrap();
-    let during = u64::from(rig.read(0)) | u64::from(rig.read(1)) << 32;
-    assert!((before..=rig.space.device().timestamp().unwrap()).contains(&during));
+    for mut rig in Rig::all() {
+        let context = rig.context();
+        let stamp = PipeControl {
+            command_streamer_stall: true,
+            post_sync: PostSync::WRITE_TIMESTAMP,
+            address: DATA.get(),
+            ..Default::default()
+        };
+        let before = rig.space.device().timestamp().unwrap();
+        let fence = rig.submit(&context, &stamp.encode(), &[]).unwrap();
+        context.wait(fence, None).unwrap();
+        let during = u64::from(rig.read(0)) | u64::from(rig.read(1)) << 32;
+        assert!((before..=rig.space.device().timestamp().unwrap()).contains(&during));
+    }
+}
+
+#[test]
+fn both_kernel_drivers_describe_dg2_alike_and_place_buffers_in_its_memory() {
+    for (name, kernel_driver) in [("dg2", "i915"), ("dg2:xe", "xe")] {
+        let mut rig = Rig::on(name);
+        let device = rig.space.device().clone();
+        let info = device.info();
+        assert_eq!(info.name, "Intel(R) Arc(TM) A770 Graphics (simulated)");
+        assert_eq!(
+            (info.kernel_driver, info.platform, info.revision),
+            (kernel_driver, Platform::Dg2G10, 8)
+        );
+        assert_eq!(info.topology.threads(), 128 * info.topology.subslices);
+        let visible = info.local_memory.unwrap().visible;
+        assert_eq!(visible, 256 << 20);
+
+        let buffer = device.create_local_buffer(visible + 1).unwrap();
+        assert_eq!(buffer.size(), visible + (64 << 10));
+        assert!(buffer.map().is_err());
+        let local = DATA + (1 << 30);
+        rig.residency.push(rig.space.bind(&buffer, local).unwrap());
+        let back = MiCopyMemMem {
+            destination: DATA.canonical(),
+            source: local.canonical(),
+            ..Default::default()
+        };
+        let context = rig.context();
+        let fence =
+            rig.submit(&context, &[&store(local, 6)[..], &back.encode()].concat(), &[]).unwrap();
+        assert!(context.wait(fence, None).unwrap());
+        assert_eq!(rig.read(0), 6);
+    }
+    assert!(open("tgl").unwrap().create_local_buffer(1).is_err());
 }

@@ -27,33 +27,48 @@ pub fn is_writable(host: *mut u8, size: usize) -> bool {
     .is_ok()
 }
 
-/// An anonymous mapping.
+/// Before Linux 6.2, i915 wants each buffer of local memory to have whole page tables to itself.
+fn granule(holders: &[DeviceId]) -> usize {
+    if holders.is_empty() { GRANULE } else { HUGE_PAGE }
+}
+
+/// An anonymous mapping, which counts against the memory of its `holders`, or else of the host.
 struct Pages {
     start: *mut u8,
     size: usize,
+    charge: isize,
+    holders: Box<[DeviceId]>,
     spaces: Arc<Spaces>,
 }
 
 impl Pages {
-    fn new(spaces: &Arc<Spaces>, size: usize) -> Option<Self> {
+    /// Only `used` of the `size` bytes will be touched. The others are there for alignment.
+    fn new(spaces: &Arc<Spaces>, size: usize, used: usize, holders: &[DeviceId]) -> Option<Self> {
         let protection = ProtFlags::READ | ProtFlags::WRITE;
+        let mut flags = MapFlags::PRIVATE;
+        flags.set(MapFlags::NORESERVE, !holders.is_empty());
         // SAFETY: a new mapping at an address of the kernel's choice touches nothing else.
-        let start = unsafe {
-            mm::mmap_anonymous(std::ptr::null_mut(), size, protection, MapFlags::PRIVATE)
-        }
-        .ok()?;
-        if size > 2 * HUGE_PAGE {
+        let start =
+            unsafe { mm::mmap_anonymous(std::ptr::null_mut(), size, protection, flags) }.ok()?;
+        if used >= 2 * HUGE_PAGE {
             // SAFETY: the range is the new mapping. This is a hint, which the kernel may refuse.
             let _ = unsafe { mm::madvise(start, size, Advice::LinuxHugepage) };
         }
-        let within_budget = spaces.budget.fetch_sub(size as isize, Relaxed) >= size as isize;
-        Some(Self { start: start.cast(), size, spaces: spaces.clone() }).filter(|_| within_budget)
+        let charge = used as isize;
+        let overdrawn = spaces
+            .budgets_of(holders)
+            .filter(|left| left.fetch_sub(charge, Relaxed) < charge)
+            .count();
+        let (holders, spaces) = (holders.into(), spaces.clone());
+        Some(Self { start: start.cast(), size, charge, holders, spaces }).filter(|_| overdrawn == 0)
     }
 }
 
 impl Drop for Pages {
     fn drop(&mut self) {
-        self.spaces.budget.fetch_add(self.size as isize, Relaxed);
+        for left in self.spaces.budgets_of(&self.holders) {
+            left.fetch_add(self.charge, Relaxed);
+        }
         // SAFETY: the mapping is ours, and nothing refers to it any more.
         if let Err(error) = unsafe { mm::munmap(self.start.cast(), self.size) } {
             tracing::debug!(%error, "memory was not unmapped");
@@ -69,7 +84,7 @@ pub(crate) struct Block {
     objects: Box<[OnceLock<(Buffer, Binding)>]>,
     binding_in_progress: Mutex<()>,
     spaces: Arc<Spaces>,
-    _pages: Option<Pages>,
+    pages: Option<Pages>,
 }
 
 // SAFETY: the pages belong to no thread, and are reached only by raw pointer.
@@ -79,11 +94,17 @@ unsafe impl Sync for Block {}
 
 impl Block {
     /// Maps `size` bytes, a multiple of the page size.
-    pub(crate) fn new(spaces: &Arc<Spaces>, size: usize, heap: Heap) -> Result<Self> {
-        let alignment = if size >= 2 * HUGE_PAGE { HUGE_PAGE } else { GRANULE };
+    pub(crate) fn new(
+        spaces: &Arc<Spaces>,
+        size: usize,
+        heap: Heap,
+        holders: &[DeviceId],
+    ) -> Result<Self> {
+        let granule = granule(holders);
+        let alignment = if size >= 2 * HUGE_PAGE { HUGE_PAGE } else { granule };
         let pages = size
-            .checked_add(alignment)
-            .and_then(|size| Pages::new(spaces, size))
+            .checked_next_multiple_of(granule)
+            .and_then(|extent| Pages::new(spaces, extent.checked_add(alignment)?, size, holders))
             .ok_or(Error::OutOfMemory(size))?;
         let host = pages.start.map_addr(|start| start.next_multiple_of(alignment));
         Self::place(spaces, host, size, heap, Some(pages))
@@ -102,16 +123,22 @@ impl Block {
         heap: Heap,
         pages: Option<Pages>,
     ) -> Result<Self> {
+        let granule = pages.as_ref().map_or(GRANULE, |pages| granule(&pages.holders));
         Ok(Self {
             host,
             size,
-            address: spaces.reserve(heap, host, size)?,
+            address: spaces.reserve(heap, host, size, granule)?,
             heap,
             objects: (0..spaces.len()).map(|_| OnceLock::new()).collect(),
             binding_in_progress: Mutex::new(()),
             spaces: spaces.clone(),
-            _pages: pages,
+            pages,
         })
+    }
+
+    /// The devices that have a copy of their own in local memory.
+    pub(crate) fn holders(&self) -> &[DeviceId] {
+        self.pages.as_ref().map_or(&[], |pages| &pages.holders)
     }
 
     #[inline]
@@ -126,10 +153,13 @@ impl Block {
         if let Some((_, binding)) = object.get() {
             return Ok(*binding);
         }
-        let space = self.spaces.of(device);
-        // SAFETY: the pages outlive the buffer, and no Rust reference to them is ever kept.
-        let buffer =
-            unsafe { space.device().import(self.host, self.size as u64, Access::ReadWrite) }?;
+        let (space, size) = (self.spaces.of(device), self.size as u64);
+        let buffer = if self.holders().contains(&device) {
+            space.device().create_local_buffer(size)?
+        } else {
+            // SAFETY: the pages outlive the buffer, and no Rust reference to them is ever kept.
+            unsafe { space.device().import(self.host, size, Access::ReadWrite) }?
+        };
         let binding = space.bind(&buffer, self.address)?;
         Ok(object.get_or_init(|| (buffer, binding)).1)
     }
@@ -144,6 +174,6 @@ impl Drop for Block {
                 tracing::debug!(%error, "a buffer was not unbound");
             }
         }
-        self.spaces.release(self.heap, self.address, self.size);
+        self.spaces.release(self.heap, self.address, self.size, granule(self.holders()));
     }
 }

@@ -62,6 +62,12 @@ impl Memory {
         self.0.spaces.of(device)
     }
 
+    /// The Instruction Base Address. It is a multiple of 4 GiB, so the low 32 bits of an address in
+    /// [`Heap::Code`] are its offset.
+    pub fn code_base(&self) -> GpuAddress {
+        self.0.spaces.code_base
+    }
+
     /// Allocates `size` bytes of undefined contents. From a page up, they are aligned to a page.
     pub fn allocate(&self, size: usize, heap: Heap) -> Result<Allocation> {
         self.allocate_aligned(size, 1, heap)
@@ -80,6 +86,21 @@ impl Memory {
         let alignment = alignment.max(if size >= PAGE { PAGE } else { Self::MIN_ALIGNMENT });
         let (block, home) = self.0.take(size, alignment, heap)?;
         Ok(Allocation::new(block, home.offset(), size, Some((self.0.clone(), home))))
+    }
+
+    /// Allocates `size` bytes of undefined contents in the local memory of each of `holders`, in whole
+    /// pages of 64 KiB. All copies have one address.
+    ///
+    /// The CPU and the other devices see a shadow in the host's memory there, which takes room only
+    /// where it is touched. Keeping the copies in step is up to the caller.
+    pub fn allocate_local(
+        &self,
+        size: usize,
+        heap: Heap,
+        holders: &[DeviceId],
+    ) -> Result<Allocation> {
+        let block = self.0.take_local(size.saturating_add(heap.padding()), heap, holders)?;
+        Ok(Allocation::new(block, 0, size, Some((self.0.clone(), pool::Home::Whole))))
     }
 
     /// Lets the GPUs use `size` bytes of the process's own memory, which `device` checks at once.

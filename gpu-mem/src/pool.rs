@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use range_alloc::RangeAllocator;
 
 use crate::block::{Block, PAGE};
-use crate::space::Spaces;
-use crate::{Error, GpuAddress, Heap, Memory, Result};
+use crate::space::{GRANULE, Spaces};
+use crate::{DeviceId, Error, GpuAddress, Heap, Memory, Result};
 
 const CHUNK_SIZE: usize = 1 << 20;
 const LARGEST_POOLED: usize = 128 << 10;
@@ -51,7 +51,7 @@ impl Pools {
         let padded = size.max(1).saturating_add(heap.padding());
         if padded > LARGEST_POOLED {
             let pages = padded.checked_next_multiple_of(PAGE).ok_or(Error::OutOfMemory(size))?;
-            return Ok((self.block(pages, heap)?, Home::Whole));
+            return Ok((self.block(pages, heap, &[])?, Home::Whole));
         }
         let length = padded.next_multiple_of(Memory::MIN_ALIGNMENT);
         let mut chunks = self.chunks[heap as usize].lock();
@@ -59,8 +59,19 @@ impl Pools {
             if let Some((block, range)) = chunks.take(length, alignment) {
                 return Ok((block, Home::Chunk(range)));
             }
-            chunks.add(self.block(CHUNK_SIZE, heap)?);
+            chunks.add(self.block(CHUNK_SIZE, heap, &[])?);
         }
+    }
+
+    pub(crate) fn take_local(
+        &self,
+        size: usize,
+        heap: Heap,
+        holders: &[DeviceId],
+    ) -> Result<Arc<Block>> {
+        let pages =
+            size.max(1).checked_next_multiple_of(GRANULE).ok_or(Error::OutOfMemory(size))?;
+        self.block(pages, heap, holders)
     }
 
     pub(crate) fn give_back(&self, block: &Arc<Block>, home: Home) {
@@ -77,13 +88,13 @@ impl Pools {
         }
     }
 
-    fn block(&self, size: usize, heap: Heap) -> Result<Arc<Block>> {
-        if let Some(block) = self.spare.lock().take(size, heap) {
+    fn block(&self, size: usize, heap: Heap, holders: &[DeviceId]) -> Result<Arc<Block>> {
+        if let Some(block) = self.spare.lock().take(size, heap, holders) {
             return Ok(block);
         }
-        let block = Block::new(&self.spaces, size, heap).or_else(|_| {
+        let block = Block::new(&self.spaces, size, heap, holders).or_else(|_| {
             *self.spare.lock() = SpareBlocks::default();
-            Block::new(&self.spaces, size, heap)
+            Block::new(&self.spaces, size, heap, holders)
         });
         block.map(Arc::new)
     }
@@ -140,9 +151,10 @@ struct SpareBlocks {
 }
 
 impl SpareBlocks {
-    fn take(&mut self, size: usize, heap: Heap) -> Option<Arc<Block>> {
+    fn take(&mut self, size: usize, heap: Heap, holders: &[DeviceId]) -> Option<Arc<Block>> {
         let fits = |block: &Arc<Block>| {
-            block.heap == heap && (size..=size.saturating_add(size / 4)).contains(&block.size)
+            (block.heap, block.holders()) == (heap, holders)
+                && (size..=size.saturating_add(size / 4)).contains(&block.size)
         };
         let block = self.blocks.remove(self.blocks.iter().rposition(fits)?)?;
         self.bytes -= block.size;

@@ -38,9 +38,18 @@ impl Residency {
         Self { blocks: Some(Vec::new()), ..Self::new(device) }
     }
 
-    /// Copies what the GPU would see at `address`, if a readable set has all of it in one buffer.
+    /// The device that it is for.
+    pub fn device(&self) -> DeviceId {
+        self.device
+    }
+
+    /// Copies what the GPU would see at `address`, if a readable set has all of it in one buffer
+    /// of the host's memory.
     pub fn read(&self, address: GpuAddress, bytes: &mut [u8]) -> bool {
         let source = self.blocks.iter().flatten().find_map(|block| {
+            if block.holders().contains(&self.device) {
+                return None;
+            }
             let offset = address.get().checked_sub(block.address.get())? as usize;
             (offset + bytes.len() <= block.size).then(|| block.host.wrapping_add(offset))
         });

@@ -5,11 +5,16 @@ use gpu_kmd::{Device, GpuAddress, Node};
 use gpu_mem::{Allocation, DeviceId, Error, Heap, Memory, Residency};
 
 fn memory(devices: usize) -> Memory {
+    memory_of(&vec!["tgl"; devices])
+}
+
+fn memory_of(models: &[&str]) -> Memory {
     let library =
         std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("libgpu_shim.so");
     // SAFETY: this is the project's own simulator.
-    let open = |_| Device::new(unsafe { Node::simulated(&library, "tgl") }.unwrap()).unwrap();
-    Memory::new(&(0..devices).map(open).collect::<Vec<_>>()).unwrap()
+    let open =
+        |model: &&str| Device::new(unsafe { Node::simulated(&library, model) }.unwrap()).unwrap();
+    Memory::new(&models.iter().map(open).collect::<Vec<_>>()).unwrap()
 }
 
 /// Has `device` store `value` at `address`, which is in `target`.
@@ -29,7 +34,12 @@ fn store(memory: &Memory, device: DeviceId, target: &Allocation, address: GpuAdd
 
 #[test]
 fn every_device_sees_an_allocation_of_any_heap_at_the_same_address() {
-    let memory = memory(2);
+    for models in [["tgl", "dg2:xe"], ["dg2", "dg1"]] {
+        check_heaps(&memory_of(&models));
+    }
+}
+
+fn check_heaps(memory: &Memory) {
     for (heap, size) in [
         (Heap::Data, 8),
         (Heap::Data, 5 << 20),
@@ -40,17 +50,39 @@ fn every_device_sees_an_allocation_of_any_heap_at_the_same_address() {
         let (allocation, mut bytes) = (memory.allocate(size, heap).unwrap(), [0; 8]);
         for device in memory.devices() {
             let address = allocation.address() + (size - 8 + 4 * device.index()) as u64;
-            store(&memory, device, &allocation, address, 7 + device.index() as u32);
+            store(memory, device, &allocation, address, 7 + device.index() as u32);
         }
         allocation.read(size - 8, &mut bytes);
         assert_eq!(bytes, [7, 0, 0, 0, 8, 0, 0, 0]);
         let address = allocation.address().get();
         match heap {
             Heap::Shared => assert_eq!(address, allocation.as_ptr() as u64),
-            Heap::Code => assert!((1..1 << 32).contains(&(address - heap.base().get()))),
-            _ => assert!(address >= 1 << 47),
+            Heap::Code => assert!((1..1 << 32).contains(&(address - memory.code_base().get()))),
+            _ => assert!(address >= memory.code_base().get() + (1 << 32)),
         }
     }
+}
+
+#[test]
+fn local_memory_is_its_holders_alone_and_has_its_own_budget() {
+    let memory = memory_of(&["tgl", "dg2", "dg2:xe"]);
+    let devices: Vec<_> = memory.devices().collect();
+    for heap in [Heap::Data, Heap::Shared] {
+        let (allocation, mut bytes) =
+            (memory.allocate_local(100, heap, &devices[1..]).unwrap(), [0; 4]);
+        for (&device, value) in devices.iter().zip(1..) {
+            store(&memory, device, &allocation, allocation.address(), value);
+        }
+        allocation.read(0, &mut bytes);
+        assert_eq!((bytes, allocation.address().get() % (2 << 20)), ([1, 0, 0, 0], 0));
+    }
+    let local = memory.address_space(devices[1]).device().info().local_memory.unwrap();
+    let half =
+        |holder| memory.allocate_local(local.size as usize / 2, Heap::Data, &[devices[holder]]);
+    let first = half(1).unwrap();
+    assert!(half(1).is_err() && half(2).is_ok());
+    drop(first);
+    assert!(half(1).is_ok());
 }
 
 #[test]

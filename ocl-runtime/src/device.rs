@@ -7,10 +7,10 @@ use gpu_kmd::DeviceInfo;
 use gpu_mem::{DeviceId, Memory};
 use parking_lot::Mutex;
 
-use crate::Platform;
-use crate::dispatch::{self, Family};
+use crate::dispatch::{self, Blitter, Family};
 use crate::error::Result;
 use crate::transfer::CopyKernels;
+use crate::{EXTENSIONS, Extension, Platform};
 
 const NANOSECONDS_PER_SECOND: u64 = 1_000_000_000;
 /// The two clocks drift apart by parts per million, so a comparison of them ages.
@@ -61,6 +61,7 @@ pub struct Device {
     family: Box<dyn Family>,
     calibration: Mutex<Option<Calibration>>,
     copy_kernels: OnceLock<Option<CopyKernels>>,
+    blitter: Mutex<Option<Blitter>>,
 }
 
 /// One moment on both clocks.
@@ -86,13 +87,15 @@ impl Calibration {
 impl Device {
     pub(crate) fn new(id: DeviceId, gpu: gpu_kmd::Device, memory: Memory) -> Option<Self> {
         let info = gpu.info();
-        let Some(family) = dispatch::family_of(info) else {
+        let Some(family) = dispatch::family_of(info, memory.code_base()) else {
             tracing::warn!(info.name, "a GPU of an unknown family is skipped");
             return None;
         };
         let traits = family.traits();
-        // The host needs memory too.
-        let global_mem_size = (info.system_memory / 5 * 4) & !0xf_ffff;
+        // The host needs memory too, and so do the kernel driver and the display.
+        let local_memory = info.local_memory.filter(|_| family.copy_engine().is_some());
+        let global_mem_size =
+            (local_memory.map_or(info.system_memory, |local| local.size) / 5 * 4) & !0xf_ffff;
         let limits = Limits {
             compute_units: info.topology.eus,
             max_work_group_size: traits.max_group_threads as usize * traits.simd_sizes[0],
@@ -109,7 +112,7 @@ impl Device {
             printf_buffer_size: dispatch::PRINTF_BUFFER_SIZE,
             timer_resolution: (NANOSECONDS_PER_SECOND / info.timestamp_frequency.max(1)).max(1)
                 as usize,
-            host_unified_memory: true,
+            host_unified_memory: info.local_memory.is_none(),
         };
         Some(Self {
             id,
@@ -119,6 +122,7 @@ impl Device {
             family,
             calibration: Mutex::default(),
             copy_kernels: OnceLock::new(),
+            blitter: Mutex::default(),
         })
     }
 
@@ -154,6 +158,28 @@ impl Device {
     pub fn device_and_host_time(&self) -> Result<(u64, u64)> {
         let now = self.calibrate()?.host_time;
         Ok((now, now))
+    }
+
+    /// The extensions that it reports.
+    pub fn extensions(&self) -> impl Iterator<Item = &'static Extension> + use<> {
+        EXTENSIONS.iter().chain(self.family.traits().extensions)
+    }
+
+    /// Whether it has memory of its own, and the means to fill that.
+    pub(crate) fn has_local_memory(&self) -> bool {
+        self.info().local_memory.is_some() && self.family.copy_engine().is_some()
+    }
+
+    /// Lends its blitter, which starts with its first use and anew after an error.
+    pub(crate) fn with_blitter(
+        &'static self,
+        work: impl FnOnce(&mut Blitter) -> Result<()>,
+    ) -> Result<()> {
+        let mut slot = self.blitter.lock();
+        let mut blitter = slot.take().map_or_else(|| Blitter::new(self), Ok)?;
+        work(&mut blitter)?;
+        *slot = Some(blitter);
+        Ok(())
     }
 
     pub(crate) fn id(&self) -> DeviceId {

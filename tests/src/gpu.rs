@@ -41,6 +41,11 @@ pub fn device() -> Device {
     )
 }
 
+/// What `ocloc -device` takes for [`device`].
+pub fn compiler_target() -> String {
+    format!("{:#x}", device().device_id_intel().unwrap())
+}
+
 /// The loader's functions as C has them, for arguments that `opencl3` cannot express.
 pub fn api() -> &'static cl3::OpenClRuntime {
     platform();

@@ -54,10 +54,26 @@ pub fn rerun() -> Command {
     command
 }
 
-/// Like [`rerun`], with Intel's driver on the simulator in place of ours.
+/// Like [`rerun`], through a program that takes a command after its own arguments.
+pub fn rerun_under(program: impl Into<PathBuf>, arguments: &[&str]) -> Command {
+    let mut command = limited(program.into());
+    command.env("OCL_ICD_VENDORS", artifact("libocl_icd.so")).args(arguments).arg("--");
+    command.arg(test_binary()).args(["--exact", "--nocapture", "--include-ignored", &test_name()]);
+    command
+}
+
+/// Like [`rerun`], with Intel's driver in place of ours, on the model that `FERRULE_DEVICES` starts with.
 pub fn rerun_on_intel_driver() -> Command {
+    let devices = env::var("FERRULE_DEVICES").unwrap_or_default();
+    // Debian 12's release of it speaks only to i915.
+    let model = devices.strip_prefix("sim:").and_then(|first| first.split([':', ',']).next());
+    rerun_on_intel_driver_for(model.unwrap_or("tgl"))
+}
+
+/// Like [`rerun_on_intel_driver`], for a `model` such as `dg2`.
+pub fn rerun_on_intel_driver_for(model: &str) -> Command {
     let mut command = limited(artifact("ferrule"));
-    command.env("OCL_ICD_VENDORS", INTEL_ICD).args(["sim", "--device", "tgl", "--"]);
+    command.env("OCL_ICD_VENDORS", INTEL_ICD).args(["sim", "--device", model, "--"]);
     command.arg(test_binary()).args(["--exact", "--nocapture", &test_name()]);
     command
 }

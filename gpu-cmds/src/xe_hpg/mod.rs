@@ -3,9 +3,11 @@
 
 mod blitter;
 mod compute;
+mod tile;
 
 pub use blitter::*;
 pub use compute::*;
+pub use tile::Tile;
 
 use crate::gen12lp::{self, Mocs, SurfaceAlignment, TileMode, opcode};
 use crate::{CommandSet, Layout, Structure};
@@ -14,18 +16,12 @@ use crate::{CommandSet, Layout, Structure};
 pub const MOCS_CACHED: Mocs = Mocs(3 << 1);
 /// The cache policy under which a write goes on to memory.
 pub const MOCS_UNCACHED: Mocs = Mocs(1 << 1);
-/// What Gen12LP's Y-major mode means here. [`tile_4_offset`] describes it.
+/// What Gen12LP's Y-major mode means here: [`Tile::TILE_4`].
 pub const TILE_4: TileMode = TileMode::Y_MAJOR;
+/// What Gen12LP's W-major mode means here: [`Tile::tile_64`].
+pub const TILE_64: TileMode = TileMode::W_MAJOR;
 /// The horizontal alignment of 128 bytes, which linear surfaces must have.
 pub const ALIGN_128_BYTES: SurfaceAlignment = SurfaceAlignment(3);
-
-/// Where byte `x` of row `y` is in a Tile 4 surface. A tile is 32 rows of 128 bytes.
-#[inline]
-pub fn tile_4_offset(x: u64, y: u64, pitch: u64) -> u64 {
-    let column = (x & 0xf) | ((x & 0x30) << 2) | ((x & 0x40) << 3);
-    let row = ((y & 3) << 4) | ((y & 4) << 6) | ((y & 0x18) << 7);
-    y / 32 * 32 * pitch + x / 128 * 4096 + row + column
-}
 
 macro_rules! additions {
     ($($name:ident),*) => {

@@ -21,6 +21,7 @@ pub(super) fn create(node: &Node, space: u32, options: &ContextOptions) -> Resul
     let class = match options.engine {
         Engine::Render => uapi::ENGINE_CLASS_RENDER,
         Engine::Copy => uapi::ENGINE_CLASS_COPY,
+        Engine::Compute => uapi::ENGINE_CLASS_COMPUTE,
     };
     let map = EngineMap { extensions: 0, engine: ClassInstance { class, instance: 0 } };
     let engines = extension(None, uapi::CONTEXT_ENGINES, pointer_to(&map), size_of_val(&map));

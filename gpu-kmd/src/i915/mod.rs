@@ -5,13 +5,29 @@ mod query;
 
 use rustix::io::Errno;
 
-use crate::driver::{Hardware, KernelDriver, Submission};
+use crate::driver::{Backing, Hardware, KernelDriver, Region, Submission};
 use crate::uapi::drm::GemClose;
-use crate::uapi::i915::{self as uapi, GemCreate, GemMmapOffset, GemSetDomain, GemUserptr};
+use crate::uapi::i915::{
+    self as uapi, ClassInstance, Extension, GemCreate, GemCreateExt, GemMmapOffset, GemSetDomain,
+    GemUserptr, RegionsExtension,
+};
 use crate::uapi::{Ioctl, pointer_to};
-use crate::{Access, Binding, ContextOptions, Error, Health, Node, Result};
+use crate::{Access, Binding, ContextOptions, Error, Health, LocalMemory, Node, Result};
 
-pub(crate) struct I915;
+pub(crate) struct I915 {
+    local_memory: Option<LocalMemory>,
+}
+
+impl I915 {
+    pub(crate) fn new(node: &Node) -> Self {
+        Self { local_memory: query::local_memory(node) }
+    }
+
+    /// On a discrete GPU the kernel decides how memory is cached, and has no calls for that.
+    fn is_discrete(&self) -> bool {
+        self.local_memory.is_some()
+    }
+}
 
 impl KernelDriver for I915 {
     fn name(&self) -> &'static str {
@@ -23,9 +39,10 @@ impl KernelDriver for I915 {
         Ok((pci_id as u16, query::parameter(node, uapi::PARAM_REVISION)? as u8))
     }
 
-    fn describe(&self, node: &Node) -> Result<Hardware> {
+    fn describe(&self, node: &Node, threads_per_eu: u32) -> Result<Hardware> {
         Ok(Hardware {
-            topology: query::topology(node)?,
+            topology: query::topology(node, threads_per_eu)?,
+            local_memory: self.local_memory,
             timestamp_frequency: query::parameter(node, uapi::PARAM_CS_TIMESTAMP_FREQUENCY)?.into(),
             address_space_size: query::address_space_size(node)?,
         })
@@ -37,12 +54,26 @@ impl KernelDriver for I915 {
         Ok(node.call_plain(uapi::RegRead { offset, val: 0 })?.val)
     }
 
-    fn create_buffer(&self, node: &Node, size: u64) -> Result<u32> {
-        Ok(node.call_plain(GemCreate { size, ..GemCreate::default() })?.handle)
+    fn create_buffer(&self, node: &Node, size: u64, region: Region) -> Result<u32> {
+        if region == Region::System {
+            return Ok(node.call_plain(GemCreate { size, ..GemCreate::default() })?.handle);
+        }
+        let local = ClassInstance { class: uapi::MEMORY_CLASS_DEVICE, instance: 0 };
+        let regions = RegionsExtension {
+            base: Extension { name: uapi::EXTENSION_MEMORY_REGIONS, ..Extension::default() },
+            pad: 0,
+            num_regions: 1,
+            regions: pointer_to(&local),
+        };
+        let mut create =
+            GemCreateExt { size, extensions: pointer_to(&regions), ..Default::default() };
+        // SAFETY: the extension and its one region outlive the call.
+        unsafe { node.call(&mut create) }.map(|()| create.handle)
     }
 
-    fn import(&self, node: &Node, host: *mut u8, size: u64, access: Access) -> Result<u32> {
-        let flags = if access == Access::ReadOnly { uapi::USERPTR_READ_ONLY } else { 0 };
+    fn import(&self, node: &Node, host: *mut u8, size: u64, access: Access) -> Result<Backing> {
+        let flags = if access == Access::ReadOnly { uapi::USERPTR_READ_ONLY } else { 0 }
+            | if self.is_discrete() { uapi::USERPTR_PROBE } else { 0 };
         let mut userptr =
             GemUserptr { user_ptr: pointer_to(host), user_size: size, flags, handle: 0 };
         // SAFETY: the kernel only notes the range, for which the importer vouches.
@@ -52,17 +83,21 @@ impl KernelDriver for I915 {
             Err(errno) => return Err(Error::from_errno(GemUserptr::NAME, errno)),
         }
         let handle = userptr.handle;
+        if self.is_discrete() {
+            return Ok(Backing::Object(handle));
+        }
         // Pins the pages once. Otherwise a bad range would fail a whole submission later.
         let validate = GemSetDomain { handle, read_domains: uapi::DOMAIN_CPU, write_domain: 0 };
         if let Err(error) = node.call_plain(validate) {
             node.call_plain(GemClose { handle, pad: 0 })?;
             return Err(error);
         }
-        Ok(handle)
+        Ok(Backing::Object(handle))
     }
 
     fn map_offset(&self, node: &Node, handle: u32) -> Result<u64> {
-        let mut map = GemMmapOffset { handle, flags: uapi::MMAP_WB, ..GemMmapOffset::default() };
+        let flags = if self.is_discrete() { uapi::MMAP_FIXED } else { uapi::MMAP_WB };
+        let mut map = GemMmapOffset { handle, flags, ..GemMmapOffset::default() };
         // SAFETY: there are no extensions, and so no pointers.
         unsafe { node.call(&mut map) }.map(|()| map.offset)
     }
@@ -79,7 +114,7 @@ impl KernelDriver for I915 {
     }
 
     /// i915 binds a buffer when a submission lists it.
-    fn bind(&self, _: &Node, _: u32, _: Binding) -> Result<()> {
+    fn bind(&self, _: &Node, _: u32, _: Binding, _: Backing) -> Result<()> {
         Ok(())
     }
 

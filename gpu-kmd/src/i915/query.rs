@@ -1,16 +1,16 @@
 //! Asks i915 about its GPU.
 
-use std::io;
-
 use rustix::io::Errno;
 use zerocopy::FromBytes;
 
-use crate::uapi::i915::{self as uapi, ContextGetParam, GetParam, Query, QueryItem, TopologyInfo};
+use crate::uapi::i915::{
+    self as uapi, ContextGetParam, GetParam, MemoryRegionInfo, Query, QueryItem, TopologyInfo,
+};
 use crate::uapi::{Ioctl, pointer_to};
-use crate::{Error, Node, Result, Topology};
+use crate::{Error, LocalMemory, Node, Result, Topology};
 
-/// i915 does not tell it, and it is the same for all of Gen12LP.
-const THREADS_PER_EU: u32 = 7;
+/// A count and three reserved dwords.
+const LIST_HEADER: usize = 16;
 
 pub(super) fn parameter(node: &Node, param: i32) -> Result<u32> {
     let mut value = 0_u32;
@@ -25,11 +25,22 @@ pub(super) fn address_space_size(node: &Node) -> Result<u64> {
     unsafe { node.call(&mut size) }.map(|()| size.value)
 }
 
-pub(super) fn topology(node: &Node) -> Result<Topology> {
-    parse_topology(&query(node, uapi::QUERY_TOPOLOGY_INFO)?).ok_or_else(|| Error::Unexpected {
-        call: Query::NAME,
-        source: io::Error::new(io::ErrorKind::InvalidData, "the topology has no execution units"),
-    })
+pub(super) fn topology(node: &Node, threads_per_eu: u32) -> Result<Topology> {
+    parse_topology(&query(node, uapi::QUERY_TOPOLOGY_INFO)?, threads_per_eu)
+        .ok_or_else(|| Error::malformed(Query::NAME, "the topology has no execution units"))
+}
+
+/// A kernel that is too old for the query has no discrete GPUs.
+pub(super) fn local_memory(node: &Node) -> Option<LocalMemory> {
+    let reply = query(node, uapi::QUERY_MEMORY_REGIONS).ok()?;
+    let mut regions = reply
+        .get(LIST_HEADER..)?
+        .chunks(size_of::<MemoryRegionInfo>())
+        .flat_map(MemoryRegionInfo::read_from_bytes);
+    let local = regions.find(|info| info.region.class == uapi::MEMORY_CLASS_DEVICE)?;
+    // One that leaves the visible size at zero supports only a whole BAR.
+    let visible = Some(local.probed_cpu_visible_size).filter(|size| *size > 0);
+    Some(LocalMemory { size: local.probed_size, visible: visible.unwrap_or(local.probed_size) })
 }
 
 fn query(node: &Node, query_id: u64) -> Result<Vec<u8>> {
@@ -48,7 +59,7 @@ fn query(node: &Node, query_id: u64) -> Result<Vec<u8>> {
 }
 
 /// After the header come a mask of slices, one of subslices per slice and one of EUs per subslice.
-fn parse_topology(reply: &[u8]) -> Option<Topology> {
+fn parse_topology(reply: &[u8], threads_per_eu: u32) -> Option<Topology> {
     let (info, masks) = TopologyInfo::read_from_prefix(reply).ok()?;
     let (slices, subslices) = (usize::from(info.max_slices), usize::from(info.max_subslices));
     let count = |offset: u16, size: usize| -> Option<u32> {
@@ -60,7 +71,7 @@ fn parse_topology(reply: &[u8]) -> Option<Topology> {
         eus: count(info.eu_offset, slices * subslices * usize::from(info.eu_stride))?,
         max_subslices: (slices * subslices) as u32,
         max_eus_per_subslice: info.max_eus_per_subslice.into(),
-        threads_per_eu: THREADS_PER_EU,
+        threads_per_eu,
     };
     (topology.eus > 0 && topology.subslices > 0).then_some(topology)
 }

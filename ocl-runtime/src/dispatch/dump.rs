@@ -4,26 +4,24 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, fs, process};
 
+use gpu_cmds::{State, list_batch};
 use gpu_mem::{GpuAddress, Residency};
-
-use crate::Device;
-
-/// Lists one queue's batches in their order, since state lasts from each to the next.
-pub(crate) type Lister = Box<dyn FnMut(GpuAddress, &Residency) -> String + Send + Sync>;
+use zerocopy::IntoBytes;
 
 pub(crate) struct Dump {
     folder: PathBuf,
     queue: u64,
-    lister: Lister,
+    /// It lasts from each of the queue's batches to the next.
+    state: Box<State>,
 }
 
 impl Dump {
     /// A new queue's dump, if the user asks for one.
-    pub(crate) fn requested(device: &Device) -> Option<Self> {
+    pub(crate) fn requested() -> Option<Self> {
         static QUEUES: AtomicU64 = AtomicU64::new(1);
         let folder = env::var_os("FERRULE_DUMP").filter(|folder| !folder.is_empty())?.into();
         let queue = QUEUES.fetch_add(1, Ordering::Relaxed);
-        Some(Self { folder, queue, lister: device.family().lister() })
+        Some(Self { folder, queue, state: Box::default() })
     }
 
     #[cold]
@@ -32,7 +30,12 @@ impl Dump {
         let number = SUBMISSIONS.fetch_add(1, Ordering::Relaxed);
         let path =
             self.folder.join(format!("{}-{number:06}-queue{}.txt", process::id(), self.queue));
-        let listing = (self.lister)(start, residency);
+        let read = |address, dwords: &mut [u32]| {
+            residency.read(GpuAddress::new(address), dwords.as_mut_bytes())
+        };
+        let mut listing = String::new();
+        // A string takes any text.
+        let _ = list_batch(&mut listing, start.get(), &mut self.state, &read);
         if let Err(error) =
             fs::create_dir_all(&self.folder).and_then(|()| fs::write(&path, listing))
         {

@@ -7,7 +7,10 @@ use gpu_mem::{Allocation, GpuAddress, Heap};
 use zerocopy::{Immutable, IntoBytes};
 
 use super::segment::Room;
-use super::{Family, FrontEnd, Launch, Scratch, Segment, Signal, Surface, Tables, local_ids};
+use super::{
+    Family, FrontEnd, Launch, Modes, Scratch, Segment, Signal, Surface, Tables, ThreadData,
+    local_ids,
+};
 use crate::error::{Error, Result};
 use crate::{Context, Device, KernelCode, SamplerDesc};
 
@@ -128,21 +131,29 @@ impl Encoder {
     /// Gives `launch` the front end, the private memory and the printf buffer that it needs.
     #[inline]
     pub(crate) fn provide_for(&mut self, launch: &mut Launch) -> Result<()> {
-        let unfused = launch.entry.kernel().flags.contains(KernelFlags::NO_EU_FUSION);
-        self.is_set_up &= std::mem::replace(&mut self.front_end.unfused, unfused) == unfused;
+        let modes = Modes::of(launch.entry.kernel());
+        self.is_set_up &= std::mem::replace(&mut self.front_end.modes, modes) == modes;
         if launch.entry.borrows_memory { self.lend(launch) } else { Ok(()) }
     }
 
     fn lend(&mut self, launch: &mut Launch) -> Result<()> {
         let entry = launch.entry.clone();
         let (kernel, device) = (entry.kernel(), self.device);
-        if kernel.scratch_size[0] > 0 {
-            let per_thread = kernel.scratch_size[0].next_power_of_two().max(MIN_SCRATCH);
-            if self.front_end.scratch.as_ref().is_none_or(|scratch| scratch.per_thread < per_thread)
-            {
-                let size = per_thread as usize * device.info().topology.scratch_slots() as usize;
-                self.front_end.scratch =
-                    Some(Scratch { allocation: allocate(device, size)?, per_thread });
+        if let [first, second] = kernel.scratch_size
+            && first | second > 0
+        {
+            let (known, known_spaces) = self
+                .front_end
+                .scratch
+                .as_ref()
+                .map_or((0, 0), |scratch| (scratch.per_thread, scratch.spaces));
+            let per_thread = first.max(second).next_power_of_two().max(MIN_SCRATCH).max(known);
+            let spaces = known_spaces.max(1 + usize::from(second > 0));
+            if (per_thread, spaces) != (known, known_spaces) {
+                let size =
+                    spaces * per_thread as usize * device.info().topology.scratch_slots() as usize;
+                let allocation = allocate_for_gpu(device, size)?;
+                self.front_end.scratch = Some(Scratch { allocation, per_thread, spaces });
                 self.is_set_up = false;
             }
             launch.uses.extend(
@@ -154,7 +165,7 @@ impl Encoder {
                 match self.private.take().filter(|private| private.size() >= launch.private_size())
                 {
                     Some(private) => private,
-                    None => allocate(device, launch.private_size())?,
+                    None => allocate_for_gpu(device, launch.private_size())?,
                 };
             launch.point_at(pointer, &private);
             launch.uses.push(self.private.insert(private).clone());
@@ -163,7 +174,12 @@ impl Encoder {
             let PrintfBuffer(buffer) = match &mut self.printf {
                 Some(buffer) => buffer,
                 empty => {
-                    let buffer = allocate(device, PRINTF_BUFFER_SIZE)?;
+                    let buffer = Arc::new(
+                        device
+                            .memory()
+                            .allocate(PRINTF_BUFFER_SIZE, Heap::Data)
+                            .map_err(|_| Error::OutOfResources)?,
+                    );
                     buffer.write(0, &PrintfBuffer::HEADER.to_le_bytes());
                     empty.insert(PrintfBuffer(buffer))
                 }
@@ -220,11 +236,20 @@ impl Encoder {
                 );
                 launch.write_values(region.local);
             }
+            let mut prefix = None;
             if launch.entry.borrows_memory {
-                self.pass_implicit_args(launch, region.local);
+                prefix =
+                    self.pass_implicit_args(launch, region.local, (!is_whole).then_some(&edge_ids));
             }
-            let ids: &[u8] = if is_whole { &launch.local_ids } else { &edge_ids };
-            self.family.walk(&mut self.segment, launch, &region, ids, tables);
+            let local_ids: &[u8] = if is_whole { &launch.local_ids } else { &edge_ids };
+            let prefix = prefix.as_ref().map_or(&[][..], IntoBytes::as_bytes);
+            self.family.walk(
+                &mut self.segment,
+                launch,
+                &region,
+                ThreadData { prefix, local_ids },
+                tables,
+            );
         }
         if !edge_ids.is_empty() {
             launch.write_values(grid.local);
@@ -246,10 +271,21 @@ impl Encoder {
         *last.tables.insert(self.family.tables(&mut self.segment, launch))
     }
 
-    fn pass_implicit_args(&mut self, launch: &mut Launch, local_size: [u32; 3]) {
-        let Some(&pointer) = launch.entry.kernel().payload.buffer(ImplicitBuffer::ImplicitArgs)
-        else {
-            return;
+    /// Returns the structure if the kernel expects it in front of its payload.
+    fn pass_implicit_args(
+        &mut self,
+        launch: &mut Launch,
+        local_size: [u32; 3],
+        edge_ids: Option<&[u8]>,
+    ) -> Option<ImplicitArgs> {
+        let pointer = launch.entry.kernel().payload.buffer(ImplicitBuffer::ImplicitArgs).copied();
+        let local_id_table = match pointer {
+            Some(_) => 0,
+            None if launch.entry.kernel().flags.contains(KernelFlags::IMPLICIT_ARGS_PREFIX) => {
+                let offset = self.segment.push_data(edge_ids.unwrap_or(&launch.local_ids));
+                (self.segment.address() + offset as u64).canonical()
+            }
+            None => return None,
         };
         let printf = self.printf.as_ref().filter(|_| launch.entry.prints());
         let grid = &launch.grid;
@@ -262,19 +298,21 @@ impl Encoder {
             global_size: grid.global.map(u64::from),
             printf_buffer: printf.map_or(0, |buffer| buffer.0.address().canonical()),
             global_offset: grid.offset.map(u64::from),
-            local_id_table: 0,
+            local_id_table,
             group_count: grid.groups(),
             reserved: 0,
         };
+        let Some(pointer) = pointer else { return Some(args) };
         let offset = self.segment.push_data(args.as_bytes());
         launch.write(pointer.address, (self.segment.address() + offset as u64).canonical());
+        None
     }
 
     /// Runs recorded commands, which set the pipeline up for themselves and end with a barrier.
     #[inline]
     pub(crate) fn call(&mut self, address: GpuAddress) {
         self.settle();
-        self.family.call(&mut self.segment, address);
+        self.segment.call(address);
         (self.is_set_up, self.has_written) = (false, true);
     }
 
@@ -296,7 +334,7 @@ impl Encoder {
     #[inline]
     pub(crate) fn end(&mut self) {
         self.settle();
-        self.family.end(&mut self.segment);
+        self.segment.end();
     }
 
     /// Has the next launch assume that other commands, which may have written anything, ran before it.
@@ -305,10 +343,17 @@ impl Encoder {
     }
 }
 
-fn allocate(device: &Device, size: usize) -> Result<Arc<Allocation>> {
+/// Memory that the host never looks at.
+fn allocate_for_gpu(device: &Device, size: usize) -> Result<Arc<Allocation>> {
     if size as u64 > device.limits().max_alloc_size {
         tracing::error!(size, "a kernel needs more private memory than the device has");
         return Err(Error::OutOfResources);
     }
-    Ok(Arc::new(device.memory().allocate(size, Heap::Data).map_err(|_| Error::OutOfResources)?))
+    let holder = [device.id()];
+    let local = device
+        .has_local_memory()
+        .then(|| device.memory().allocate_local(size, Heap::Data, &holder));
+    let allocation =
+        local.and_then(Result::ok).map_or_else(|| device.memory().allocate(size, Heap::Data), Ok);
+    Ok(Arc::new(allocation.map_err(|_| Error::OutOfResources)?))
 }

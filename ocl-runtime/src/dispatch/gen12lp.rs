@@ -2,37 +2,39 @@
 
 use gpu_cmds::gen12lp::{
     ForceNonCoherent, GpgpuWalker, InterfaceDescriptor, MediaInterfaceDescriptorLoad,
-    MediaStateFlush, MediaVfeState, MiBatchBufferEnd, MiBatchBufferStart, MiLoadRegisterImm,
-    MiNoop, Mocs, PipeControl, Pipeline, PipelineSelect, PostSync, SimdSize, SlmSize,
-    StateBaseAddress, StateComputeMode, SurfaceState, registers,
+    MediaStateFlush, MediaVfeState, MiLoadRegisterImm, Mocs, PipeControl, Pipeline, PipelineSelect,
+    PostSync, SimdSize, SlmSize, StateBaseAddress, StateComputeMode, SurfaceState, registers,
 };
-use gpu_cmds::{State, list_batch};
 use gpu_kmd::{DeviceInfo, PAGE_SIZE, Platform};
-use gpu_mem::{GpuAddress, Heap};
+use gpu_mem::GpuAddress;
 use zerocopy::IntoBytes;
 
 use super::{
-    Family, FrontEnd, Launch, Lister, Scratch, Segment, Signal, Surface, Tables, Traits,
-    gen12lp_images,
+    Family, FrontEnd, Launch, Segment, Signal, Surface, Tables, ThreadData, Traits, gen12lp_images,
 };
 use crate::kernel::Region;
 
 const REGISTER: usize = 32;
-const SURFACE_STATE: usize = 4 * SurfaceState::LENGTH;
-const PAGES_IN_4_GIB: u32 = 0xf_ffff;
+pub(super) const SURFACE_STATE: usize = 4 * SurfaceState::LENGTH;
+pub(super) const PAGES_IN_4_GIB: u32 = 0xf_ffff;
 /// A scratch pointer of zero means none, so the space starts this far above its base.
 const SCRATCH_OFFSET: u64 = PAGE_SIZE;
-const MAX_BINDING_TABLE_PREFETCH: u32 = 31;
+pub(super) const MAX_BINDING_TABLE_PREFETCH: u32 = 31;
+
+/// DG1 has a table of cache policies of its own.
+const DG1_CACHED: Mocs = Mocs(5 << 1);
 
 pub(super) struct Gen12Lp {
     traits: Traits,
+    code_base: GpuAddress,
     max_threads: u32,
+    mocs: Mocs,
     /// Tiger Lake A0 needs a stall before each post-sync write and each change of pipeline.
     needs_extra_stalls: bool,
 }
 
 impl Gen12Lp {
-    pub(super) fn new(info: &DeviceInfo) -> Self {
+    pub(super) fn new(info: &DeviceInfo, code_base: GpuAddress) -> Self {
         let topology = info.topology;
         // A group runs on one subslice, and the walker counts its threads in six bits.
         let subslice_threads = topology.eus / topology.subslices.max(1) * topology.threads_per_eu;
@@ -45,11 +47,16 @@ impl Gen12Lp {
             max_scratch_size: 2 << 20,
             max_surface_size: (4 << 30) - (8 << 10),
             usual_clock_mhz: 1300,
+            engine: gpu_kmd::Engine::Render,
+            extensions: &[],
+            level_alignment: None,
         };
         let needs_extra_stalls = info.platform == Platform::TigerLake && info.revision == 0;
         Self {
             traits,
+            code_base,
             max_threads: topology.eus.max(1) * topology.threads_per_eu.next_power_of_two(),
+            mocs: if info.platform == Platform::Dg1 { DG1_CACHED } else { Mocs::CACHED },
             needs_extra_stalls,
         }
     }
@@ -69,7 +76,7 @@ impl Gen12Lp {
             stack_size: size,
             scratch_offset: scratch.map_or(0, |_| SCRATCH_OFFSET),
             max_threads_minus_1: self.max_threads - 1,
-            disable_eu_fusion: front_end.unfused,
+            disable_eu_fusion: front_end.modes.unfused,
             urb_entries: 1,
             urb_entry_allocation_size: 1024,
             ..MediaVfeState::default()
@@ -77,7 +84,7 @@ impl Gen12Lp {
     }
 }
 
-fn stall() -> PipeControl {
+pub(super) fn stall() -> PipeControl {
     PipeControl { command_streamer_stall: true, ..PipeControl::default() }
 }
 
@@ -85,51 +92,100 @@ fn flush() -> PipeControl {
     PipeControl { hdc_pipeline_flush: true, dc_flush: true, ..stall() }
 }
 
-fn invalidate_data() -> PipeControl {
+pub(super) fn invalidate_data() -> PipeControl {
     PipeControl { texture_cache_invalidate: true, constant_cache_invalidate: true, ..stall() }
 }
 
-fn bases(segment: GpuAddress, scratch: Option<&Scratch>) -> StateBaseAddress {
+/// Makes `segment` the heap of all state.
+pub(super) fn bases(
+    segment: GpuAddress,
+    general_state_base: u64,
+    code_base: GpuAddress,
+    mocs: Mocs,
+) -> StateBaseAddress {
     let segment_pages = (Segment::SIZE as u64 / PAGE_SIZE) as u32;
     StateBaseAddress {
         modify_general_state_base: true,
-        general_state_mocs: Mocs::CACHED,
-        general_state_base: scratch
-            .map_or(0, |scratch| scratch.allocation.address().get() - SCRATCH_OFFSET),
+        general_state_mocs: mocs,
+        general_state_base,
         modify_general_state_pages: true,
         general_state_pages: PAGES_IN_4_GIB,
-        stateless_mocs: Mocs::CACHED,
+        stateless_mocs: mocs,
         modify_surface_state_base: true,
-        surface_state_mocs: Mocs::CACHED,
+        surface_state_mocs: mocs,
         surface_state_base: segment.get(),
         modify_dynamic_state_base: true,
-        dynamic_state_mocs: Mocs::CACHED,
+        dynamic_state_mocs: mocs,
         dynamic_state_base: segment.get(),
         modify_dynamic_state_pages: true,
         dynamic_state_pages: segment_pages,
         modify_indirect_object_base: true,
-        indirect_object_mocs: Mocs::CACHED,
+        indirect_object_mocs: mocs,
         indirect_object_base: segment.get(),
         modify_indirect_object_pages: true,
         indirect_object_pages: segment_pages,
         modify_instruction_base: true,
-        instruction_mocs: Mocs::CACHED,
-        instruction_base: Heap::Code.base().get(),
+        instruction_mocs: mocs,
+        instruction_base: code_base.get(),
         modify_instruction_pages: true,
         instruction_pages: PAGES_IN_4_GIB,
         ..StateBaseAddress::default()
     }
 }
 
-#[inline]
-fn surface_state(surface: &Surface) -> [u32; SurfaceState::LENGTH] {
-    match *surface {
-        Surface::Null => SurfaceState::raw_buffer(0, 0, Mocs::CACHED).encode(),
-        Surface::Image(ref image) => gen12lp_images::surface_state(image).encode(),
-        Surface::Buffer { address, size } => {
-            SurfaceState::raw_buffer(address.canonical(), size as u64, Mocs::CACHED).encode()
-        }
+pub(super) fn invalidate_state() -> PipeControl {
+    PipeControl {
+        state_cache_invalidate: true,
+        instruction_cache_invalidate: true,
+        ..invalidate_data()
     }
+}
+
+/// Preempting inside a thread would take a system routine to save it.
+pub(super) fn preempt_between_groups() -> MiLoadRegisterImm {
+    MiLoadRegisterImm {
+        register: registers::PREEMPTION_CONTROL,
+        value: registers::PREEMPT_BETWEEN_GROUPS,
+        remap: true,
+        ..MiLoadRegisterImm::default()
+    }
+}
+
+/// The threads in each of a region's groups, and the lanes of the last one.
+#[inline]
+pub(super) fn threads_of(region: &Region, simd_size: u32) -> (u32, u32) {
+    // SIMD widths are powers of two.
+    let last_item = region.items() - 1;
+    let last_lane = last_item & (simd_size - 1);
+    let mask = if last_lane == simd_size - 1 { u32::MAX } else { u32::MAX >> (31 - last_lane) };
+    ((last_item >> simd_size.trailing_zeros()) + 1, mask)
+}
+
+/// Writes a launch's tables, with each surface state as `finish` leaves it.
+#[inline]
+pub(super) fn tables(
+    segment: &mut Segment,
+    launch: &Launch,
+    finish: impl Fn(SurfaceState) -> SurfaceState,
+) -> Tables {
+    let count = launch.surfaces.len();
+    let states = segment.take_surfaces(count * (SURFACE_STATE + 4));
+    let table = states + count * SURFACE_STATE;
+    for (index, surface) in launch.surfaces.iter().enumerate() {
+        let encoded = match *surface {
+            Surface::Null => finish(SurfaceState::raw_buffer(0, 0, Mocs::CACHED)).encode(),
+            Surface::Image(ref image) => finish(gen12lp_images::surface_state(image)).encode(),
+            Surface::Buffer { address, size } => {
+                finish(SurfaceState::raw_buffer(address.canonical(), size as u64, Mocs::CACHED))
+                    .encode()
+            }
+        };
+        let state = states + index * SURFACE_STATE;
+        segment.write(state, encoded.as_bytes());
+        segment.write(table + 4 * index, &(state as u32).to_le_bytes());
+    }
+    let samplers = gen12lp_images::sampler_table(segment, &launch.samplers);
+    Tables { surfaces: if count == 0 { 0 } else { table as u32 }, samplers }
 }
 
 impl Family for Gen12Lp {
@@ -147,37 +203,25 @@ impl Family for Gen12Lp {
             ..Default::default()
         };
         segment.command(mode.encode());
-        segment.command(bases(segment.address(), front_end.scratch.as_ref()).encode());
+        let scratch = front_end.scratch.as_ref().map(|scratch| scratch.allocation.address());
+        let general_state_base = scratch.map_or(0, |address| address.get() - SCRATCH_OFFSET);
+        segment.command(
+            bases(segment.address(), general_state_base, self.code_base, self.mocs).encode(),
+        );
         self.select(segment, Pipeline::GPGPU);
         // State that was cached under the old bases is stale, and the front end must be idle to change.
         self.invalidate_state(segment);
         segment.command(self.front_end(front_end).encode());
-        // Preempting inside a thread would take a system routine to save it.
-        let preemption = MiLoadRegisterImm {
-            register: registers::PREEMPTION_CONTROL,
-            value: registers::PREEMPT_BETWEEN_GROUPS,
-            remap: true,
-            ..MiLoadRegisterImm::default()
-        };
-        segment.command(preemption.encode());
+        segment.command(preempt_between_groups().encode());
     }
 
     fn invalidate_state(&self, segment: &mut Segment) {
-        let all = PipeControl {
-            state_cache_invalidate: true,
-            instruction_cache_invalidate: true,
-            ..invalidate_data()
-        };
-        segment.command(all.encode());
+        segment.command(invalidate_state().encode());
     }
 
     fn barrier(&self, segment: &mut Segment, signal: Signal) {
-        let (post_sync, address, immediate) = match signal {
-            Signal::Nothing => return segment.command(flush().encode()),
-            Signal::Value(address, value) => (PostSync::WRITE_IMMEDIATE, address.get(), value),
-            Signal::Timestamp(address) => (PostSync::WRITE_TIMESTAMP, address.get(), 0),
-        };
-        if self.needs_extra_stalls {
+        let (post_sync, address, immediate) = signal.as_post_sync();
+        if self.needs_extra_stalls && post_sync != PostSync::NONE {
             segment.command(stall().encode());
         }
         segment.command(PipeControl { post_sync, address, immediate, ..flush() }.encode());
@@ -188,16 +232,7 @@ impl Family for Gen12Lp {
     }
 
     fn tables(&self, segment: &mut Segment, launch: &Launch) -> Tables {
-        let count = launch.surfaces.len();
-        let states = segment.take_surfaces(count * (SURFACE_STATE + 4));
-        let table = states + count * SURFACE_STATE;
-        for (index, surface) in launch.surfaces.iter().enumerate() {
-            let state = states + index * SURFACE_STATE;
-            segment.write(state, surface_state(surface).as_bytes());
-            segment.write(table + 4 * index, &(state as u32).to_le_bytes());
-        }
-        let samplers = gen12lp_images::sampler_table(segment, &launch.samplers);
-        Tables { surfaces: if count == 0 { 0 } else { table as u32 }, samplers }
+        tables(segment, launch, |state| SurfaceState { mocs: self.mocs, ..state })
     }
 
     fn walk(
@@ -205,20 +240,17 @@ impl Family for Gen12Lp {
         segment: &mut Segment,
         launch: &Launch,
         region: &Region,
-        local_ids: &[u8],
+        ThreadData { local_ids, .. }: ThreadData<'_>,
         tables: Tables,
     ) {
         let (entry, kernel) = (&launch.entry, launch.entry.kernel());
-        // SIMD widths are powers of two.
-        let last_item = region.items() - 1;
-        let threads = (last_item >> kernel.simd_size.trailing_zeros()) + 1;
-        let last_lane = last_item & (kernel.simd_size - 1);
+        let (threads, right_execution_mask) = threads_of(region, kernel.simd_size);
 
         let length = (launch.payload.len() + local_ids.len()).next_multiple_of(64);
         let data = segment.push_payload(&launch.payload, local_ids);
 
         let descriptor = InterfaceDescriptor {
-            kernel_offset: entry.code.entry().get() - Heap::Code.base().get(),
+            kernel_offset: entry.offset().into(),
             retain_denormals: true,
             thread_preemption_disable: true,
             sampler_state_offset: tables.samplers,
@@ -247,11 +279,7 @@ impl Family for Gen12Lp {
             end_x,
             end_y,
             end_z,
-            right_execution_mask: if last_lane == kernel.simd_size - 1 {
-                u32::MAX
-            } else {
-                u32::MAX >> (31 - last_lane)
-            },
+            right_execution_mask,
             bottom_execution_mask: u32::MAX,
             ..GpgpuWalker::default()
         };
@@ -262,33 +290,5 @@ impl Family for Gen12Lp {
         );
         segment.command(walker.encode());
         segment.command(MediaStateFlush::default().encode());
-    }
-
-    fn call(&self, segment: &mut Segment, address: GpuAddress) {
-        let call = MiBatchBufferStart {
-            ppgtt: true,
-            second_level: true,
-            address: address.get(),
-            ..Default::default()
-        };
-        segment.command(call.encode());
-    }
-
-    fn lister(&self) -> Lister {
-        let mut state = State::default();
-        Box::new(move |start, residency| {
-            let read = |address, dwords: &mut [u32]| {
-                residency.read(GpuAddress::new(address), dwords.as_mut_bytes())
-            };
-            let mut text = String::new();
-            list_batch(&mut text, start.get(), &mut state, &read).map(|()| text).unwrap_or_default()
-        })
-    }
-
-    fn end(&self, segment: &mut Segment) {
-        segment.command(MiBatchBufferEnd::default().encode());
-        if !segment.next_command().get().is_multiple_of(8) {
-            segment.command(MiNoop::default().encode());
-        }
     }
 }

@@ -1,10 +1,22 @@
 //! The per-thread part of a payload: the local id of each lane.
 
-use gpu_binfmt::Kernel;
+use gpu_binfmt::{Kernel, KernelFlags, LocalIds};
+
+/// Functions that find the ids through their implicit arguments expect all three dimensions.
+fn layout(kernel: &Kernel<'_>) -> LocalIds {
+    match kernel.payload.local_ids {
+        LocalIds { channels: 0, .. }
+            if kernel.flags.contains(KernelFlags::IMPLICIT_ARGS_PREFIX) =>
+        {
+            LocalIds { channels: 3, stride: 2 * kernel.simd_size.max(16) }
+        }
+        own => own,
+    }
+}
 
 /// The bytes that each hardware thread of `kernel` starts with.
 pub(super) fn size_per_thread(kernel: &Kernel<'_>, register_size: usize) -> usize {
-    let ids = kernel.payload.local_ids;
+    let ids = layout(kernel);
     (usize::from(ids.channels) * ids.stride as usize).max(1).next_multiple_of(register_size)
 }
 
@@ -15,7 +27,7 @@ pub(super) fn generate(
     size_per_thread: usize,
     local: [u32; 3],
 ) {
-    let (layout, lanes) = (kernel.payload.local_ids, kernel.simd_size as usize);
+    let (layout, lanes) = (layout(kernel), kernel.simd_size as usize);
     let items = local.iter().product::<u32>() as usize;
     table.clear();
     table.resize(items.div_ceil(lanes) * size_per_thread, 0);

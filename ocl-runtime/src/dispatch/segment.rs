@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use gpu_cmds::gen12lp::{MiBatchBufferEnd, MiBatchBufferStart, MiNoop};
 use gpu_mem::{Allocation, GpuAddress, Heap};
 use zerocopy::IntoBytes;
 
@@ -71,6 +72,31 @@ impl Segment {
     pub(crate) fn command<const N: usize>(&mut self, dwords: [u32; N]) {
         self.allocation.write(self.commands, dwords.as_bytes());
         self.commands += 4 * N;
+    }
+
+    /// Runs the commands at `address`, and comes back.
+    #[inline]
+    pub(super) fn call(&mut self, address: GpuAddress) {
+        let address = address.get();
+        self.command(
+            MiBatchBufferStart { ppgtt: true, second_level: true, address, ..Default::default() }
+                .encode(),
+        );
+    }
+
+    /// Ends a batch or returns from a call, so that the next one may start right behind.
+    #[inline]
+    pub(super) fn end(&mut self) {
+        self.command(MiBatchBufferEnd::default().encode());
+        if !self.commands.is_multiple_of(8) {
+            self.command(MiNoop::default().encode());
+        }
+    }
+
+    /// Has new commands overwrite the old ones, and returns where both start.
+    pub(super) fn forget_commands(&mut self) -> GpuAddress {
+        self.commands = SURFACES_END;
+        self.next_command()
     }
 
     /// Takes `size` bytes of the surface area, and returns their offset.

@@ -1,9 +1,10 @@
 //! Where an image's pixels lie in memory.
 
 use super::{ImageDesc, ImageType};
+use crate::Context;
 use crate::error::{Error, Result, require};
 
-/// The GPU starts slices and mip levels at multiples of this many pixels and rows.
+/// Gen12LP starts slices and mip levels at multiples of this many pixels and rows.
 pub(crate) const LEVEL_ALIGNMENT: usize = 4;
 /// The same for the layers and levels of one-dimensional images.
 const LEVEL_ALIGNMENT_1D: usize = 64;
@@ -84,31 +85,45 @@ impl ImageDesc {
         Ok(Pixels { origin, extent, level })
     }
 
-    fn padded(&self, level: u32) -> [usize; 2] {
-        let [width, height, _] = self.extent(level);
-        match self.ty.dimensions() {
-            1 => [width.next_multiple_of(LEVEL_ALIGNMENT_1D), 1],
-            _ => [width, height].map(|size| size.next_multiple_of(LEVEL_ALIGNMENT)),
+    /// The columns at multiples of which the context's GPUs look for mip levels.
+    pub(super) fn column_alignment(&self, pixel_size: usize, context: &Context) -> Result<usize> {
+        let usual = if self.ty.dimensions() == 1 { LEVEL_ALIGNMENT_1D } else { LEVEL_ALIGNMENT };
+        let mut each = context.devices().iter().map(|device| {
+            device.family().traits().level_alignment.map_or(usual, |bytes| bytes / pixel_size)
+        });
+        let widest = each.clone().max().unwrap_or(usual);
+        if self.levels() > 1 && each.any(|alignment| alignment != widest) {
+            tracing::error!("the GPUs of this context lay mip levels out differently");
+            return Err(Error::InvalidOperation);
         }
+        Ok(widest)
+    }
+
+    fn padded(&self, level: u32, alignment: usize) -> [usize; 2] {
+        let [width, height, _] = self.extent(level);
+        let rows =
+            if self.ty.dimensions() == 1 { 1 } else { height.next_multiple_of(LEVEL_ALIGNMENT) };
+        [width.next_multiple_of(alignment), rows]
     }
 
     /// The column and row at which the GPU looks for a level in each slice. 1D levels follow each
     /// other. Otherwise level 1 is below level 0, and the rest are in a column to its right.
-    pub(super) fn level_origin(&self, level: u32) -> [usize; 2] {
-        let sum =
-            |levels: std::ops::Range<u32>, axis: usize| levels.map(|l| self.padded(l)[axis]).sum();
+    pub(super) fn level_origin(&self, level: u32, alignment: usize) -> [usize; 2] {
+        let sum = |levels: std::ops::Range<u32>, axis: usize| {
+            levels.map(|l| self.padded(l, alignment)[axis]).sum()
+        };
         match level {
             _ if self.ty.dimensions() == 1 => [sum(0..level, 0), 0],
             0 | 1 => [0, sum(0..level, 1)],
-            _ => [self.padded(1)[0], self.padded(0)[1] + sum(2..level, 1)],
+            _ => [self.padded(1, alignment)[0], self.padded(0, alignment)[1] + sum(2..level, 1)],
         }
     }
 
     /// The pitches of an image that has storage of its own.
-    pub(super) fn gpu_pitches(&self, pixel_size: usize) -> Pitches {
+    pub(super) fn gpu_pitches(&self, pixel_size: usize, alignment: usize) -> Pitches {
         let end = |axis: usize| {
-            let ends =
-                (0..self.levels()).map(|l| self.level_origin(l)[axis] + self.padded(l)[axis]);
+            let ends = (0..self.levels())
+                .map(|l| self.level_origin(l, alignment)[axis] + self.padded(l, alignment)[axis]);
             ends.max().unwrap_or(0)
         };
         let row = (end(0) * pixel_size).next_multiple_of(ROW_ALIGNMENT);

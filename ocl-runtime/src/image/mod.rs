@@ -93,6 +93,8 @@ pub struct ImageDesc {
 pub struct Image {
     pub(crate) desc: ImageDesc,
     pub(crate) format: ImageFormat,
+    /// Its mip levels start at multiples of this many columns.
+    alignment: usize,
     /// Of its storage.
     pub(crate) pitches: Pitches,
     /// Of the application's memory, or else without gaps.
@@ -136,7 +138,7 @@ impl Image {
         format: ImageFormat,
         desc: &ImageDesc,
         flags: MemFlags,
-        max_alloc_size: usize,
+        context: &crate::Context,
     ) -> Result<Self> {
         let ty = desc.ty;
         let desc = ImageDesc {
@@ -146,7 +148,7 @@ impl Image {
             slice_pitch: if ty.has_slices() { desc.slice_pitch } else { 0 },
             ..*desc
         };
-        desc.check_size(max_alloc_size)?;
+        desc.check_size(context.max_alloc_size())?;
         require(format.suits(flags) && ty.allows(format), Error::ImageFormatNotSupported)?;
         let size = format.pixel_size();
         let host_pitches =
@@ -158,7 +160,14 @@ impl Image {
                         .is_some_and(|span| span <= isize::MAX as usize)
                 })
                 .ok_or(Error::InvalidImageDescriptor)?;
-        Ok(Self { desc, format, pitches: desc.gpu_pitches(size), host_pitches })
+        let alignment = desc.column_alignment(size, context)?;
+        Ok(Self {
+            desc,
+            format,
+            alignment,
+            pitches: desc.gpu_pitches(size, alignment),
+            host_pitches,
+        })
     }
 
     /// The same image laid out as the application describes it, if the GPU can use that at `address`.
@@ -215,7 +224,8 @@ impl Image {
 
     /// Where the first of `pixels` is in memory that has these `pitches`.
     pub(crate) fn offset(&self, pixels: &Pixels, pitches: Pitches) -> usize {
-        let ([x, y, z], [left, top]) = (pixels.origin, self.desc.level_origin(pixels.level));
+        let ([x, y, z], [left, top]) =
+            (pixels.origin, self.desc.level_origin(pixels.level, self.alignment));
         (left + x) * self.pixel_size() + (top + y) * pitches.row + z * pitches.slice
     }
 

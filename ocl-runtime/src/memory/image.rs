@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::map::Mapping;
-use super::{Backing, Storage};
+use super::{Backing, Placement, Storage};
 use crate::error::{Error, Result, require};
 use crate::image::Pixels;
 use crate::queue::{Step, Work};
@@ -36,7 +36,7 @@ impl Mem {
     ) -> Result<Arc<Self>> {
         flags.validate()?;
         require(desc.ty != ImageType::Buffer, Error::InvalidImageDescriptor)?;
-        let image = Image::new(format, desc, flags, context.max_alloc_size())?;
+        let image = Image::new(format, desc, flags, context)?;
         let wants_host_ptr = flags.intersects(MemFlags::USE_HOST_PTR | MemFlags::COPY_HOST_PTR);
         require(wants_host_ptr == host_ptr.is_some(), Error::InvalidHostPtr)?;
         let suits_source = match host_ptr {
@@ -59,10 +59,15 @@ impl Mem {
             return Ok(assemble(image, storage));
         }
         let backing = if kept.is_some() { Backing::Mirror } else { Backing::Direct };
-        let storage = Storage::new(context, MemFlags::empty(), image.size(), None)?;
-        let mem = assemble(image, Storage { backing, ..storage });
+        let storage = match Storage::local(context, flags, image.size()) {
+            Some(storage) => storage,
+            None => {
+                Storage { backing, ..Storage::new(context, MemFlags::empty(), image.size(), None)? }
+            }
+        };
+        let mem = assemble(image, storage);
         if let Some(host_ptr) = host_ptr {
-            Transfer::mirror(&mem, &image, &image.whole(), host_ptr).reversed().run_on_host();
+            Transfer::mirror(&mem, &image, &image.whole(), host_ptr).reversed().run_on_host()?;
         }
         Ok(mem)
     }
@@ -75,7 +80,7 @@ impl Mem {
         desc: &ImageDesc,
     ) -> Result<Arc<Self>> {
         let flags = flags.inherit(self.flags)?;
-        let view = Image::new(format, desc, flags, self.context.max_alloc_size())?;
+        let view = Image::new(format, desc, flags, &self.context)?;
         let image = match (&self.kind, desc.ty) {
             (MemKind::Image(image), _) => image.viewed_as(&view)?,
             (MemKind::Buffer, ImageType::Buffer | ImageType::D2) if desc.levels() == 1 => {
@@ -106,23 +111,31 @@ impl Mem {
         context.check_is(&self.context).map(|()| image)
     }
 
-    /// The copy of `pixels` from the storage to the application's memory, if those differ.
+    /// The copy of `pixels` from the storage to where the host maps them, if those differ.
     fn to_mirror(self: &Arc<Self>, pixels: &Pixels) -> Option<Transfer> {
-        let (MemKind::Image(image), Backing::Mirror) = (&self.kind, self.storage.backing) else {
-            return None;
-        };
-        Some(Transfer::mirror(self, image, pixels, self.host_ptr?))
+        match (&self.kind, self.storage.backing) {
+            (MemKind::Image(image), Backing::Mirror) => {
+                Some(Transfer::mirror(self, image, pixels, self.host_ptr?))
+            }
+            (MemKind::Image(image), _) if !self.placement().is_on_host() => {
+                Some(Transfer::to_shadow(self, image, pixels))
+            }
+            _ => None,
+        }
     }
 
     /// The work of taking over what the host has written to mapped `pixels`.
     pub(super) fn write_back(self: &Arc<Self>, pixels: &Pixels) -> Work {
-        work_of(self.to_mirror(pixels).map(Transfer::reversed))
+        self.work_of(self.to_mirror(pixels).map(Transfer::reversed))
     }
-}
 
-fn work_of(transfer: Option<Transfer>) -> Work {
-    let step = |transfer: Transfer| Step::Call(Box::new(|| transfer.copy_changes()));
-    transfer.map(step).map(Work::of).unwrap_or_default()
+    fn work_of(&self, transfer: Option<Transfer>) -> Work {
+        let step = |transfer: Transfer| match self.placement() {
+            Placement::Host => Step::Call(Box::new(|| transfer.copy_changes())),
+            _ => Step::Transfer(transfer.into()),
+        };
+        transfer.map(step).map(Work::of).unwrap_or_default()
+    }
 }
 
 impl Queue {
@@ -140,8 +153,11 @@ impl Queue {
         mem.flags.allow_host(flags)?;
         let pitches = if mem.host_ptr.is_some() { image.host_pitches } else { image.pitches };
         let offset = image.offset(&pixels, pitches);
-        let fetch = mem.to_mirror(&pixels).filter(|_| flags != MapFlags::WRITE_INVALIDATE_REGION);
-        let event = self.submit(work_of(fetch), options)?;
+        // The unmap hands a roaming image's rows to the host with the gaps between them.
+        let needs_old = flags != MapFlags::WRITE_INVALIDATE_REGION
+            || matches!(mem.placement(), Placement::Roaming(_));
+        let fetch = mem.to_mirror(&pixels).filter(|_| needs_old);
+        let event = self.submit(mem.work_of(fetch), options)?;
         mem.maps.lock().push(Mapping { offset, size: 0, flags, pixels: Some(pixels) });
         let slice_pitch = if image.desc.ty.has_slices() { pitches.slice } else { 0 };
         Ok((

@@ -6,6 +6,7 @@ use super::Backing;
 use crate::error::{Error, Result, require};
 use crate::image::Pixels;
 use crate::queue::{Step, Work};
+use crate::transfer::Transfer;
 use crate::{Enqueue, Event, HostPtr, MapFlags, Mem, Queue};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,6 +74,9 @@ impl Queue {
         let pointer = buffer.mapped_at(offset);
         let work = match flags {
             MapFlags::WRITE_INVALIDATE_REGION => Work::default(),
+            _ if !buffer.placement().is_on_host() => Work::of(Step::Transfer(
+                Transfer::from_buffer(buffer, offset, size, pointer).into(),
+            )),
             _ => buffer.synchronise(buffer.data().add(offset), pointer, size),
         };
         let event = self.submit(work, options)?;
@@ -95,6 +99,10 @@ impl Queue {
         let work = match (flags, pixels) {
             (MapFlags::READ, _) => Work::default(),
             (_, Some(pixels)) => mem.write_back(&pixels),
+            _ if !mem.placement().is_on_host() => {
+                let fetch = Transfer::from_buffer(mem, offset, size, mem.mapped_at(offset));
+                Work::of(Step::Transfer(fetch.reversed().into()))
+            }
             _ => mem.synchronise(mem.mapped_at(offset), mem.data().add(offset), size),
         };
         self.submit(work, options).inspect_err(|_| mem.maps.lock().push(mapping))

@@ -2,6 +2,7 @@
 
 mod image;
 mod map;
+mod placement;
 mod shared;
 
 use std::sync::Arc;
@@ -12,9 +13,11 @@ use parking_lot::Mutex;
 use crate::dispatch::Resource;
 use crate::error::{Error, Result, require};
 use crate::helpers::Destructors;
-use crate::{Context, HostPtr, Image, MemFlags, observe};
+use crate::transfer::Transfer;
+use crate::{Context, Device, HostPtr, Image, MemFlags, observe};
 
 pub use image::MappedImage;
+pub(crate) use placement::{Claim, Placement, Usage};
 pub(crate) use shared::SharedAllocations;
 pub use shared::{SharedAllocation, UsmKind};
 
@@ -64,6 +67,7 @@ struct Storage {
     allocation: Arc<Allocation>,
     offset: usize,
     backing: Backing,
+    placement: Placement,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,7 +103,18 @@ impl Storage {
             allocation,
             offset: 0,
             backing: if uses_host { Backing::Mirror } else { Backing::Direct },
+            placement: Placement::Host,
         })
+    }
+
+    /// Storage in the local memory of the context's devices, unless the application wants the host's.
+    fn local(context: &Context, flags: MemFlags, size: usize) -> Option<Self> {
+        if flags.intersects(MemFlags::USE_HOST_PTR | MemFlags::ALLOC_HOST_PTR) {
+            return None;
+        }
+        let (allocation, placement) =
+            Placement::allocate_local(context.devices(), size, Heap::Data)?;
+        Some(Self { allocation, offset: 0, backing: Backing::Direct, placement })
     }
 
     /// The application's own memory as storage, if the GPU can use it safely.
@@ -116,6 +131,7 @@ impl Storage {
                 allocation: shared.allocation().clone(),
                 offset,
                 backing: Backing::Shared,
+                placement: shared.placement().clone(),
             }));
         }
         if !(host_ptr.address() | size).is_multiple_of(CACHE_LINE)
@@ -133,6 +149,7 @@ impl Storage {
             allocation: observe::imported(allocation),
             offset: 0,
             backing: Backing::Direct,
+            placement: Placement::Host,
         }))
     }
 }
@@ -149,6 +166,13 @@ impl Mem {
         require((1..=context.max_alloc_size()).contains(&size), Error::InvalidBufferSize)?;
         let wants_host_ptr = flags.intersects(MemFlags::USE_HOST_PTR | MemFlags::COPY_HOST_PTR);
         require(wants_host_ptr == host_ptr.is_some(), Error::InvalidHostPtr)?;
+        if let Some(storage) = Storage::local(context, flags, size) {
+            let buffer = Arc::new(Self::new(context, MemKind::Buffer, flags, size, storage));
+            if let Some(host_ptr) = host_ptr {
+                Transfer::from_buffer(&buffer, 0, size, host_ptr).reversed().run_on_host()?;
+            }
+            return Ok(buffer);
+        }
         let storage = Storage::new(context, flags, size, host_ptr)?;
         let host_ptr = host_ptr.filter(|_| flags.contains(MemFlags::USE_HOST_PTR));
         Ok(Arc::new(Self { host_ptr, ..Self::new(context, MemKind::Buffer, flags, size, storage) }))
@@ -288,7 +312,21 @@ impl Mem {
         require(Arc::ptr_eq(&self.context, context), Error::InvalidContext)
     }
 
-    /// Its first byte, for the host.
+    pub(crate) fn placement(&self) -> &Placement {
+        &self.storage.placement
+    }
+
+    /// Moves a roaming object to `user`, or to the host, ahead of its use there.
+    pub(crate) fn migrate(&self, user: Option<&Device>, usage: Usage) -> Result<()> {
+        let Placement::Roaming(copies) = self.placement() else { return Ok(()) };
+        copies.prepare(self.addresses(), user.map(Device::id), usage)
+    }
+
+    fn addresses(&self) -> std::ops::Range<u64> {
+        self.address().get()..self.address().get() + self.size as u64
+    }
+
+    /// Its first byte, for the host: that of its shadow, if it is in local memory.
     pub(crate) fn data(&self) -> HostPtr {
         HostPtr::of(&self.storage.allocation).add(self.storage.offset)
     }
@@ -307,6 +345,14 @@ impl Mem {
 
 impl Resource for Mem {
     fn make_resident(&self, residency: &mut gpu_mem::Residency) -> Result<()> {
-        Ok(residency.insert(&self.storage.allocation)?)
+        let Placement::Roaming(copies) = self.placement() else {
+            return Ok(residency.insert(&self.storage.allocation)?);
+        };
+        let is_read_only = self.flags.contains(MemFlags::READ_ONLY);
+        copies.lend(
+            self.addresses(),
+            if is_read_only { Usage::Read } else { Usage::Modify },
+            residency,
+        )
     }
 }

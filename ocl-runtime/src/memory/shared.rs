@@ -7,6 +7,7 @@ use std::time::Duration;
 use gpu_mem::{Allocation, Heap};
 use parking_lot::RwLock;
 
+use super::Placement;
 use crate::dispatch::Resource;
 use crate::error::{Error, Result, require};
 use crate::{Context, Device, HostPtr, MemFlags};
@@ -29,6 +30,7 @@ pub enum UsmKind {
 /// An SVM or USM allocation, or a program's global variables.
 pub struct SharedAllocation {
     allocation: Arc<Allocation>,
+    placement: Placement,
     size: usize,
     usm_kind: Option<UsmKind>,
     device: Option<&'static Device>,
@@ -65,6 +67,10 @@ impl SharedAllocation {
         &self.allocation
     }
 
+    pub(crate) fn placement(&self) -> &Placement {
+        &self.placement
+    }
+
     /// Checks that the `size` bytes at `address`, which is inside it, all are.
     pub(crate) fn check_bounds(&self, address: usize, size: usize) -> Result<()> {
         require(size <= self.size - (address - self.base().address()), Error::InvalidValue)
@@ -73,7 +79,11 @@ impl SharedAllocation {
 
 impl Resource for SharedAllocation {
     fn make_resident(&self, residency: &mut gpu_mem::Residency) -> Result<()> {
-        Ok(residency.insert(&self.allocation)?)
+        // Indirect access takes in the allocations of all devices.
+        if self.placement.is_within_reach_of(residency.device()) {
+            residency.insert(&self.allocation)?;
+        }
+        Ok(())
     }
 }
 
@@ -132,20 +142,42 @@ impl Context {
         alignment: usize,
     ) -> Result<HostPtr> {
         let alignment = if alignment == 0 { DEFAULT_ALIGNMENT } else { alignment };
+        crate::helpers::check_process()?;
         require(alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT, Error::InvalidValue)?;
         require((1..=self.max_alloc_size()).contains(&size), Error::InvalidBufferSize)?;
         let allocate = |size| self.memory().allocate_aligned(size, alignment, Heap::Shared);
-        let allocation =
-            crate::observe::allocate(size, allocate).map_err(|_| Error::OutOfResources)?;
-        Ok(self.shared.insert(SharedAllocation { allocation, size, usm_kind, device, flags }))
+        let owner = device.filter(|_| usm_kind == Some(UsmKind::Device));
+        let (allocation, placement) =
+            match Placement::allocate_local(owner.as_slice(), size, Heap::Shared) {
+                Some(local) => local,
+                None => (
+                    crate::observe::allocate(size, allocate).map_err(|_| Error::OutOfResources)?,
+                    Placement::Host,
+                ),
+            };
+        Ok(self.shared.insert(SharedAllocation {
+            allocation,
+            placement,
+            size,
+            usm_kind,
+            device,
+            flags,
+        }))
     }
 
     /// Lets USM calls and pointer arguments reach `allocation`, from [`Heap::Shared`], until it is freed.
     pub(crate) fn share(&self, allocation: Arc<Allocation>, device: &Device) -> HostPtr {
         let (size, device) =
             (allocation.size(), self.devices().iter().copied().find(|known| *known == device));
-        let usm_kind = Some(UsmKind::Device);
-        self.shared.insert(SharedAllocation { allocation, size, usm_kind, device, flags: 0 })
+        let (usm_kind, placement) = (Some(UsmKind::Device), Placement::Host);
+        self.shared.insert(SharedAllocation {
+            allocation,
+            placement,
+            size,
+            usm_kind,
+            device,
+            flags: 0,
+        })
     }
 
     /// Frees the allocation that starts at `address`. Commands that already use it keep it until they

@@ -8,6 +8,7 @@ use super::{LARGEST_PATTERN, Source, Transfer};
 use crate::dispatch::{Entry, Held, Launch};
 use crate::error::Result;
 use crate::kernel::Arguments;
+use crate::memory::Usage;
 use crate::{Arg, Context, Device, NdRange, Program};
 
 const ELEMENT_SIZES: [usize; 3] = [16, 4, 1];
@@ -37,8 +38,10 @@ struct End {
 }
 
 impl End {
-    fn of(side: &super::Side) -> Option<Self> {
-        let (address, owner) = side.gpu.clone()?;
+    fn of(side: &super::Side, usage: Usage, device: &Device) -> Option<Self> {
+        let &(address, _) =
+            side.gpu.as_ref().filter(|_| side.placement.is_within_reach_of(device.id()))?;
+        let owner = side.resource(usage)?;
         let [_, height, depth] = side.rows.region;
         let pitches = [(height, side.rows.row_pitch), (depth, side.rows.slice_pitch)];
         Some(Self {
@@ -81,15 +84,15 @@ impl Transfer {
     }
 
     /// The launches that do it on `device`. There are none if it touches the application's own
-    /// memory, or if there is no compiler to build the kernels with.
+    /// memory or another GPU's, or if there is no compiler to build the kernels with.
     pub(crate) fn launches(
         &self,
         context: &Arc<Context>,
         device: &'static Device,
     ) -> Option<Vec<Launch>> {
-        let to = End::of(&self.to)?;
+        let to = End::of(&self.to, self.to.usage_as_destination(), device)?;
         let from = match &self.from {
-            Source::Memory(side) => End::of(side)?,
+            Source::Memory(side) => End::of(side, Usage::Read, device)?,
             Source::Pattern(pattern) => End::of_pattern(context, pattern)?,
         };
         let [width, height, depth] = self.to.rows.region;

@@ -1,17 +1,27 @@
 //! Transfers that the CPU does.
 
 use super::{Source, Transfer};
+use crate::error::Result;
 
 /// A fill copies from its own start in pieces of up to this size, which stay in the cache.
 const FILL_PIECE: usize = 16 << 10;
 
 impl Transfer {
     /// Does the transfer now. The GPU must have finished with the memory.
-    pub(crate) fn run_on_host(self) {
-        let (to, width) = (self.to.host, self.to.rows.width());
-        if width == 0 {
-            return;
+    pub(crate) fn run_on_host(self) -> Result<()> {
+        if self.to.rows.width() == 0 {
+            return Ok(());
         }
+        if !self.sides().all(|side| side.placement.is_on_host()) {
+            return self.run_with_blitter();
+        }
+        self.run_on_cpu();
+        Ok(())
+    }
+
+    /// Takes a side in local memory to mean its shadow.
+    pub(super) fn run_on_cpu(&self) {
+        let (to, width) = (self.to.host, self.to.rows.width());
         match &self.from {
             Source::Memory(from) => {
                 for (source, target) in from.rows.offsets().zip(self.to.rows.offsets()) {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::rect::Rows;
 use super::{Place, Side, Source, Transfer};
-use crate::dispatch::Held;
 use crate::error::{Error, Result, require};
 use crate::image::{Pitches, Pixels};
 use crate::{Context, HostPtr, Image, ImageType, MapFlags, Mem};
@@ -64,13 +63,9 @@ fn rows(image: &Image, [width, height, depth]: [usize; 3], pitches: Pitches) -> 
 }
 
 impl Side {
-    fn of_image(mem: &Arc<Mem>, image: &Image, pixels: &Pixels) -> Self {
+    pub(super) fn of_image(mem: &Arc<Mem>, image: &Image, pixels: &Pixels) -> Self {
         let offset = image.offset(pixels, image.pitches);
-        Self {
-            host: mem.data().add(offset),
-            gpu: Some((mem.address() + offset as u64, mem.clone() as Held)),
-            rows: rows(image, pixels.extent, image.pitches),
-        }
+        Self::of_object(mem, offset, rows(image, pixels.extent, image.pitches))
     }
 
     fn of_linear(
@@ -155,7 +150,7 @@ impl Transfer {
         host_ptr: HostPtr,
     ) -> Self {
         let host = host_ptr.add(image.offset(pixels, image.host_pitches));
-        let to = Side { host, gpu: None, rows: rows(image, pixels.extent, image.host_pitches) };
+        let to = Side::on_host(host, rows(image, pixels.extent, image.host_pitches));
         Self { from: Source::Memory(Side::of_image(mem, image, pixels)), to }
     }
 

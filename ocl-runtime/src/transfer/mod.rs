@@ -3,6 +3,7 @@
 mod gpu;
 mod host;
 mod image;
+mod local;
 mod rect;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use smallvec::SmallVec;
 
 use crate::dispatch::Held;
 use crate::error::{Error, Result, require};
+use crate::memory::{Placement, Usage};
 use crate::queue::{Step, Work};
 use crate::{Context, Enqueue, Event, HostPtr, MapFlags, Mem, Queue};
 
@@ -76,7 +78,14 @@ pub enum Command<'a> {
         action: ImageAction<'a>,
     },
     /// Brings objects to where they will be used.
-    Migrate(&'a [Arc<Mem>]),
+    Migrate {
+        /// The objects.
+        objects: &'a [Arc<Mem>],
+        /// Whether that is the host, and not the queue's device.
+        to_host: bool,
+        /// Whether their contents are of no more use.
+        discards: bool,
+    },
     /// Maps, unmaps or migrates ranges of shared allocations, given as address and size.
     Touch(&'a [(usize, usize)]),
     /// Ends when its wait list has or, without one, when all earlier commands have.
@@ -94,6 +103,8 @@ struct Side {
     host: HostPtr,
     /// The same byte for the GPU, and its owner, unless it is the application's own memory.
     gpu: Option<(GpuAddress, Held)>,
+    /// Unless this is the host, `host` points into a shadow.
+    placement: Placement,
     rows: Rows,
 }
 
@@ -111,6 +122,15 @@ pub(crate) struct Transfer {
 }
 
 impl Side {
+    fn of_object(mem: &Arc<Mem>, offset: usize, rows: Rows) -> Self {
+        let gpu = Some((mem.address() + offset as u64, mem.clone() as Held));
+        Self { host: mem.data().add(offset), gpu, placement: mem.placement().clone(), rows }
+    }
+
+    fn on_host(host: HostPtr, rows: Rows) -> Self {
+        Self { host, gpu: None, placement: Placement::Host, rows }
+    }
+
     /// Checks that `rows`, which start `skip` bytes into `place`, lie within it.
     fn new(context: &Arc<Context>, place: Place<'_>, skip: usize, rows: Rows) -> Result<Self> {
         let end = skip.checked_add(rows.extent()).ok_or(Error::InvalidValue)?;
@@ -118,8 +138,7 @@ impl Side {
             Place::Buffer(buffer, offset) => {
                 buffer.check_buffer_of(context)?;
                 buffer.check_bounds(offset, end)?;
-                let gpu = (buffer.address() + (offset + skip) as u64, buffer.clone() as Held);
-                Ok(Self { host: buffer.data().add(offset + skip), gpu: Some(gpu), rows })
+                Ok(Self::of_object(buffer, offset + skip, rows))
             }
             Place::Host(host) => {
                 require(
@@ -131,6 +150,9 @@ impl Side {
                 let host = host.add(skip);
                 Ok(Self {
                     host,
+                    placement: shared
+                        .as_ref()
+                        .map_or(Placement::Host, |shared| shared.placement().clone()),
                     gpu: shared
                         .map(|shared| (GpuAddress::new(host.address() as u64), shared as Held)),
                     rows,
@@ -205,6 +227,11 @@ impl Transfer {
         Ok(Self { from: Source::Pattern(SmallVec::from_slice(pattern)), to: side })
     }
 
+    fn sides(&self) -> impl Iterator<Item = &Side> {
+        let from = if let Source::Memory(from) = &self.from { Some(from) } else { None };
+        from.into_iter().chain([&self.to])
+    }
+
     /// Whether it takes the host less time than handing it to another thread, or to the GPU, would save.
     pub(crate) fn is_quick(&self) -> bool {
         self.to.rows.bytes() <= LARGEST_QUICK
@@ -250,10 +277,14 @@ impl Queue {
         let marker = Work { follows_all: options.wait_for.is_empty(), ..Work::default() };
         let work = match Transfer::of(context, command)? {
             Ok(transfer) => self.work_for(transfer),
-            Err(Command::Migrate(objects)) => {
+            Err(Command::Migrate { objects, to_host, discards }) => {
                 require(!objects.is_empty(), Error::InvalidValue)?;
                 objects.iter().try_for_each(|object| context.check_is(object.context()))?;
-                Work::default()
+                self.migration(
+                    objects,
+                    to_host,
+                    if discards { Usage::Overwrite } else { Usage::Read },
+                )
             }
             Err(Command::Touch(ranges)) => {
                 for &(address, size) in ranges {
@@ -271,11 +302,26 @@ impl Queue {
         self.submit(work, options)
     }
 
+    fn migration(&self, objects: &[Arc<Mem>], to_host: bool, usage: Usage) -> Work {
+        let roams = |object: &&Arc<Mem>| matches!(object.placement(), Placement::Roaming(_));
+        let objects: Vec<_> = objects.iter().filter(roams).cloned().collect();
+        if objects.is_empty() {
+            return Work::default();
+        }
+        let user = (!to_host).then_some(self.device());
+        Work::of(Step::Call(Box::new(move || {
+            // The next command that uses them tries again, and can fail.
+            if let Err(error) = objects.iter().try_for_each(|object| object.migrate(user, usage)) {
+                tracing::warn!(%error, "objects were not migrated");
+            }
+        })))
+    }
+
     /// The host does a transfer at once if that is quick. Otherwise the GPU does it if it can, so that
     /// the commands around it need not wait for the host.
     pub(crate) fn work_for(self: &Arc<Self>, transfer: Transfer) -> Work {
-        let prefers_gpu =
-            transfer.is_between_gpu_memory() && (!transfer.is_quick() || self.has_work());
+        let prefers_gpu = transfer.is_between_gpu_memory()
+            && (!transfer.is_quick() || !transfer.to.placement.is_on_host() || self.has_work());
         match prefers_gpu.then(|| transfer.launches(self.context(), self.device())).flatten() {
             Some(launches) => Work {
                 steps: launches.into_iter().map(|launch| Step::Launch(launch.into())).collect(),

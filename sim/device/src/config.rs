@@ -25,6 +25,8 @@ pub struct Model {
     pub(crate) engines: &'static [EngineClass],
     /// The bytes of the real part's own memory, or 0 if it works in the system's.
     local_memory: u64,
+    /// The bits of an address under i915. xe gives all of them 48.
+    address_bits: u32,
 }
 
 impl Model {
@@ -39,6 +41,18 @@ impl Model {
             family: Family::Gen12Lp,
             engines: &[EngineClass::Render, EngineClass::Copy],
             local_memory: 0,
+            address_bits: 48,
+        },
+        Self {
+            name: "dg1",
+            pci_id: 0x4905,
+            revision: 1,
+            subslices: 6,
+            eus_per_subslice: 16,
+            family: Family::Gen12Lp,
+            engines: &[EngineClass::Render, EngineClass::Copy],
+            local_memory: 4 << 30,
+            address_bits: 47,
         },
         Self {
             name: "dg2",
@@ -49,6 +63,7 @@ impl Model {
             family: Family::XeHpg,
             engines: &[EngineClass::Render, EngineClass::Copy, EngineClass::Compute],
             local_memory: 16 << 30,
+            address_bits: 48,
         },
     ];
 
@@ -107,6 +122,8 @@ pub struct Config {
     pub time_limit: Option<Duration>,
     /// The folder that gets a listing of each submission.
     pub dump: Option<PathBuf>,
+    /// Whether a missing stall, flush or invalidation is a fault. Kernels then run much slower.
+    pub checks_ordering: bool,
     /// The bytes of its local memory that the CPU can reach.
     pub bar_size: u64,
     /// Takes what a real kernel would put in its log.
@@ -127,6 +144,10 @@ impl Config {
     /// The bytes of local memory. The host's memory stands in for it, so it is at most half of that.
     pub(crate) fn local_memory(&self) -> u64 {
         self.model.local_memory.min((crate::memory::total() / 2) & !0xf_ffff)
+    }
+
+    pub(crate) fn address_space_size(&self) -> u64 {
+        1 << if self.driver == KernelDriver::I915 { self.model.address_bits } else { 48 }
     }
 
     /// The bytes of local memory that the CPU can reach.
@@ -150,6 +171,7 @@ impl Config {
         Ok(Self {
             model,
             driver,
+            checks_ordering: number("FERRULE_SIM_ORDERING", 0..=1)? == Some(1),
             bar_size: u64::from(number("FERRULE_SIM_BAR_MIB", 1..=u32::MAX)?.unwrap_or(256)) << 20,
             subslices: number("FERRULE_SIM_SUBSLICES", 1..=32)?
                 .unwrap_or(threads.min(model.subslices)),

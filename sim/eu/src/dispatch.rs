@@ -1,6 +1,11 @@
 //! What a walker tells the execution units.
 
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 use sim_isa::Family;
+
+use crate::Footprint;
 
 /// The state in force at one walker. Addresses are absolute GPU addresses unless named `offset`.
 #[derive(Clone, Debug, Default)]
@@ -49,4 +54,6 @@ pub struct Dispatch {
     pub cross_thread_data: Vec<u8>,
     /// The registers that differ between a group's threads, one equal share per thread.
     pub per_thread_data: Vec<u8>,
+    /// Takes note of every access to memory, which makes each of them slow.
+    pub footprint: Option<Arc<Mutex<Footprint>>>,
 }

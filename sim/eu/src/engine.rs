@@ -29,6 +29,11 @@ pub(crate) struct Loaded {
 }
 
 impl Loaded {
+    /// The GPU addresses and sizes of its machine code.
+    pub(crate) fn extents(&self, base: u64) -> impl Iterator<Item = (u64, usize)> {
+        self.source.iter().map(move |(ip, bytes)| (base.wrapping_add((*ip).into()), bytes.len()))
+    }
+
     /// A driver may put another kernel at the same address at any time.
     fn is_current(&self, code: &Code<'_>) -> bool {
         !self.source.is_empty()

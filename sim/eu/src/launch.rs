@@ -135,6 +135,9 @@ impl<'a> Launch<'a> {
         };
         let code = Code { family: dispatch.family, memory, base: dispatch.instruction_base };
         let kernel = (start, engine.load(&code, start));
+        if let Some(footprint) = &dispatch.footprint {
+            footprint.lock().code.extend(kernel.1.extents(code.base));
+        }
         Ok(Launch {
             id: LAUNCHES.fetch_add(1, Ordering::Relaxed),
             engine,

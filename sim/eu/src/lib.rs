@@ -6,6 +6,7 @@
 
 mod dispatch;
 mod engine;
+mod footprint;
 mod interpret;
 mod jit;
 mod launch;
@@ -17,6 +18,7 @@ mod thread;
 
 pub use dispatch::Dispatch;
 pub use engine::Engine;
+pub use footprint::{Bytes, Footprint};
 pub use jit::{JitMode, JitSettings};
 pub use launch::{Launch, ThreadFault, Worker};
 pub use observe::{Deed, Mistake, Observer, Target, Walk, Walker, observe};

@@ -130,6 +130,13 @@ impl Ports<'_> {
         if position.saturating_add(access.size.into()) > limit && access.space != Space::Flat {
             return Ok(stray(self, target, Place::Outside));
         }
+        if let Some(footprint) =
+            self.dispatch.footprint.as_ref().filter(|_| access.space != Space::Scratch)
+        {
+            // The window stays shut, so that the next access comes here too.
+            footprint.lock().note(gpu_address, access.size, direction);
+            return Ok(Place::Gpu(gpu_address));
+        }
         let bounds =
             self.notes.as_ref().map_or(Some(0..u64::MAX), |n| n.bounds(gpu_address, access.size));
         let (Some(binding), Some(bounds)) = (self.memory.binding_at(gpu_address), bounds) else {
@@ -308,6 +315,15 @@ impl Ports<'_> {
             dynamic_state_base: self.dispatch.dynamic_state_base,
             sampler_state_pointer: self.dispatch.sampler_state_offset,
         };
+        if let Some(footprint) = &self.dispatch.footprint
+            && !request.is_flush()
+        {
+            let image = self.surfaces().state(request.surface_state)?.base_address & ADDRESS_MASK;
+            match message.sampler {
+                true => footprint.lock().note_sample(image),
+                false => footprint.lock().note(image, 1, request.access()),
+            }
+        }
         sim_image::execute(&request, self.memory, &mut state.bytes[bytes(&message.response)])
     }
 }

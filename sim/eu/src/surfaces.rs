@@ -26,7 +26,7 @@ impl Surfaces<'_> {
         let base = self.dispatch.surface_state_base;
         let entry = u64::from(self.dispatch.binding_table_offset) + 4 * u64::from(index);
         let entry = self.dispatch.binding_table_pool.unwrap_or(base).wrapping_add(entry);
-        let entry = BindingTableEntry::decode(&self.memory.read_dwords::<1>(entry)?);
+        let entry = BindingTableEntry::decode(&self.read::<1>(entry)?);
         Ok(base.wrapping_add(entry.surface_state_offset.into()))
     }
 
@@ -35,8 +35,15 @@ impl Surfaces<'_> {
         self.dispatch.bindless_surface_state_base.wrapping_add((offset & !(STATE_SIZE - 1)).into())
     }
 
-    fn state(self, address: u64) -> Result<SurfaceState, Fault> {
-        Ok(SurfaceState::decode(&self.memory.read_dwords::<16>(address)?))
+    fn read<const N: usize>(self, address: u64) -> Result<[u32; N], Fault> {
+        if let Some(footprint) = &self.dispatch.footprint {
+            footprint.lock().state.insert((address, 4 * N));
+        }
+        self.memory.read_dwords(address)
+    }
+
+    pub(crate) fn state(self, address: u64) -> Result<SurfaceState, Fault> {
+        Ok(SurfaceState::decode(&self.read::<16>(address)?))
     }
 
     pub(crate) fn buffer_at(self, index: u8) -> Result<(u64, u64), Fault> {

@@ -8,7 +8,7 @@ mod sampler;
 mod surface;
 mod typed;
 
-use sim_memory::{AddressSpace, Fault};
+use sim_memory::{Access, AddressSpace, Fault};
 
 const DATA_PORT_MESSAGE_TYPE: (u32, u32) = (18, 14);
 
@@ -42,6 +42,21 @@ pub struct Message<'a> {
     pub dynamic_state_base: u64,
     /// The thread's sampler state pointer, for messages without a header.
     pub sampler_state_pointer: u32,
+}
+
+impl Message<'_> {
+    /// Whether it only empties the sampler's cache, and so has no image.
+    pub fn is_flush(&self) -> bool {
+        self.unit == Unit::Sampler && sampler::is_flush(self.descriptor)
+    }
+
+    /// What it does to its image.
+    pub fn access(&self) -> Access {
+        match (self.unit, registers::field(self.descriptor, DATA_PORT_MESSAGE_TYPE)) {
+            (Unit::DataPort1, 0x6 | 0xa | 0xd) => Access::Write,
+            _ => Access::Read,
+        }
+    }
 }
 
 /// Carries out a message. `response` holds the destination registers' contents, and keeps them in

@@ -1,7 +1,7 @@
 //! An image in memory: where its texels are, and access to them.
 
 use gpu_cmds::gen12lp::{ChannelSelect, SurfaceState, SurfaceType, TileMode};
-use gpu_cmds::xe_hpg::tile_4_offset;
+use gpu_cmds::xe_hpg::{TILE_4, TILE_64, Tile};
 use sim_memory::{Access, AddressSpace, Fault};
 
 use crate::Message;
@@ -52,6 +52,8 @@ pub(crate) struct Surface<'a> {
     /// For each channel, its index in `[red, green, blue, alpha, zero, one]`.
     selects: [u8; 4],
     xe_hpg: bool,
+    /// Of Xe-HPG.
+    tile: Option<Tile>,
 }
 
 impl<'a> Surface<'a> {
@@ -71,9 +73,20 @@ impl<'a> Surface<'a> {
             SurfaceType::IMAGE_3D => 3,
             other => return unsupported(format!("the type {other:?}")),
         };
-        if state.tile_mode == TileMode::W_MAJOR || state.tiled_resource_mode != 0 && !message.xe_hpg
+        let format = Format::new(state.format)?;
+        let tile = match state.tile_mode {
+            TILE_4 if message.xe_hpg => Some(Tile::TILE_4),
+            TILE_64 if message.xe_hpg => Some(Tile::tile_64(format.size as u32, dimensions == 3)),
+            _ => None,
+        };
+        if !message.xe_hpg
+            && (state.tile_mode == TileMode::W_MAJOR || state.tiled_resource_mode != 0)
         {
-            return unsupported("W, Yf, Ys or 64 KiB tiles".into());
+            return unsupported("W, Yf or Ys tiles".into());
+        }
+        if state.tile_mode == TILE_64 && state.min_lod + state.mip_count >= state.mip_tail_start_lod
+        {
+            return unsupported("a mip tail".into());
         }
         if state.multisamples_log2 != 0 {
             return unsupported("several samples per pixel".into());
@@ -81,7 +94,8 @@ impl<'a> Surface<'a> {
         let is_array =
             state.is_array && dimensions < 3 && state.surface_type != SurfaceType::BUFFER;
         Ok(Some(Surface {
-            format: Format::new(state.format)?,
+            format,
+            tile,
             dimensions,
             coordinates: dimensions + usize::from(is_array),
             memory,
@@ -122,7 +136,11 @@ impl<'a> Surface<'a> {
         });
         let mut alignment =
             [state.horizontal_alignment.0, state.vertical_alignment.0].map(|a| 2 << a);
-        if self.xe_hpg {
+        if let Some([width, height, _]) =
+            self.tile.filter(|_| state.tile_mode == TILE_64).map(Tile::extent)
+        {
+            alignment = [width as u32 / self.format.size as u32, height as u32];
+        } else if self.xe_hpg {
             alignment[0] = (16 << state.horizontal_alignment.0) / self.format.size as u32;
         } else if self.dimensions == 1 {
             alignment[0] = ALIGNMENT_1D;
@@ -165,7 +183,22 @@ impl<'a> Surface<'a> {
             // The distance between 1D layers is in texels.
             (SurfaceType::IMAGE_1D, _) => each(|l| u64::from(byte(l)) + times(layer(y[l]), size)),
             (_, TileMode::LINEAR) => each(|l| u64::from(byte(l)) + times(row(l), pitch)),
-            _ => each(|l| self.tile(byte(l).into(), row(l).into())),
+            _ => match self.tile {
+                Some(tile) => each(|l| {
+                    let position = [
+                        byte(l),
+                        top.wrapping_add(y[l]),
+                        state.minimum_array_element.wrapping_add(z[l]),
+                    ];
+                    // Sizes have fewer bits, so this only keeps lanes outside the level from overflowing.
+                    tile.offset(
+                        position.map(|n| u64::from(n & 0xff_ffff)),
+                        pitch.into(),
+                        qpitch.into(),
+                    )
+                }),
+                None => each(|l| self.tile(byte(l).into(), row(l).into())),
+            },
         };
         (offsets, lanes)
     }
@@ -180,8 +213,10 @@ impl<'a> Surface<'a> {
     #[inline]
     fn tile(&self, x: u64, y: u64) -> u64 {
         let pitch = u64::from(self.state.pitch_minus_1) + 1;
+        if let Some(tile) = self.tile {
+            return tile.offset([x, y, 0], pitch, 0);
+        }
         match self.state.tile_mode {
-            TileMode::Y_MAJOR if self.xe_hpg => tile_4_offset(x, y, pitch),
             TileMode::Y_MAJOR => y / 32 * 32 * pitch + x / 16 * 512 + y % 32 * 16 + x % 16,
             TileMode::X_MAJOR => y / 8 * 8 * pitch + x / 512 * 4096 + y % 8 * 512 + x % 512,
             _ => y * pitch + x,

@@ -38,7 +38,6 @@ use crate::{Config, KernelDriver, Sharing};
 
 const COPIES_IN: u32 = 1 << 30;
 const COPIES_OUT: u32 = 1 << 31;
-const ADDRESS_SPACE_SIZE: u64 = 1 << 48;
 
 /// One open file of the driver.
 pub(crate) struct File {

@@ -30,8 +30,9 @@ pub(super) fn walk(
     if walker.partitioned || walker.bindless_thread_dispatch || walker.tile_layout != 0 {
         return Err(unsupported("partitions, bindless thread dispatch, or tiled local ids"));
     }
-    if !walker.retain_denormals || walker.alternate_float_mode || walker.single_program_flow {
-        return Err(unsupported("forced denorm or float modes, or single program flow"));
+    // The denorm mode has no effect: Intel's newer drivers leave it clear, and kernels set their own.
+    if walker.alternate_float_mode || walker.single_program_flow {
+        return Err(unsupported("the alternate float mode, or single program flow"));
     }
     let large_register_file = state.compute_mode.large_register_file;
     let most = (SUBSLICE_THREADS >> u32::from(large_register_file)).min(front_end.max_threads);

@@ -3,6 +3,7 @@
 mod blitter;
 mod compute;
 mod memory;
+mod ordering;
 mod registers;
 mod walker;
 
@@ -18,9 +19,10 @@ use sim_memory::{AddressSpace, Fault};
 use zerocopy::IntoBytes;
 
 use self::memory::Word;
+use self::ordering::Ordering;
 use self::registers::Registers;
 use self::walker::Media;
-use crate::pool::{Pool, WalkError, simulator_bug};
+use crate::pool::{Pool, Walk, WalkError, simulator_bug};
 use crate::scheduler::{EngineClass, Request};
 use crate::{Config, clock};
 
@@ -79,11 +81,13 @@ pub(crate) struct Streamer {
     state: State,
     registers: Registers,
     media: Media,
+    ordering: Option<Ordering>,
 }
 
 impl Streamer {
     pub(crate) fn new(config: &Config, engine: EngineClass) -> Self {
-        Self { family: config.model.family, engine, ..Self::default() }
+        let ordering = config.checks_ordering.then(Ordering::default);
+        Self { family: config.model.family, engine, ordering, ..Self::default() }
     }
 
     pub(crate) fn state(&self) -> State {
@@ -107,7 +111,10 @@ impl Streamer {
         match panic::catch_unwind(AssertUnwindSafe(run))
             .unwrap_or_else(|_| Err(simulator_bug().into()))
         {
-            Ok(Pause::End) => Ok(Pause::End),
+            Ok(Pause::End) => {
+                self.ordering.iter_mut().for_each(|ordering| *ordering = Ordering::default());
+                Ok(Pause::End)
+            }
             Ok(pause) => {
                 self.head = Some(address);
                 Ok(pause)
@@ -170,7 +177,8 @@ impl Streamer {
                 if walker.predicated && !self.registers.predicate() => {}
             xe_hpg::Command::ComputeWalker(walker) => {
                 let began = clock::ticks();
-                pool.run(compute::walk(&walker, dwords, &self.state, &self.registers)?, request)?;
+                let walk = compute::walk(&walker, dwords, &self.state, &self.registers)?;
+                self.walk(walk, Some(&walker), request, pool)?;
                 compute::post_sync(&walker, began, memory)?;
             }
             xe_hpg::Command::BlockCopy(copy) => blitter::copy(&copy, memory)?,
@@ -201,11 +209,26 @@ impl Streamer {
             Command::MediaCurbeLoad(load) => self.media.load_curbe(&load, &self.state, memory)?,
             Command::GpgpuWalker(walker) if walker.predicated && !self.registers.predicate() => {}
             Command::GpgpuWalker(walker) => {
-                pool.run(self.media.walk(&walker, &self.state, &self.registers, memory)?, request)?;
+                let walk = self.media.walk(&walker, &self.state, &self.registers, memory)?;
+                self.walk(walk, None, request, pool)?;
             }
             _ => self.move_data(&command, dwords, memory)?,
         }
         Ok(Flow::Next)
+    }
+
+    fn walk(
+        &mut self,
+        mut walk: Walk,
+        command: Option<&xe_hpg::ComputeWalker>,
+        request: &Arc<Request>,
+        pool: &mut Pool,
+    ) -> Result<(), WalkError> {
+        let Some(ordering) = &mut self.ordering else { return pool.run(walk, request) };
+        let footprint = walk.dispatch.footprint.insert(Arc::default()).clone();
+        pool.run(walk, request)?;
+        let footprint = std::mem::take(&mut *footprint.lock());
+        Ok(ordering.walked(footprint, command, &request.memory.now())?)
     }
 
     /// The commands that neither branch nor start threads.
@@ -247,6 +270,7 @@ impl Streamer {
                 return Err(unsupported("a post-sync write to a register"));
             }
             Command::PipeControl(flush) => {
+                self.ordering.iter_mut().try_for_each(|ordering| ordering.flush(&flush))?;
                 let global = flush.global_gtt || flush.store_data_index;
                 post_sync(flush.post_sync, flush.immediate, || {
                     Word::qword(memory, flush.address, global)
@@ -322,6 +346,7 @@ impl Streamer {
             Word::dword(memory, wait.address, wait.global_gtt)?.load() as u32
         };
         Ok(if memory::compare(wait.comparison, value, wait.value)? {
+            self.ordering.iter_mut().for_each(|ordering| ordering.waited(wait.address));
             Flow::Next
         } else {
             Flow::Blocked

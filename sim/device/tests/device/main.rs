@@ -1,7 +1,10 @@
 //! The simulated GPU, through raw ioctls.
 
 mod commands;
+mod dg2;
 mod ioctls;
+mod ordering;
 mod rig;
 mod scheduling;
 mod walkers;
+mod xe;

@@ -17,8 +17,12 @@ pub(crate) const DATA_SIZE: u64 = 0x10_0000;
 pub(crate) const BATCH: u64 = 0x40_0000;
 
 pub(crate) fn config() -> Config {
+    config_of("tgl")
+}
+
+pub(crate) fn config_of(device: &str) -> Config {
     let report = |message: std::fmt::Arguments<'_>| eprintln!("{message}");
-    Config { report, threads: 3, subslices: 2, ..Config::from_environment("tgl").unwrap() }
+    Config { report, threads: 3, subslices: 2, ..Config::from_environment(device).unwrap() }
 }
 
 pub(crate) fn address_of<T: ?Sized>(value: &T) -> u64 {
@@ -33,10 +37,22 @@ pub(crate) fn wait_until(address: u64, comparison: Comparison, value: u32) -> [u
     MiSemaphoreWait { comparison, polling: true, value, address, ..Default::default() }.encode()
 }
 
+/// Machine code for one of `iga64`'s platforms.
+pub(crate) fn assemble(platform: &str, source: &str) -> Vec<u32> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("in.asm"), source).unwrap();
+    let mut iga = std::process::Command::new("iga64");
+    iga.args(["-a", "-p", platform, "in.asm", "-o", "out.bin"]).current_dir(&folder);
+    assert!(iga.status().expect("iga64 is in Debian's libigc-tools").success());
+    let code = std::fs::read(folder.path().join("out.bin")).unwrap();
+    code.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
 pub(crate) struct Rig {
     pub(crate) node: Node,
     pub(crate) data: ExecObject,
     host: *mut AtomicU32,
+    caching: u64,
 }
 
 impl Rig {
@@ -45,8 +61,9 @@ impl Rig {
     }
 
     pub(crate) fn with(config: Config) -> Self {
+        let caching = if config.model.name == "tgl" { i915::MMAP_WB } else { i915::MMAP_FIXED };
         let node = Node::open(config, Sharing::Lent);
-        let mut rig = Self { node, data: ExecObject::default(), host: ptr::null_mut() };
+        let mut rig = Self { node, data: ExecObject::default(), host: ptr::null_mut(), caching };
         (rig.data, rig.host) = rig.object(DATA, DATA_SIZE);
         rig
     }
@@ -58,7 +75,7 @@ impl Rig {
 
     fn object(&self, offset: u64, size: u64) -> (ExecObject, *mut AtomicU32) {
         let handle = self.ioctl(GemCreate { size, ..Default::default() }).unwrap().handle;
-        let map = self.ioctl(GemMmapOffset { handle, flags: i915::MMAP_WB, ..Default::default() });
+        let map = self.ioctl(GemMmapOffset { handle, flags: self.caching, ..Default::default() });
         let host = self.node.lend(map.unwrap().offset, size as usize).unwrap();
         let flags = i915::OBJECT_PINNED | i915::OBJECT_48_BIT_ADDRESS;
         (ExecObject { handle, offset, flags, ..Default::default() }, host.cast())

@@ -1,13 +1,12 @@
 //! From a walker to its work-groups.
 
-use std::process::Command;
 use std::time::Duration;
 
 use gpu_cmds::gen12lp::registers::DISPATCH_DIMENSIONS;
 use gpu_cmds::gen12lp::*;
 use sim_device::Config;
 
-use crate::rig::{DATA, Rig, config};
+use crate::rig::{DATA, Rig, assemble, config};
 
 const DESCRIPTOR: u32 = 0x1000;
 const PAYLOAD: u32 = 0x2000;
@@ -29,16 +28,6 @@ const END: &str = "
     (W) mov (8|M0) r127.0<1>:ud r0.0<8;8,1>:ud
     (W) send.ts (8|M0) null r127 null 0x0 0x02000010 {EOT,@1}
 ";
-
-fn assemble(source: &str) -> Vec<u32> {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("in.asm"), [source, END].concat()).unwrap();
-    let mut iga = Command::new("iga64");
-    iga.args(["-a", "-p", "12p1", "in.asm", "-o", "out.bin"]).current_dir(&folder);
-    assert!(iga.status().expect("iga64 is in Debian's libigc-tools").success());
-    let code = std::fs::read(folder.path().join("out.bin")).unwrap();
-    code.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
-}
 
 fn descriptor() -> InterfaceDescriptor {
     InterfaceDescriptor {
@@ -65,7 +54,7 @@ fn walker([end_x, end_y, end_z]: [u32; 3]) -> GpgpuWalker {
 
 /// Places a kernel and its state, and returns the commands that come before a walker.
 fn prepare(rig: &Rig, source: &str, descriptor: InterfaceDescriptor) -> Vec<u32> {
-    rig.write(DATA, &assemble(source));
+    rig.write(DATA, &assemble("12p1", &[source, END].concat()));
     rig.write(DATA + u64::from(DESCRIPTOR), &descriptor.encode());
     rig.write(DATA + u64::from(PAYLOAD), &[COUNTERS as u32]);
     let heaps = StateBaseAddress {

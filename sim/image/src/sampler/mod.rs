@@ -43,13 +43,17 @@ struct Request<'a> {
     sampler_state: u64,
 }
 
+pub(crate) fn is_flush(descriptor: u32) -> bool {
+    field(descriptor, MESSAGE_TYPE) == CACHE_FLUSH
+}
+
 pub(crate) fn execute(
     message: &Message<'_>,
     memory: &AddressSpace,
     response: &mut [u8],
 ) -> Result<(), Fault> {
     // Nothing is cached, and the response only tells the thread that it may go on.
-    if field(message.descriptor, MESSAGE_TYPE) == CACHE_FLUSH {
+    if is_flush(message.descriptor) {
         return Ok(());
     }
     let request = Request::parse(message)?;

@@ -139,7 +139,14 @@ fn patchtokens_have_debug_data_only_if_built_with_it() {
         for options in ["", "-g"] {
             let binary = ocloc(
                 SOURCE,
-                &["-device", "tgllp", "--format", "patchtokens", "-options", options],
+                &[
+                    "-device",
+                    &ferrule_tests::compiler_target(),
+                    "--format",
+                    "patchtokens",
+                    "-options",
+                    options,
+                ],
                 "out",
             );
             let program =

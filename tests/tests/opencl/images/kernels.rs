@@ -34,8 +34,15 @@ fn our_driver() {
 
 #[test]
 fn our_driver_from_patchtokens() {
-    let arguments =
-        ["-device", "tgllp", "-exclude_ir", "--format", "patchtokens", "-options", OPTIONS];
+    let arguments = [
+        "-device",
+        &ferrule_tests::compiler_target(),
+        "-exclude_ir",
+        "--format",
+        "patchtokens",
+        "-options",
+        OPTIONS,
+    ];
     let (gpu, binary) = (Gpu::new(), ocloc(SOURCE, &arguments, "out"));
     Bench::check(Program::create_and_build_from_binary(&gpu.context, &[&binary], "").unwrap(), gpu);
 }

@@ -15,8 +15,15 @@ const NOP: [u8; 16] = 0x60_u128.to_le_bytes();
 
 fn compile(source: &str, options: &str, format: Format) -> Vec<u8> {
     // With no SPIR-V in the binary, a driver cannot quietly compile it again.
-    let arguments =
-        ["-device", "tgllp", "-exclude_ir", "--format", &format.to_string(), "-options", options];
+    let arguments = [
+        "-device",
+        &ferrule_tests::compiler_target(),
+        "-exclude_ir",
+        "--format",
+        &format.to_string(),
+        "-options",
+        options,
+    ];
     let binary = ocloc(source, &arguments, "out");
     assert_eq!(gpu_binfmt::Program::parse(&binary).unwrap().format, format);
     binary

@@ -9,7 +9,7 @@ use gpu_kmd::uapi::i915::{
 use rustix::io::{Errno, Result};
 
 use crate::Model;
-use crate::drm::{ADDRESS_SPACE_SIZE, File, Handles, Table, User, require};
+use crate::drm::{File, Handles, Table, User, require};
 use crate::scheduler::{self, EngineClass, Timeline};
 
 /// `I915_ENGINE_CLASS_INVALID` and its instance, which leave a gap in an engine map.
@@ -163,7 +163,7 @@ impl File {
         let context = handles.context(get.ctx_id)?;
         get.value = match get.param {
             i915::CONTEXT_SSEU => return self.get_sseu(user, get),
-            i915::CONTEXT_GTT_SIZE => ADDRESS_SPACE_SIZE,
+            i915::CONTEXT_GTT_SIZE => self.config.address_space_size(),
             i915::CONTEXT_PRIORITY => context.priority as u64,
             i915::CONTEXT_BANNABLE => 1,
             i915::CONTEXT_PERSISTENCE => context.persistent.into(),

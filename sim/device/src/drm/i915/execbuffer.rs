@@ -4,7 +4,7 @@ use gpu_kmd::GpuAddress;
 use gpu_kmd::uapi::i915::{self, ExecFence, ExecObject, Execbuffer, TimelineFences};
 use rustix::io::{Errno, Result};
 
-use crate::drm::{ADDRESS_SPACE_SIZE, File, Handles, User, check, require};
+use crate::drm::{File, Handles, User, check, require};
 use crate::memory::PAGE_SIZE;
 use crate::scheduler::{Fence, Mapping, Memory, Request, Resident};
 
@@ -56,7 +56,9 @@ impl File {
         let mut handles = self.handles.lock();
         let context = handles.context(id)?.finalize(id).clone();
         require(!context.is_guilty(), Errno::IO)?;
-        let memory = Memory::Fixed(Resident::new(handles.place(&entries)?));
+        let memory = Memory::Fixed(Resident::new(
+            handles.place(&entries, self.config.address_space_size())?,
+        ));
         let start = handles.batch_start(exec, &entries)?;
         let after = handles.dependencies(&entries, &points)?;
         let fence = timeline.next_fence();
@@ -102,7 +104,7 @@ fn writes(entry: &ExecObject) -> bool {
 }
 
 /// The range of addresses that an object takes.
-fn extent(entry: &ExecObject, size: u64, page_size: u64) -> Result<(u64, u64)> {
+fn extent(entry: &ExecObject, size: u64, page_size: u64, space: u64) -> Result<(u64, u64)> {
     check(entry.flags & !OBJECT_FLAGS == 0, Errno::INVAL, "an object has an unknown flag")?;
     let pinned = entry.flags & i915::OBJECT_PINNED != 0 && entry.relocation_count == 0;
     check(pinned, Errno::INVAL, "only soft-pinned objects without relocations are implemented")?;
@@ -115,20 +117,22 @@ fn extent(entry: &ExecObject, size: u64, page_size: u64) -> Result<(u64, u64)> {
     check(padded.is_multiple_of(PAGE_SIZE), Errno::INVAL, "a padded size is not whole pages")?;
     let end = address.get().saturating_add(size.max(padded));
     let is_wide = entry.flags & i915::OBJECT_48_BIT_ADDRESS != 0;
-    let limit = if is_wide { ADDRESS_SPACE_SIZE } else { (1 << 32) - PAGE_SIZE };
+    let limit = if is_wide { space } else { (1 << 32) - PAGE_SIZE };
     check(end <= limit, Errno::INVAL, "an object ends beyond its address space")?;
     Ok((address.get(), end))
 }
 
 impl Handles {
     /// Pins the listed objects at their addresses.
-    fn place(&mut self, entries: &[ExecObject]) -> Result<Vec<Mapping>> {
+    fn place(&mut self, entries: &[ExecObject], space: u64) -> Result<Vec<Mapping>> {
         let mut placed = Vec::with_capacity(entries.len());
         for entry in entries {
             let object = self.object(entry.handle)?;
             let pages = &object.pages;
-            placed
-                .push((extent(entry, pages.size(), object.placement.page_size())?, pages.clone()));
+            placed.push((
+                extent(entry, pages.size(), object.placement.page_size(), space)?,
+                pages.clone(),
+            ));
             pages.pin()?;
         }
         let mut handles: Vec<u32> = entries.iter().map(|entry| entry.handle).collect();

@@ -67,6 +67,7 @@ impl File {
     }
 
     fn offset_for_mmap(&self, _: User, map: &mut GemMmapOffset) -> Result<()> {
+        // The one flag asks for a page whose writes order those to local memory, and a driver does without.
         require(map.extensions == 0 && map.flags == 0 && map.reserved == [0; 2], Errno::INVAL)?;
         self.handles.lock().offset_of(map.handle).map(|offset| map.offset = offset)
     }

@@ -8,7 +8,7 @@ use rustix::time::ClockId;
 
 use super::{LOCAL_MEMORY, SYSTEM_MEMORY};
 use crate::drm::object::LOCAL_PAGE_SIZE;
-use crate::drm::{ADDRESS_SPACE_SIZE, File, User, require};
+use crate::drm::{File, User, require};
 use crate::memory::PAGE_SIZE;
 use crate::{clock, memory};
 
@@ -52,7 +52,7 @@ impl File {
                 let identity = u64::from(model.pci_id) | (u64::from(model.revision) << 16);
                 let alignment = if model.is_discrete() { LOCAL_PAGE_SIZE } else { PAGE_SIZE };
                 let (has_vram, bits) =
-                    (model.is_discrete().into(), ADDRESS_SPACE_SIZE.ilog2().into());
+                    (model.is_discrete().into(), self.config.address_space_size().ilog2().into());
                 reply_list(user, query, &[identity, has_vram, alignment, bits, xe::PRIORITY_NORMAL])
             }
             xe::QUERY_GT_LIST => {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rustix::io::{Errno, Result};
 
 use crate::drm::user::ADDRESS_LIMIT;
-use crate::drm::{ADDRESS_SPACE_SIZE, File, Handles, User, check, require};
+use crate::drm::{File, Handles, User, check, require};
 use crate::memory::{PAGE_SIZE, Pages};
 use crate::scheduler::{Fence, Mapping, Memory, PageTables};
 
@@ -71,7 +71,9 @@ impl File {
             // The address of the array takes the place of the one operation.
             count => user.array(bind.bind.extensions, count.into()).collect::<Result<_>>()?,
         };
-        let changes = operations.iter().map(|operation| handles.change(operation));
+        let changes = operations
+            .iter()
+            .map(|operation| handles.change(operation, self.config.address_space_size()));
         let changes: Vec<Change> = changes.collect::<Result<_>>()?;
         let syncs = handles.read_syncs(user, bind.syncs, bind.num_syncs, vm.long_running)?;
         require(syncs.user_fence.is_none() || !changes.is_empty(), Errno::OPNOTSUPP)?;
@@ -98,7 +100,7 @@ impl File {
 }
 
 impl Handles {
-    fn change(&mut self, operation: &BindOperation) -> Result<Change> {
+    fn change(&mut self, operation: &BindOperation, limit: u64) -> Result<Change> {
         let BindOperation { obj, pat_index, offset, range, addr, op, flags, .. } = *operation;
         let known = xe::BIND_READONLY | xe::BIND_IMMEDIATE | xe::BIND_DUMPABLE;
         check(flags & !known == 0, Errno::INVAL, "a bind's flag is unknown or not implemented")?;
@@ -115,7 +117,7 @@ impl Handles {
             "a bind is not whole pages",
         )?;
         let end = addr.saturating_add(range);
-        check(end <= ADDRESS_SPACE_SIZE, Errno::INVAL, "a bind ends beyond its address space")?;
+        check(end <= limit, Errno::INVAL, "a bind ends beyond its address space")?;
         let (addresses, writable) = (addr..end, flags & xe::BIND_READONLY == 0);
         let check_coherent = |cached: bool| {
             check(

@@ -1,0 +1,339 @@
+//! The commands of Xe-HPG, on a compute engine and the copy engine.
+
+use gpu_binfmt::Kernel;
+use gpu_cmds::gen12lp::{
+    BindingTablePoolAlloc, ForceNonCoherent, L1Policy, MiFlushDw, PipeControl, Pipeline,
+    PipelineSelect, PostSync, SimdSize, SlmSize, StateBaseAddress, StateComputeMode, SurfaceState,
+    SurfaceType,
+};
+use gpu_cmds::xe_hpg::{
+    ALIGN_128_BYTES, BlitSurface, BlockCopy, CfeState, ComputeWalker, GroupsPerDispatch,
+    MOCS_CACHED, MOCS_UNCACHED, PreferredSlm, WalkOrder,
+};
+use gpu_kmd::{DeviceInfo, PAGE_SIZE, Platform};
+use gpu_mem::GpuAddress;
+use zerocopy::IntoBytes;
+
+use super::gen12lp::{self, MAX_BINDING_TABLE_PREFETCH, SURFACE_STATE, stall};
+use super::{
+    CopyEngine, Direction, Family, FrontEnd, Launch, Scratch, Segment, Signal, Tables, ThreadData,
+    Traits,
+};
+use crate::extensions::SYSTOLIC_EXTENSIONS;
+use crate::kernel::Region;
+
+const REGISTER: usize = 32;
+/// Kernels and their payloads start at multiples of this.
+const ALIGNMENT: usize = 64;
+const MAX_GROUP_ITEMS: u32 = 1024;
+/// The widest surface that the blitter takes, in pixels.
+const BLIT_WIDTH: usize = 1 << 14;
+
+pub(super) struct XeHpg {
+    traits: Traits,
+    code_base: GpuAddress,
+    max_threads: u32,
+    scratch_slots: u32,
+    /// The first steppings of the largest chip must not prefetch payloads, nor shrink their SLM.
+    is_early: bool,
+}
+
+impl XeHpg {
+    pub(super) fn new(info: &DeviceInfo, code_base: GpuAddress) -> Self {
+        let topology = info.topology;
+        let is_early = info.platform == Platform::Dg2G10 && info.revision < 4;
+        let subslice_threads = topology.eus / topology.subslices.max(1) * topology.threads_per_eu;
+        let traits = Traits {
+            simd_sizes: &[8, 16, 32],
+            register_size: REGISTER,
+            max_group_threads: 1
+                << subslice_threads.clamp(1, if is_early { 64 } else { 128 }).ilog2(),
+            slm_size: 64 << 10,
+            max_cross_thread_size: 255 * REGISTER as u32,
+            max_scratch_size: 256 << 10,
+            max_surface_size: (4 << 30) - (8 << 10),
+            usual_clock_mhz: 2000,
+            engine: gpu_kmd::Engine::Compute,
+            extensions: SYSTOLIC_EXTENSIONS,
+            level_alignment: Some(128),
+        };
+        Self {
+            traits,
+            code_base,
+            max_threads: topology.threads(),
+            scratch_slots: topology.scratch_slots(),
+            is_early,
+        }
+    }
+
+    /// Writes a surface state for each space, and returns the index of the first.
+    fn scratch_surfaces(&self, segment: &mut Segment, scratch: &Scratch) -> u32 {
+        let first = segment.take_surfaces(scratch.spaces * SURFACE_STATE);
+        let size = u64::from(scratch.per_thread) * u64::from(self.scratch_slots);
+        for space in 0..scratch.spaces {
+            let address = scratch.allocation.address() + space as u64 * size;
+            let state = SurfaceState {
+                surface_type: SurfaceType::SCRATCH,
+                pitch_minus_1: scratch.per_thread - 1,
+                ..finish(SurfaceState::raw_buffer(address.canonical(), size, MOCS_CACHED))
+            };
+            let state = state.with_buffer_elements(self.scratch_slots.into());
+            segment.write(first + space * SURFACE_STATE, state.encode().as_bytes());
+        }
+        (first / SURFACE_STATE) as u32
+    }
+
+    /// Leaves room in a subslice for the local memory of as many groups as its threads can run.
+    fn preferred_slm(&self, size: SlmSize, threads: u32) -> PreferredSlm {
+        let groups = self.traits.max_group_threads / threads;
+        match self.is_early {
+            true => PreferredSlm::KIB_128,
+            false => PreferredSlm::holding(size.bytes().unwrap_or(0) * groups),
+        }
+    }
+}
+
+/// A flush of the L1 caches takes both of its bits.
+fn flush() -> PipeControl {
+    PipeControl { hdc_pipeline_flush: true, untyped_cache_flush: true, dc_flush: true, ..stall() }
+}
+
+#[inline]
+fn finish(state: SurfaceState) -> SurfaceState {
+    SurfaceState {
+        mocs: MOCS_CACHED,
+        horizontal_alignment: ALIGN_128_BYTES,
+        l1_policy: L1Policy::WRITE_BACK,
+        ..state
+    }
+}
+
+/// An order in which the walker generates the ids that `kernel` expects, if there is one.
+#[inline]
+fn generated_order(kernel: &Kernel<'_>, local: [u32; 3]) -> Option<WalkOrder> {
+    let entry = kernel.skip_per_thread_load_offset as usize;
+    if entry == 0
+        || !entry.is_multiple_of(ALIGNMENT)
+        || kernel.simd_size == 1
+        || local.iter().product::<u32>() > MAX_GROUP_ITEMS
+    {
+        return None;
+    }
+    // Only the slowest axis may have any size, and an axis of one id can go anywhere in the order.
+    let size = |axis: u8| local[usize::from(axis).min(2)];
+    let suits = |[fastest, middle, _]: [u8; 3]| {
+        size(fastest).is_power_of_two() && size(middle).is_power_of_two()
+    };
+    let mut order = kernel.walk_order.unwrap_or([0, 1, 2]);
+    if !suits(order) {
+        order.sort_by_key(|axis| size(*axis) > 1);
+    }
+    WalkOrder::of_axes(order).filter(|_| suits(order))
+}
+
+/// Returns the offset of the three parts, one after the other.
+#[inline]
+fn push_payload(segment: &mut Segment, prefix: &[u8], shared: &[u8], per_thread: &[u8]) -> usize {
+    if prefix.is_empty() {
+        return segment.push_payload(shared, per_thread);
+    }
+    let offset = segment.take_data(prefix.len() + shared.len() + per_thread.len());
+    segment.write(offset, prefix);
+    segment.write(offset + prefix.len(), shared);
+    segment.write(offset + prefix.len() + shared.len(), per_thread);
+    offset
+}
+
+impl Family for XeHpg {
+    fn traits(&self) -> &Traits {
+        &self.traits
+    }
+
+    fn set_up(&self, segment: &mut Segment, front_end: &FrontEnd) {
+        let modes = front_end.modes;
+        // Wa_14015808183: the data port is flushed before any state that is not pipelined.
+        segment.command(PipeControl { texture_cache_invalidate: true, ..flush() }.encode());
+        let select = PipelineSelect {
+            pipeline: Pipeline::GPGPU,
+            systolic_mode: modes.systolic,
+            mask: 0x83,
+            ..Default::default()
+        };
+        segment.command(select.encode());
+        let mode = StateComputeMode {
+            force_non_coherent: ForceNonCoherent::GPU,
+            large_register_file: modes.large_register_file,
+            mask: 0x8018,
+            ..Default::default()
+        };
+        segment.command(mode.encode());
+        // Threads load their payload from the general state heap.
+        let address = segment.address();
+        let bases = StateBaseAddress {
+            stateless_l1_policy: L1Policy::WRITE_BACK,
+            ..gen12lp::bases(address, address.get(), self.code_base, MOCS_CACHED)
+        };
+        for _ in 0..=u8::from(self.is_early) {
+            segment.command(bases.encode());
+        }
+        let pages = (Segment::SIZE as u64 / PAGE_SIZE) as u32;
+        segment.command(
+            BindingTablePoolAlloc { mocs: MOCS_CACHED, enable: false, base: address.get(), pages }
+                .encode(),
+        );
+        self.invalidate_state(segment);
+        let front_end = CfeState {
+            scratch_surface: front_end
+                .scratch
+                .as_ref()
+                .map_or(0, |scratch| self.scratch_surfaces(segment, scratch)),
+            disable_eu_fusion: modes.unfused,
+            disable_over_dispatch: !self.is_early,
+            over_dispatch_control: 2,
+            max_threads: self.max_threads,
+            ..CfeState::default()
+        };
+        segment.command(front_end.encode());
+        segment.command(gen12lp::preempt_between_groups().encode());
+    }
+
+    fn invalidate_state(&self, segment: &mut Segment) {
+        segment.command(gen12lp::invalidate_state().encode());
+    }
+
+    fn barrier(&self, segment: &mut Segment, signal: Signal) {
+        let (post_sync, address, immediate) = signal.as_post_sync();
+        segment.command(PipeControl { post_sync, address, immediate, ..flush() }.encode());
+    }
+
+    fn invalidate_data(&self, segment: &mut Segment) {
+        segment.command(gen12lp::invalidate_data().encode());
+    }
+
+    fn tables(&self, segment: &mut Segment, launch: &Launch) -> Tables {
+        gen12lp::tables(segment, launch, finish)
+    }
+
+    fn walk(
+        &self,
+        segment: &mut Segment,
+        launch: &Launch,
+        region: &Region,
+        data: ThreadData<'_>,
+        tables: Tables,
+    ) {
+        let (entry, kernel) = (&launch.entry, launch.entry.kernel());
+        let (threads, execution_mask) = gen12lp::threads_of(region, kernel.simd_size);
+        let channels = kernel.payload.local_ids.channels;
+        let order = if channels == 0 { None } else { generated_order(kernel, region.local) };
+        let local_ids = if channels == 0 || order.is_some() { &[] } else { data.local_ids };
+        let inline_size = if kernel.payload.inline_size == 0 { 0 } else { REGISTER };
+        let (inline, shared) = launch.payload.split_at(inline_size.min(launch.payload.len()));
+        let indirect_data_offset = push_payload(segment, data.prefix, shared, local_ids) as u32;
+
+        let simd_size = SimdSize::from_lanes(kernel.simd_size).unwrap_or(SimdSize::SIMD32);
+        let slm_size = SlmSize::holding(launch.slm_size).unwrap_or(SlmSize::KIB_64);
+        let ([start_x, start_y, start_z], [end_x, end_y, end_z]) =
+            (region.first_group, region.end_group);
+        let mut walker = ComputeWalker {
+            indirect_data_length: (data.prefix.len() + shared.len() + local_ids.len())
+                .next_multiple_of(ALIGNMENT) as u32,
+            disable_l3_prefetch: self.is_early,
+            indirect_data_offset,
+            message_simd_size: simd_size,
+            emit_inline_data: inline_size > 0,
+            simd_size,
+            execution_mask,
+            start_x,
+            start_y,
+            start_z,
+            end_x,
+            end_y,
+            end_z,
+            kernel_offset: entry.offset(),
+            retain_denormals: true,
+            thread_preemption_disable: true,
+            sampler_state_offset: tables.samplers,
+            binding_table_prefetch: kernel.binding_table_size.min(MAX_BINDING_TABLE_PREFETCH),
+            binding_table_offset: tables.surfaces,
+            threads_per_group: threads,
+            slm_size,
+            groups_per_dispatch: match threads {
+                _ if self.is_early => GroupsPerDispatch::EIGHT,
+                1 => GroupsPerDispatch::TWO,
+                _ => GroupsPerDispatch::ONE,
+            },
+            barriers: kernel.barrier_count.min(1),
+            preferred_slm: self.preferred_slm(slm_size, threads),
+            ..ComputeWalker::default()
+        };
+        if let Some(order) = order {
+            walker.kernel_offset += kernel.skip_per_thread_load_offset;
+            (walker.generate_local_ids, walker.walk_order) = (true, order);
+            walker.emit_local_ids = (1 << channels) - 1;
+            [walker.local_x_minus_1, walker.local_y_minus_1, walker.local_z_minus_1] =
+                region.local.map(|size| size - 1);
+        }
+        let mut dwords = walker.encode();
+        dwords[ComputeWalker::INLINE_DATA..].as_mut_bytes()[..inline.len()].copy_from_slice(inline);
+        segment.command(dwords);
+    }
+
+    fn copy_engine(&self) -> Option<&dyn CopyEngine> {
+        Some(self)
+    }
+}
+
+impl CopyEngine for XeHpg {
+    fn copy(
+        &self,
+        segment: &mut Segment,
+        direction: Direction,
+        local: GpuAddress,
+        system: GpuAddress,
+        size: usize,
+    ) {
+        let (from, to) =
+            if direction == Direction::Upload { (system, local) } else { (local, system) };
+        let rest = size % BLIT_WIDTH;
+        for (offset, width, height) in [(0, BLIT_WIDTH, size / BLIT_WIDTH), (size - rest, rest, 1)]
+        {
+            let (right, bottom) = (width as u32, height as u32);
+            if right == 0 || bottom == 0 {
+                continue;
+            }
+            let blit = BlockCopy {
+                right,
+                bottom,
+                address: (to + offset as u64).canonical(),
+                pitch_minus_1: right - 1,
+                mocs: MOCS_UNCACHED,
+                in_system_memory: direction == Direction::Download,
+                width_minus_1: right - 1,
+                height_minus_1: bottom - 1,
+                surface_type: BlitSurface::IMAGE_2D,
+                source_address: (from + offset as u64).canonical(),
+                source_pitch_minus_1: right - 1,
+                source_mocs: MOCS_UNCACHED,
+                source_in_system_memory: direction == Direction::Upload,
+                source_width_minus_1: right - 1,
+                source_height_minus_1: bottom - 1,
+                source_surface_type: BlitSurface::IMAGE_2D,
+                ..BlockCopy::default()
+            };
+            segment.command(blit.encode());
+        }
+    }
+
+    fn signal(&self, segment: &mut Segment, address: GpuAddress, value: u64) {
+        let signal = MiFlushDw {
+            post_sync: PostSync::WRITE_IMMEDIATE,
+            address: address.get(),
+            immediate: value,
+            ..Default::default()
+        };
+        // DG2 needs a flush without a write before one with it.
+        segment.command(MiFlushDw::default().encode());
+        segment.command(signal.encode());
+    }
+}

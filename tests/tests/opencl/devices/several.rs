@@ -1,0 +1,69 @@
+//! One context with GPUs of different families.
+
+use std::ptr::null;
+
+use ferrule_tests::{Arg, is_rerun, rerun, succeed};
+use opencl3::device::Device;
+use opencl3::kernel::Kernel;
+use opencl3::program::Program;
+
+use super::{Fleet, MIXED, on_each};
+use crate::queues::{Log, signal, user_event};
+
+#[test]
+fn events_order_the_queues() {
+    on_each(&[MIXED], |Fleet { gpu, queues }| {
+        let (log, gate) = (Log::new(gpu), user_event(gpu));
+        let first = log.append(&queues[2], 1, &[&gate]);
+        let last = (2..=7).fold(first, |previous, digit| {
+            log.append(&queues[digit as usize % 3], digit, &[&previous])
+        });
+        signal(&gate, 0);
+        last.wait().unwrap();
+        assert_eq!(log.read(gpu), 1234567);
+    });
+}
+
+#[test]
+fn each_gpu_has_its_own_code_variables_and_printf_buffer() {
+    const SOURCE: &str = r#"
+        #ifdef cl_intel_bfloat16_conversions
+        #define FAMILY "hpg"
+        #else
+        #define FAMILY "lp"
+        #endif
+        global int launches = 10;
+        kernel void k(int gpu) { printf("[%d %s %d]", gpu, FAMILY, launches++); }"#;
+    if !is_rerun() {
+        let printed = succeed(rerun().env("FERRULE_DEVICES", MIXED));
+        return assert!(
+            printed.contains("[0 lp 10][1 hpg 10][1 hpg 11][2 hpg 10][0 lp 11]"),
+            "{printed}"
+        );
+    }
+    let Fleet { gpu, queues } = Fleet::new();
+    let binaries = gpu.build(SOURCE, "-cl-std=CL3.0").get_binaries().unwrap();
+    let binaries: Vec<&[u8]> = binaries.iter().map(Vec::as_slice).collect();
+    let program = Program::create_and_build_from_binary(&gpu.context, &binaries, "").unwrap();
+    let kernel = Kernel::create(&program, "k").unwrap();
+    for index in [0, 1, 1, 2, 0] {
+        assert_eq!((index as i32).set(&kernel, 0), 0);
+        // SAFETY: the range has one dimension.
+        let launch = unsafe {
+            queues[index].enqueue_nd_range_kernel(kernel.get(), 1, null(), &1, null(), &[])
+        };
+        launch.unwrap().wait().unwrap();
+    }
+}
+
+#[test]
+fn each_gpu_reports_what_it_has() {
+    on_each(&[MIXED], |Fleet { queues, .. }| {
+        let facts = queues.iter().map(|queue| {
+            let device = Device::new(queue.device().unwrap());
+            let multiplies = device.extensions().unwrap().contains("matrix_multiply_accumulate");
+            (device.device_id_intel().unwrap(), device.host_unified_memory().unwrap(), multiplies)
+        });
+        assert!(facts.eq([(0x9a49, true, false), (0x56a0, false, true), (0x56a0, false, true)]));
+    });
+}
