@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -15,6 +15,12 @@ use crate::error::{Error, Result};
 pub(crate) type Job = Box<dyn FnOnce() + Send>;
 
 const LINGER: Duration = Duration::from_secs(1);
+/// A process that is still there this long after it began to exit may be waiting for us.
+const EXIT_PAUSE: Duration = Duration::from_secs(1);
+
+/// The bits of [`PROCESS`].
+const EXITING: u8 = 1;
+const FORKED: u8 = 2;
 
 struct Pool {
     jobs: VecDeque<Job>,
@@ -30,8 +36,9 @@ struct Sequence {
 static POOL: Mutex<Pool> = Mutex::new(Pool { jobs: VecDeque::new(), threads: 0, idle: 0 });
 static JOB_POSTED: Condvar = Condvar::new();
 static CALLBACKS: Mutex<Sequence> = Mutex::new(Sequence { jobs: VecDeque::new(), running: false });
-static EXITING: AtomicBool = AtomicBool::new(false);
-static FORKED: AtomicBool = AtomicBool::new(false);
+static PROCESS: AtomicU8 = AtomicU8::new(0);
+static PAUSE: Mutex<()> = Mutex::new(());
+static RESUMED: Condvar = Condvar::new();
 
 thread_local! {
     static IS_HELPER: Cell<bool> = const { Cell::new(false) };
@@ -60,9 +67,25 @@ pub(crate) fn reserve_thread() -> Result<()> {
 
 impl Pool {
     fn grow(&mut self) -> std::io::Result<()> {
-        std::thread::Builder::new().name("ferrule".into()).spawn(serve)?;
+        without_signals(|| std::thread::Builder::new().name("ferrule".into()).spawn(serve))?;
         self.threads += 1;
         Ok(())
+    }
+}
+
+/// A thread that `start` makes takes none of the application's signals, apart from its own faults.
+fn without_signals<T>(start: impl FnOnce() -> T) -> T {
+    // SAFETY: all zeros is a valid set, and this thread's mask is put back.
+    unsafe {
+        let (mut signals, mut usual) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut signals);
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGPROF] {
+            libc::sigdelset(&mut signals, fault);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &signals, &mut usual);
+        let result = start();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &usual, std::ptr::null_mut());
+        result
     }
 }
 
@@ -86,45 +109,69 @@ pub(crate) fn is_helper() -> bool {
     IS_HELPER.get()
 }
 
-/// From now on, calls nothing of the application's: its state is being torn down.
+/// Keeps our threads away from the application's code and memory, which are being torn down.
 pub(crate) fn begin_exit() {
-    EXITING.store(true, Ordering::Relaxed);
+    PROCESS.fetch_or(EXITING, Ordering::Relaxed);
 }
 
-/// Whether this thread must keep away from the application's code and memory.
-pub(crate) fn must_stand_down() -> bool {
-    EXITING.load(Ordering::Relaxed) && is_helper()
+fn is_exiting() -> bool {
+    PROCESS.load(Ordering::Relaxed) & EXITING != 0
+}
+
+/// Precedes a use of the application's code or memory, with no lock held. While the process exits, a
+/// thread of ours stays here, unless the application turns out to need it still.
+pub(crate) fn pause_for_exit() {
+    if is_exiting() && is_helper() {
+        RESUMED.wait_while_for(&mut PAUSE.lock(), |()| is_exiting(), EXIT_PAUSE);
+        resume();
+    }
+}
+
+fn resume() {
+    let _pause = PAUSE.lock();
+    PROCESS.fetch_and(!EXITING, Ordering::Relaxed);
+    RESUMED.notify_all();
 }
 
 pub(crate) fn watch_forks() {
     extern "C" fn note_fork() {
-        FORKED.store(true, Ordering::Relaxed);
+        PROCESS.fetch_or(FORKED, Ordering::Relaxed);
     }
     // SAFETY: the handler only sets a flag.
     unsafe { libc::pthread_atfork(None, None, Some(note_fork)) };
 }
 
-/// Fails in the child of a fork. Our threads are gone there, and the GPU's objects are still the parent's.
+/// Precedes commands and waits. It fails in the child of a fork: our threads are gone there, and the
+/// GPU's objects are still the parent's.
 #[inline]
 pub(crate) fn check_process() -> Result<()> {
+    if PROCESS.load(Ordering::Relaxed) == 0 { Ok(()) } else { check_unusual_process() }
+}
+
+#[cold]
+fn check_unusual_process() -> Result<()> {
     if is_forked() {
         tracing::error!("the child of a fork cannot use devices that its parent had opened");
         return Err(Error::OutOfResources);
+    }
+    if !is_helper() {
+        resume();
     }
     Ok(())
 }
 
 #[inline]
 pub(crate) fn is_forked() -> bool {
-    FORKED.load(Ordering::Relaxed)
+    PROCESS.load(Ordering::Relaxed) & FORKED != 0
 }
 
 fn run_callbacks() {
     let mut sequence = CALLBACKS.lock();
     while let Some(callback) = sequence.jobs.pop_front() {
-        if !must_stand_down() {
-            MutexGuard::unlocked(&mut sequence, || run(callback));
-        }
+        MutexGuard::unlocked(&mut sequence, || {
+            pause_for_exit();
+            run(callback);
+        });
     }
     sequence.running = false;
 }
@@ -170,7 +217,8 @@ impl Destructors {
 impl Drop for Destructors {
     fn drop(&mut self) {
         let callbacks = self.0.get_mut();
-        if !callbacks.is_empty() && !must_stand_down() {
+        if !callbacks.is_empty() {
+            pause_for_exit();
             callbacks.drain(..).rev().for_each(|callback| callback());
         }
     }

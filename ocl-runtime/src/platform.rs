@@ -47,7 +47,7 @@ impl Platform {
     }
 
     /// Tells the driver that the process is exiting. Its own threads then neither call the application
-    /// back nor copy to its memory.
+    /// back nor copy to its memory, until the next command or wait, or for a second.
     pub fn shut_down() {
         helpers::begin_exit();
     }

@@ -150,9 +150,9 @@ struct End(Option<Box<dyn FnOnce() + Send>>);
 
 impl Drop for End {
     fn drop(&mut self) {
-        match self.0.take() {
-            Some(call) if helpers::must_stand_down() => std::mem::forget(call),
-            call => call.into_iter().for_each(|call| call()),
+        if let Some(call) = self.0.take() {
+            helpers::pause_for_exit();
+            call();
         }
     }
 }

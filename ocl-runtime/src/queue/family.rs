@@ -5,7 +5,7 @@ use super::locked::Locked;
 use super::profile::Stamps;
 use crate::device_queue::{Family, Runner};
 use crate::dispatch::{Held, Launch, Signal};
-use crate::error::{Error, Result, require};
+use crate::error::Result;
 use crate::helpers;
 
 impl Locked<'_> {
@@ -46,7 +46,7 @@ impl Runner for Locked<'_> {
     fn wait(&mut self) -> Result<()> {
         self.drain()?;
         // Lets go of what the wave has held, and lets other threads at the queue.
-        self.unlocked(|| ());
-        require(!helpers::must_stand_down(), Error::OutOfResources)
+        self.unlocked(helpers::pause_for_exit);
+        Ok(())
     }
 }

@@ -60,6 +60,14 @@ impl Locked<'_> {
         })
     }
 
+    /// Does a step that uses the application's code or memory.
+    fn on_host<T>(&mut self, step: impl FnOnce() -> T) -> T {
+        self.unlocked(|| {
+            helpers::pause_for_exit();
+            step()
+        })
+    }
+
     #[inline]
     pub(super) fn flush(&mut self) -> Result<()> {
         self.state.stream.flush(&mut self.aftermath)
@@ -178,16 +186,15 @@ impl Locked<'_> {
                 self.aftermath.released.push(recording.clone());
                 return self.state.stream.replay(recording, &calls, &mut self.aftermath);
             }
-            step if helpers::must_stand_down() => self.unlocked(|| drop(step)),
             Step::Family(root) => return self.run_family(root, &None),
-            Step::Transfer(transfer) => self.unlocked(move || transfer.run_on_host())?,
+            Step::Transfer(transfer) => self.on_host(move || transfer.run_on_host())?,
             Step::Print(code) => {
                 let buffer = self.state.stream.printf_buffer();
-                self.unlocked(move || {
+                self.on_host(move || {
                     buffer.into_iter().for_each(|buffer| buffer.drain(&code, context))
                 });
             }
-            Step::Call(call) => self.unlocked(call),
+            Step::Call(call) => self.on_host(call),
         }
         Ok(())
     }
