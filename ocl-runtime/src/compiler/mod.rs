@@ -145,6 +145,17 @@ impl Compiler {
         options: &Options,
         addressing: Addressing,
     ) -> Result<Vec<u8>, Failure> {
+        self.generate_as("zebin", modules, options, addressing)
+    }
+
+    /// As [`Compiler::generate`], in the format that `ocloc` knows by this name.
+    pub(crate) fn generate_as(
+        &mut self,
+        format: &str,
+        modules: &[Module],
+        options: &Options,
+        addressing: Addressing,
+    ) -> Result<Vec<u8>, Failure> {
         let modules = &*self.with_enqueue_lowered(modules, options)?;
         let input = |module: &Module| module.repaired().as_ref().unwrap_or(module).to_bytes();
         let inputs: Vec<_> = modules.iter().map(input).collect();
@@ -154,7 +165,7 @@ impl Compiler {
         }
         let mut arguments = self.compile_arguments(&internal);
         arguments.extend(
-            ["--format", "zebin", "-options", &options.generator_flags()].map(OsString::from),
+            ["--format", format, "-options", &options.generator_flags()].map(OsString::from),
         );
         let mut key = self.key(&arguments);
         inputs.iter().for_each(|input| _ = key.add(input));

@@ -170,7 +170,7 @@ impl Options {
             || self.flags.iter().any(|flag| flag == "-cl-uniform-work-group-size")
     }
 
-    pub(super) fn is_for_debugging(&self) -> bool {
+    pub(crate) fn is_for_debugging(&self) -> bool {
         self.flags.iter().any(|flag| flag == "-g")
     }
 

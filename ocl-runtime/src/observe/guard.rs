@@ -15,7 +15,8 @@ const RED_ZONE: [usize; 2] = [4 << 10, 1 << 20];
 const QUARANTINE: u64 = 256 << 20;
 
 pub(super) fn padded(size: usize) -> usize {
-    size.saturating_add(size.clamp(RED_ZONE[0], RED_ZONE[1]))
+    // Whole pages leave no gap before the next buffer, in which an access would go unseen.
+    (size + size.clamp(RED_ZONE[0], RED_ZONE[1])).next_multiple_of(PAGE_SIZE as usize)
 }
 
 /// What is known of the memory around an address.

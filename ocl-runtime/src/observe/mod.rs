@@ -57,6 +57,10 @@ fn checking() -> Option<&'static Observation> {
     current().filter(|observation| observation.checks)
 }
 
+pub(crate) fn is_checking() -> bool {
+    checking().is_some()
+}
+
 /// Gets the memory of a buffer of `size` bytes from `allocate`, which may be asked for more.
 #[inline]
 pub(crate) fn allocate<E>(

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::{Arc, Once};
 
-use gpu_binfmt::OwnedProgram;
+use gpu_binfmt::{LineTable, OwnedProgram};
 use parking_lot::Mutex;
 
 use super::binary::{Binary, BinaryKind, compiler_name};
@@ -11,7 +11,7 @@ use super::executable::Executable;
 use crate::compiler::{
     Addressing, Compiler, Failure, Header, InvalidOption, Module, Options, Source,
 };
-use crate::{Device, Error, Result};
+use crate::{Device, Error, Result, observe};
 
 /// Why a step left nothing. Its text ends the build log.
 #[derive(Debug, thiserror::Error)]
@@ -68,11 +68,9 @@ impl Output {
         }
         let Binary { device, options, .. } = &self.binary;
         let build = || {
-            let code = Builder::new(device).generate(
-                &self.binary.all_modules(),
-                options,
-                Addressing::Stateless,
-            )?;
+            let (mut builder, addressing) = (Builder::new(device), Addressing::Stateless);
+            let code = builder.generate(&self.binary.all_modules(), options, addressing)?;
+            let code = builder.with_lines(&code, &self.binary, addressing).unwrap_or(code);
             Executable::load(device, code, options.uniform_work_groups(), self.executable.as_ref())
         };
         let executable = build().map_err(|error| {
@@ -159,13 +157,31 @@ impl Builder {
         if code.program().spirv.is_some() {
             binary.modules = Vec::new();
         }
-        let executable = Executable::load(
-            self.device,
-            code.clone(),
-            binary.options.uniform_work_groups(),
-            None,
-        )?;
-        Ok(Output { executable: Some(executable), ..Binary { code: Some(code), ..binary }.into() })
+        binary.code = Some(code.clone());
+        let code = self.with_lines(&code, &binary, Addressing::Compact).unwrap_or(code);
+        let executable =
+            Executable::load(self.device, code, binary.options.uniform_work_groups(), None)?;
+        Ok(Output { executable: Some(executable), ..binary.into() })
+    }
+
+    /// What to run in the place of `code`, if the check wants source lines that it lacks. Debian 12's
+    /// compiler leaves them out of a zebin that has several kernels, but not out of patchtokens.
+    fn with_lines(
+        &self,
+        code: &OwnedProgram,
+        binary: &Binary,
+        addressing: Addressing,
+    ) -> Option<Arc<OwnedProgram>> {
+        let has_lines =
+            |code: &OwnedProgram| LineTable::new(code.program()).is_ok_and(|all| !all.is_empty());
+        if !observe::is_checking() || !binary.options.is_for_debugging() || has_lines(code) {
+            return None;
+        }
+        let modules = Some(binary.all_modules()).filter(|modules| !modules.is_empty())?;
+        let mut builder = Self::new(self.device);
+        let compiler = builder.compiler().ok()?;
+        let other = compiler.generate_as("patchtokens", &modules, &binary.options, addressing);
+        OwnedProgram::parse(other.ok()?).ok().filter(has_lines).map(Arc::new)
     }
 
     fn generate(
