@@ -67,9 +67,18 @@ conformance: build
 	@test -n "$$CTS" || { echo 'Name the folder of the built Khronos suite: make conformance CTS=DIR' >&2; exit 2; }
 	$(RELEASE)/ferrule-suites conformance "$$CTS"
 
-fuzz:
+fuzz: build
+	BUILT="$(abspath $(RELEASE))" fuzz/run.sh
+
+soak:
 	@tools/install-packages $(BUILD_PACKAGES)
-	fuzz/run.sh
+	cargo build --workspace --lib --bins --tests --locked
+	cargo test --workspace --locked --test opencl -- --ignored --nocapture robustness::endurance::soak
+
+valgrind:
+	@tools/install-packages $(BUILD_PACKAGES) valgrind
+	cargo build --workspace --lib --bins --tests --locked
+	cargo test --workspace --locked --test opencl -- --ignored --nocapture robustness::endurance::valgrind
 
 bench: build
 	@tools/install-packages $(BENCH_PACKAGES)

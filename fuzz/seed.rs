@@ -4,7 +4,7 @@ use std::error::Error;
 use std::{env, fs};
 
 use gpu_binfmt::{Container, Family, Program, ZebinWriter};
-use gpu_cmds::gen12lp::{GpgpuWalker, MediaVfeState, PipeControl, StateBaseAddress};
+use gpu_cmds::gen12lp::*;
 
 fn save(target: &str, name: &str, bytes: &[u8]) -> std::io::Result<()> {
     fs::create_dir_all(format!("corpus/{target}"))?;
@@ -49,8 +49,70 @@ fn seed_program(name: &str, file: &[u8]) -> Result<(), Box<dyn Error>> {
         pieces.enumerate().try_for_each(|(number, piece)| {
             save("instructions", &format!("{name}-{number}"), piece)
         })?;
+        for (number, code) in program.code().iter().enumerate() {
+            let (name, code) =
+                (format!("{name}-{number}"), &code.bytes[..code.bytes.len().min(3072)]);
+            save("kernels", &name, code)?;
+            save("batches", &name, &launch_of(code))?;
+        }
     }
     Ok(())
+}
+
+/// One page that holds a batch, the state of its walker and `code`.
+fn launch_of(code: &[u8]) -> Vec<u8> {
+    const DESCRIPTOR: u32 = 0x140;
+    const PAYLOAD: u32 = 0x180;
+    const KERNEL: u64 = 0x400;
+    let base = ferrule_fuzz::BATCH_ADDRESS;
+    let heaps = StateBaseAddress {
+        modify_instruction_base: true,
+        modify_dynamic_state_base: true,
+        modify_indirect_object_base: true,
+        modify_instruction_pages: true,
+        modify_dynamic_state_pages: true,
+        modify_indirect_object_pages: true,
+        instruction_base: base,
+        dynamic_state_base: base,
+        indirect_object_base: base,
+        instruction_pages: 1,
+        dynamic_state_pages: 1,
+        indirect_object_pages: 1,
+        ..Default::default()
+    };
+    let walker = GpgpuWalker {
+        indirect_data_length: 64,
+        indirect_data_offset: PAYLOAD,
+        end_x: 3,
+        end_y: 1,
+        end_z: 1,
+        right_execution_mask: !0,
+        bottom_execution_mask: !0,
+        ..Default::default()
+    };
+    let descriptor = InterfaceDescriptor {
+        kernel_offset: KERNEL,
+        threads_per_group: 1,
+        cross_thread_registers: 2,
+        retain_denormals: true,
+        ..Default::default()
+    };
+    let commands: [&[u32]; 8] = [
+        &MiStoreDword { address: base + u64::from(PAYLOAD), value: 1, ..Default::default() }
+            .encode(),
+        &heaps.encode(),
+        &PipelineSelect::select(Pipeline::GPGPU).encode(),
+        &MediaVfeState { max_threads_minus_1: 255, ..Default::default() }.encode(),
+        &MediaInterfaceDescriptorLoad { length: 32, offset: DESCRIPTOR }.encode(),
+        &walker.encode(),
+        &PipeControl::default().encode(),
+        &MiBatchBufferEnd::default().encode(),
+    ];
+    let mut page = little_endian(&commands.concat());
+    page.resize(DESCRIPTOR as usize, 0);
+    page.extend(little_endian(&descriptor.encode()));
+    page.resize(KERNEL as usize, 0);
+    [&page, code].concat()
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -68,6 +130,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         &PipeControl::default().encode(),
     ];
     save("commands", "launch", &little_endian(&launch.concat()))?;
+    for number in 0..8u64 {
+        let byte =
+            |index: u64| ((index * index + number).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8;
+        save("api", &number.to_string(), &Vec::from_iter((0..1000).map(byte)))?;
+    }
     let strings = b"%s: %d %v2hlf 100%%\n\0out\0\xfe";
     save(
         "printf",

@@ -8,6 +8,9 @@ use gpu_binfmt::{
     Error, Format, Kernel, LineTable, Program, Segment, Selection, Target, ZebinWriter,
 };
 
+/// Where the input of the target `batches` is, for the GPU.
+pub const BATCH_ADDRESS: u64 = 0x1000;
+
 /// A zebin with four kernels that take every kind of argument.
 pub const BASIC: &[u8] = include_bytes!("../../gpu-binfmt/tests/fixtures/22.43/basic.tgllp.zebin");
 

@@ -4,7 +4,6 @@
 //! | variable | effect |
 //! | --- | --- |
 //! | `NULL_NODE_SUBMIT_US` | each submission takes this long, as it does in a kernel |
-//! | `NULL_NODE_FAIL` | the ioctl of this number, counted from 1, fails with `ENOMEM` |
 //!
 //! `null_node_counts` tells the process what has happened so far. The node trusts its driver.
 

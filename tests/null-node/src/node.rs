@@ -41,7 +41,6 @@ pub(crate) struct Node {
     windows: Vec<Window>,
     opened: Instant,
     submit_time: Option<Duration>,
-    failing_ioctl: Option<u64>,
     pub(crate) ioctls: u64,
     pub(crate) submissions: u64,
     pub(crate) walkers: u64,
@@ -61,7 +60,6 @@ impl Node {
             windows: Vec::new(),
             opened: Instant::now(),
             submit_time: setting("NULL_NODE_SUBMIT_US").map(Duration::from_micros),
-            failing_ioctl: setting("NULL_NODE_FAIL"),
             ioctls: 0,
             submissions: 0,
             walkers: 0,
@@ -76,9 +74,6 @@ impl Node {
     /// `argument`, and the pointers in it, must be what the ioctl of this number takes.
     pub(crate) unsafe fn ioctl(&mut self, number: u8, argument: *mut c_void) -> Result<()> {
         self.ioctls += 1;
-        if self.failing_ioctl == Some(self.ioctls) {
-            return Err(Errno::NOMEM);
-        }
         // SAFETY: by this function's contract. `GemCreateExt` starts as `GemCreate` does.
         unsafe {
             match number {

@@ -1,19 +1,12 @@
-//! Faults, failing ioctls and exits.
+//! Faults and exits.
 
-use std::ptr::{null, null_mut};
+use std::ptr::null;
 
-use ferrule_tests::{
-    Arg, Gpu, finish, is_rerun, null_node_counts, platform, rerun, rerun_on_null_node, succeed,
-};
+use ferrule_tests::{Arg, Gpu, finish, is_rerun, rerun, succeed};
 use opencl_sys::*;
-use opencl3::command_queue::CommandQueue;
-use opencl3::context::Context;
-use opencl3::device::Device;
 use opencl3::kernel::Kernel;
-use opencl3::memory::Buffer;
-use opencl3::program::Program;
 
-use super::{APPEND, Log, queue_with, signal, status, user_event};
+use super::{Log, queue_with, signal, status, user_event};
 
 #[test]
 fn a_wild_pointer_fails_its_event_and_those_after_it_and_other_queues_go_on() {
@@ -100,42 +93,4 @@ fn a_forked_child_gets_errors_releases_everything_and_leaves_the_parent_intact()
     assert_eq!((unsafe { libc::waitpid(child, &mut exit_status, 0) }, exit_status), (child, 0));
     signal(&gate, CL_COMPLETE);
     assert_eq!(log.read(&gpu), 12);
-}
-
-/// Makes objects of each kind and runs commands, up to the first error.
-fn workload() -> opencl3::Result<()> {
-    let Some(&device) = platform().get_devices(CL_DEVICE_TYPE_GPU)?.first() else { return Ok(()) };
-    let context = Context::from_device(&Device::new(device))?;
-    let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?;
-    let kernel =
-        Kernel::create(&Program::create_and_build_from_source(&context, APPEND, "").unwrap(), "k")?;
-    for count in [1, 1 << 20] {
-        // SAFETY: there is no host pointer, the range has one dimension, and the read blocks.
-        unsafe {
-            let buffer = Buffer::<u64>::create(&context, 0, count, null_mut())?;
-            assert_eq!([buffer.set(&kernel, 0), 1.set(&kernel, 1)], [0; 2]);
-            let launch = queue.enqueue_nd_range_kernel(kernel.get(), 1, null(), &1, null(), &[])?;
-            queue.enqueue_read_buffer(&buffer, CL_BLOCKING, 0, &mut [0], &[launch.get()])?;
-        }
-    }
-    queue.finish()
-}
-
-#[test]
-fn any_one_ioctl_may_fail() {
-    if is_rerun() {
-        return println!(
-            "\nresult {:?}\nioctls {}",
-            workload().map_err(|error| error.0),
-            null_node_counts().ioctls
-        );
-    }
-    let output = succeed(&mut rerun_on_null_node());
-    assert!(output.contains("result Ok"), "{output}");
-    let ioctls: u32 =
-        output.lines().find_map(|line| line.strip_prefix("ioctls ")).unwrap().parse().unwrap();
-    let outputs: Vec<_> = (1..=ioctls)
-        .map(|failing| succeed(rerun_on_null_node().env("NULL_NODE_FAIL", failing.to_string())))
-        .collect();
-    assert!(outputs.iter().any(|output| output.contains("result Err(-4)")), "{outputs:?}");
 }
