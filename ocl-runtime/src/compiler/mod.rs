@@ -7,7 +7,6 @@ mod options;
 mod source;
 mod spirv;
 
-use std::borrow::Cow;
 use std::ffi::OsString;
 use std::sync::{Arc, LazyLock};
 
@@ -156,7 +155,14 @@ impl Compiler {
         options: &Options,
         addressing: Addressing,
     ) -> Result<Vec<u8>, Failure> {
-        let modules = &*self.with_enqueue_lowered(modules, options)?;
+        // The code generator crashes on device-side enqueue, or emits code that cannot work.
+        let lowered;
+        let (modules, options) = if modules.iter().any(Module::enqueues_kernels) {
+            lowered = (self.lower_enqueue(modules, options)?, options.optimized());
+            (&lowered.0[..], &lowered.1)
+        } else {
+            (modules, options)
+        };
         let input = |module: &Module| module.repaired().as_ref().unwrap_or(module).to_bytes();
         let inputs: Vec<_> = modules.iter().map(input).collect();
         let mut internal = internal_options(options.language, self.extensions);
@@ -207,21 +213,18 @@ impl Compiler {
         Ok(binary)
     }
 
-    /// The code generator crashes on device-side enqueue, or emits code that cannot work.
-    fn with_enqueue_lowered<'a>(
+    /// The modules without device-side enqueue, and the library that they call in its place.
+    fn lower_enqueue(
         &mut self,
-        modules: &'a [Module],
+        modules: &[Module],
         options: &Options,
-    ) -> Result<Cow<'a, [Module]>, Failure> {
-        if !modules.iter().any(Module::enqueues_kernels) {
-            return Ok(modules.into());
-        }
+    ) -> Result<Vec<Module>, Failure> {
         let mut lowered = Module::without_enqueue(modules)?;
         let (text, flags) = crate::device_queue::library(options.is_for_debugging());
         let options =
             Options::for_compiling(&flags).map_err(|error| Failure::Rejected(error.to_string()))?;
         lowered.push(self.translate(&Source::new(text.as_bytes(), &[], &options), &options)?);
-        Ok(lowered.into())
+        Ok(lowered)
     }
 
     fn run_front_end<const N: usize>(

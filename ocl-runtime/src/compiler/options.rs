@@ -174,6 +174,12 @@ impl Options {
         self.flags.iter().any(|flag| flag == "-g")
     }
 
+    pub(super) fn optimized(&self) -> Self {
+        let mut options = self.clone();
+        options.flags.retain(|flag| flag != "-cl-opt-disable");
+        options
+    }
+
     /// Whether one run of `ocloc`, which gives both halves the same flags, can do the build.
     pub(super) fn suit_both_halves(&self) -> bool {
         self.generator_flags.is_empty()

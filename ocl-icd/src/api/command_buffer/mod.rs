@@ -30,6 +30,7 @@ const DEVICE_SUPPORTED_QUEUE_PROPERTIES: u32 = 0x129a;
 const DEVICE_REQUIRED_QUEUE_PROPERTIES: u32 = 0x12aa;
 const DEVICE_MUTABLE_DISPATCH_CAPABILITIES: u32 = 0x12b0;
 const CAPABILITY_KERNEL_PRINTF: u64 = 1 << 0;
+const CAPABILITY_DEVICE_SIDE_ENQUEUE: u64 = 1 << 1;
 const CAPABILITY_SIMULTANEOUS_USE: u64 = 1 << 2;
 
 pub(crate) struct CommandBuffer {
@@ -44,7 +45,9 @@ object!(CommandBuffer, InvalidCommandBuffer);
 /// The device queries of both extensions.
 pub(crate) fn get_device_info(name: u32, info: Info) -> Result<()> {
     match name {
-        DEVICE_CAPABILITIES => info.ulong(CAPABILITY_KERNEL_PRINTF | CAPABILITY_SIMULTANEOUS_USE),
+        DEVICE_CAPABILITIES => info.ulong(
+            CAPABILITY_KERNEL_PRINTF | CAPABILITY_DEVICE_SIDE_ENQUEUE | CAPABILITY_SIMULTANEOUS_USE,
+        ),
         DEVICE_SUPPORTED_QUEUE_PROPERTIES => info.ulong(QUEUE_PROPERTIES),
         DEVICE_REQUIRED_QUEUE_PROPERTIES => info.ulong(0),
         DEVICE_MUTABLE_DISPATCH_CAPABILITIES => info.ulong(mutable::ALL_FIELDS),

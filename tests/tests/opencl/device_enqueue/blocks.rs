@@ -219,7 +219,7 @@ fn descendants_reach_images_pipes_and_shared_memory() {
             });
         });
     }";
-    let kernel = parent(&gpu, source, "");
+    let kernel = parent(&gpu, source, "-cl-opt-disable");
     let [unused, from, to] = [[7; 3], [1, 2, 3], [0; 3]]
         .map(|pixels| Picture::of(&gpu, (CL_R, CL_SIGNED_INT32), &flat(3, 1), &pixels));
     // SAFETY: pipes involve no host memory.

@@ -19,6 +19,8 @@ const CAPABILITY_DEVICE_ENQUEUE: u32 = 19;
 const CAPABILITY_SUBGROUP_DISPATCH: u32 = 58;
 /// `Addresses`, `Linkage`, `Int64`, `GenericPointer` and `Int8`.
 const NEEDED_CAPABILITIES: [u32; 5] = [4, 5, 11, 38, 39];
+const CONTROL_DONT_INLINE: u32 = 2;
+const CONTROL_OPT_NONE: u32 = 1 << 16;
 const STORAGE_GLOBAL: u32 = 5;
 const STORAGE_FUNCTION: u32 = 7;
 const STORAGE_GENERIC: u32 = 8;
@@ -68,7 +70,8 @@ impl Module {
 
     /// The modules of one program, lowered. They must be linked with the library.
     pub(in crate::compiler) fn without_enqueue(modules: &[Self]) -> Result<Vec<Self>, Unsupported> {
-        let modules: Vec<_> = modules.iter().map(handles::as_pointers).collect();
+        let modules: Vec<_> =
+            modules.iter().map(|module| handles::as_pointers(&optimizable(module))).collect();
         let mut blocks = 0;
         let lower = |(module, takers)| {
             let mut lowering = Lowering::new(module);
@@ -81,6 +84,21 @@ impl Module {
         };
         modules.iter().zip(frames::takers(&modules)).map(lower).collect()
     }
+}
+
+/// Undoes `-cl-opt-disable`. Only the optimizer traces a captured image to its parameter, and release
+/// 26.27 miscompiles a call of unoptimized code from optimized code.
+fn optimizable(module: &Module) -> Module {
+    let mut edit = Edit::new(module);
+    for Instruction { at, opcode, operands } in module.instructions() {
+        if let (op::FUNCTION, &[result, id, control, signature]) = (opcode, operands)
+            && control & CONTROL_OPT_NONE != 0
+        {
+            let control = control & !(CONTROL_OPT_NONE | CONTROL_DONT_INLINE);
+            edit.replace(at, opcode, &[result, id, control, signature]);
+        }
+    }
+    edit.finish().unwrap_or_else(|| module.clone())
 }
 
 fn is_lowered_capability(operands: &[u32]) -> bool {
