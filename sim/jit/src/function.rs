@@ -1,4 +1,4 @@
-//! Translates a routine to one LLVM function: its entries, its blocks and the edges between them.
+//! Translates a routine to LLVM functions: its entries, its blocks and the edges between them.
 
 use std::collections::HashMap;
 use std::mem::offset_of;
@@ -10,7 +10,8 @@ use sim_ir::{
 
 use crate::graph::Graph;
 use crate::liveness::{Demand, Liveness, Need, Plan, indirect_bytes, state_size};
-use crate::llvm::{BOOL, Element, I32, Label, Odds, Type, Val, Writer, word};
+use crate::llvm::{BOOL, Element, I32, Label, Module, Odds, Type, Val, Writer, word};
+use crate::parts::Parts;
 use crate::registers::{Owners, Registers, Run, Tag};
 use crate::{arithmetic, messages, steps};
 
@@ -37,7 +38,9 @@ struct Translator<'a> {
     routine: &'a Routine,
     graph: &'a Graph,
     liveness: &'a Liveness<'a>,
-    address_steps: HashMap<(BlockId, usize), u32>,
+    address_steps: &'a HashMap<(BlockId, usize), u32>,
+    parts: &'a Parts<'a>,
+    part: usize,
     w: Writer,
     registers: Registers,
     context: Val,
@@ -65,38 +68,47 @@ pub(crate) fn translate(job: &Job) -> Function {
     entries.sort_unstable();
     entries.dedup();
 
-    let mut w = Writer::new(crate::has_masks(&job.cpu));
-    let pointer = Element::Pointer.times(1);
-    let (context, memory, entry) = (w.fresh(pointer), w.fresh(pointer), w.fresh(I32.times(1)));
-    let signature = format!(
-        "i32 @routine(ptr noalias align 64 dereferenceable({}) {context:#}, ptr noalias align 64 dereferenceable({}) {memory:#}, {entry})",
-        size_of::<Context>(),
-        sim_ir::state::SIZE,
-    );
-    let liveness = Liveness::new(routine, &graph);
-    let mut translator = Translator {
-        routine,
-        graph: &graph,
-        liveness: &liveness,
-        address_steps: if job.takes_over {
-            HashMap::new()
-        } else {
-            steps::address_steps(routine, &graph, &liveness)
-        },
-        registers: Registers::new(memory, state_size(routine)),
-        context,
-        cancel: w.load_field(pointer, context, offset_of!(Context, cancel)),
-        fault: w.label(),
-        values: [word(0); MAX_VALUES],
-        branch_mask: None,
-        arrivals: routine.blocks.iter().map(|_| Vec::new()).collect(),
-        meetings: routine.blocks.iter().map(|_| None).collect(),
-        w,
+    let (liveness, parts) = (Liveness::new(routine, &graph), Parts::new(routine, &graph));
+    let address_steps = match job.takes_over {
+        true => HashMap::new(),
+        false => steps::address_steps(routine, &graph, &liveness),
     };
-    translator.enter(entry, &entries);
-    graph.order.iter().for_each(|id| translator.block(*id));
-    let first_stored_register = translator.registers.first_stored_register;
-    Function { text: translator.w.finish(&signature), entries, first_stored_register }
+    let has_masks = crate::has_masks(&job.cpu);
+    let (mut module, mut first_stored_register) = (Module::default(), u16::MAX);
+    for (part, part_entries) in parts.entries(routine, &entries).into_iter().enumerate() {
+        let mut w = Writer::new(has_masks);
+        let pointer = Element::Pointer.times(1);
+        let (context, memory, entry) = (w.fresh(pointer), w.fresh(pointer), w.fresh(I32.times(1)));
+        let signature = format!(
+            "dso_local i32 @part{part}(ptr noalias align 64 dereferenceable({}) {context:#}, \
+             ptr noalias align 64 dereferenceable({}) {memory:#}, {entry})",
+            size_of::<Context>(),
+            sim_ir::state::SIZE,
+        );
+        let mut translator = Translator {
+            routine,
+            graph: &graph,
+            liveness: &liveness,
+            address_steps: &address_steps,
+            parts: &parts,
+            part,
+            registers: Registers::new(memory, state_size(routine)),
+            context,
+            cancel: w.load_field(pointer, context, offset_of!(Context, cancel)),
+            fault: w.label(),
+            values: [word(0); MAX_VALUES],
+            branch_mask: None,
+            arrivals: routine.blocks.iter().map(|_| Vec::new()).collect(),
+            meetings: routine.blocks.iter().map(|_| None).collect(),
+            w,
+        };
+        translator.enter(entry, &part_entries);
+        parts.blocks[part].iter().for_each(|id| translator.block(*id));
+        first_stored_register =
+            first_stored_register.min(translator.registers.first_stored_register);
+        translator.w.finish(&signature, &mut module);
+    }
+    Function { text: module.text(has_masks), entries, first_stored_register }
 }
 
 impl Translator<'_> {
@@ -110,7 +122,8 @@ impl Translator<'_> {
             .collect();
         self.w.statement(format_args!("switch {entry}, label {} [{cases}]", labels[0]));
         for (id, label) in entries.iter().zip(labels) {
-            self.arrivals[*id as usize].push((label, self.registers.owners.clone()));
+            self.w.move_to(label);
+            self.go_to(*id);
         }
         self.w.move_to(self.fault);
         self.w.statement(format_args!("ret {}", word(FAULTED)));
@@ -237,6 +250,7 @@ impl Translator<'_> {
 
     fn go_to(&mut self, target: BlockId) {
         match &self.meetings[target as usize] {
+            _ if self.parts.of(target) != self.part => self.go_to_other_part(target),
             Some(meeting) => {
                 deliver(&mut self.w, &mut self.registers, meeting, &self.liveness.on_entry(target))
             }
@@ -246,6 +260,14 @@ impl Translator<'_> {
                 self.arrivals[target as usize].push((edge, self.registers.owners.clone()));
             }
         }
+    }
+
+    fn go_to_other_part(&mut self, target: BlockId) {
+        self.registers.flush(&mut self.w, &self.liveness.on_entry(target), |_| true);
+        let (part, context, memory) = (self.parts.of(target), self.context, self.registers.memory);
+        let call = format!("musttail call i32 @part{part}({context}, {memory}, {})", word(target));
+        let last = self.w.value(I32.times(1), call);
+        self.w.statement(format_args!("ret {last}"));
     }
 
     /// Writes `then` where the condition holds, and goes on where it does not.

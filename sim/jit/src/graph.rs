@@ -36,6 +36,11 @@ impl Graph {
         Graph { order, position, predecessors }
     }
 
+    /// A block's index in [`Graph::order`].
+    pub(crate) fn position(&self, block: BlockId) -> usize {
+        self.position[block as usize]
+    }
+
     /// The blocks, in order, on the cycles that go back to `header`. None if it heads no loop.
     pub(crate) fn loop_at(&self, header: BlockId) -> Vec<BlockId> {
         let top = self.position[header as usize];

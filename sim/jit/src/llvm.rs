@@ -153,6 +153,26 @@ struct BasicBlock {
     text: String,
 }
 
+/// Finished functions.
+#[derive(Default)]
+pub(crate) struct Module {
+    definitions: String,
+    declarations: BTreeSet<String>,
+}
+
+impl Module {
+    pub(crate) fn text(self, has_masks: bool) -> String {
+        let mut text = x86::trampoline(has_masks) + &self.definitions;
+        text.extend(self.declarations);
+        text + r#"
+attributes #0 = { nounwind noredzone "no-builtins" "min-legal-vector-width"="512" "prefer-vector-width"="512" }
+!0 = !{!"branch_weights", i32 4, i32 1}
+!1 = !{!"branch_weights", i32 4000, i32 1}
+"#
+    }
+}
+
+/// One function under construction.
 pub(crate) struct Writer {
     /// Whether the processor has mask registers.
     pub(crate) has_masks: bool,
@@ -191,24 +211,21 @@ impl Writer {
         w
     }
 
-    pub(crate) fn finish(self, signature: &str) -> String {
-        let mut text = x86::trampoline(self.has_masks) + &format!("define {signature} #0 {{\n");
+    /// Adds the function to `module`.
+    pub(crate) fn finish(self, signature: &str, module: &mut Module) {
+        module.declarations.extend(self.declarations);
+        let text = &mut module.definitions;
+        *text += &format!("define {signature} #0 {{\n");
         for (index, block) in self.blocks.iter().enumerate() {
-            text += &format!("b{index}:\n");
+            *text += &format!("b{index}:\n");
             for (phi, sources) in &block.phis {
                 let sources =
                     list(sources.iter().map(|(value, from)| format!("[{value:#}, {from}]")));
-                text += &format!("{phi:#} = phi {} {sources}\n", phi.ty);
+                *text += &format!("{phi:#} = phi {} {sources}\n", phi.ty);
             }
-            text += &block.text;
+            *text += &block.text;
         }
-        text += "}\n";
-        text.extend(self.declarations);
-        text + r#"
-attributes #0 = { nounwind noredzone "no-builtins" "min-legal-vector-width"="512" "prefer-vector-width"="512" }
-!0 = !{!"branch_weights", i32 4, i32 1}
-!1 = !{!"branch_weights", i32 4000, i32 1}
-"#
+        *text += "}\n";
     }
 
     pub(crate) fn fresh(&mut self, ty: Type) -> Val {

@@ -16,6 +16,7 @@ mod liveness;
 mod llvm;
 mod mask_logic;
 mod messages;
+mod parts;
 mod registers;
 mod steps;
 mod x86;

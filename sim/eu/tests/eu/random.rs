@@ -489,7 +489,7 @@ impl Generator {
         }
     }
 
-    fn program(&mut self) {
+    fn program(&mut self, stretches: usize) {
         emit!(self, "(W) or (1|M0) cr0.0<1>:ud cr0.0<0;1,0>:ud 0x4C0:uw");
         (0..REGISTERS)
             .step_by(4)
@@ -503,7 +503,7 @@ impl Generator {
             "(W) mov (1|M0) f0.0<1>:ud r10.0<0;1,0>:ud\n(W) mov (1|M0) f1.0<1>:ud r10.1<0;1,0>:ud"
         );
         emit!(self, "(W) shl (16|M0) r{STEPPED}.0<1>:d r1.0<16;16,1>:uw 2:w");
-        self.statements(0);
+        (0..stretches).for_each(|_| self.statements(0));
         for index in (0..REGISTERS).step_by(2) {
             let (register, offset) = (FIRST + index, OUTPUT_OFFSET + 32 * index);
             match self.rng.usize(..4) {
@@ -547,11 +547,15 @@ fn interesting_word(rng: &mut Rng) -> u32 {
 }
 
 pub(crate) fn random_machine(seed: u64) -> (Machine, String) {
+    long_machine(seed, 1)
+}
+
+fn long_machine(seed: u64, stretches: usize) -> (Machine, String) {
     let mut rng = Rng::with_seed(seed);
     let buffer = (0..2048).map(|_| interesting_word(&mut rng)).collect();
     let mut generator =
         Generator { simd: [16, 16, 32][rng.usize(..3)], rng, text: String::new(), labels: 0 };
-    generator.program();
+    generator.program(stretches);
     let mut machine = Machine::new(&generator.text, buffer).with_threads(1, generator.simd as u16);
     if generator.one_in(3) {
         machine.dispatch.right_execution_mask = generator.rng.u32(..) | 1;
@@ -559,23 +563,31 @@ pub(crate) fn random_machine(seed: u64) -> (Machine, String) {
     (machine, generator.text)
 }
 
+fn assert_agreement(seed: u64, (machine, source): (Machine, String)) {
+    let [interpreted, compiled] = machine
+        .run_both()
+        .map(|outcome| outcome.unwrap_or_else(|fault| panic!("seed {seed}: {fault}")));
+    assert_ne!(interpreted, machine.buffer, "seed {seed} stored nothing");
+    if let Some(index) = interpreted.iter().zip(&compiled).position(|(a, b)| a != b) {
+        panic!(
+            "{source}seed {seed}: at {:#x}, {:#x} interpreted and {:#x} compiled",
+            4 * index,
+            interpreted[index],
+            compiled[index]
+        );
+    }
+}
+
+fn programs() -> u64 {
+    std::env::var("FERRULE_TEST_PROGRAMS").map_or(60, |count| count.parse().unwrap())
+}
+
 #[test]
 fn interpreter_and_compiled_code_agree() {
-    let programs =
-        std::env::var("FERRULE_TEST_PROGRAMS").map_or(60, |count| count.parse().unwrap());
-    for seed in 0..programs {
-        let (machine, source) = random_machine(seed);
-        let [interpreted, compiled] = machine
-            .run_both()
-            .map(|outcome| outcome.unwrap_or_else(|fault| panic!("seed {seed}: {fault}")));
-        assert_ne!(interpreted, machine.buffer, "seed {seed} stored nothing");
-        if let Some(index) = interpreted.iter().zip(&compiled).position(|(a, b)| a != b) {
-            panic!(
-                "{source}seed {seed}: at {:#x}, {:#x} interpreted and {:#x} compiled",
-                4 * index,
-                interpreted[index],
-                compiled[index]
-            );
-        }
-    }
+    (0..programs()).for_each(|seed| assert_agreement(seed, random_machine(seed)));
+}
+
+#[test]
+fn they_agree_on_programs_too_long_for_one_host_function() {
+    (0..programs().div_ceil(30)).for_each(|seed| assert_agreement(seed, long_machine(seed, 12)));
 }
