@@ -1,49 +1,53 @@
 //! Keeps LLVM 19 out of an endless loop.
 //!
 //! With AVX-512, one rule of its code generator moves logic on two masks that were integers over to
-//! the integers, and another moves it back (llvm-project issue 123333).
+//! the integers, and another moves it back (llvm-project issue 123333). Either can start the loop.
 
+use inkwell::builder::Builder;
 use inkwell::context::Context;
 use inkwell::module::Module;
-use inkwell::values::{BasicValue, InstructionOpcode, InstructionValue, VectorValue};
+use inkwell::types::BasicType;
+use inkwell::values::{BasicValue, BasicValueEnum, InstructionOpcode, InstructionValue};
 
-/// Hides the origin of one operand of each such operation, at the cost of no instruction.
+/// Hides both sides of each cast from an integer to a mask, at the cost of no instruction.
 pub(crate) fn pin<'a>(context: &'a Context, module: &Module<'a>) -> anyhow::Result<()> {
     let builder = context.create_builder();
     let blocks = module.get_functions().flat_map(|function| function.get_basic_blocks());
-    for instruction in blocks.flat_map(|block| block.get_instructions()) {
-        if !is_logic(instruction) {
-            continue;
-        }
-        let [Some(mask), Some(_)] = [0, 1].map(|index| mask_from_integer(instruction, index))
-        else {
-            continue;
-        };
-        let signature = mask.get_type().fn_type(&[mask.get_type().into()], false);
-        let (text, constraints) = (String::new(), "=k,0".into());
-        let identity =
-            context.create_inline_asm(signature, text, constraints, false, false, None, false);
-        builder.position_before(&instruction);
-        let call = builder.build_indirect_call(signature, identity, &[mask.into()], "")?;
-        if let Some(pinned) = call.try_as_basic_value().basic() {
-            instruction.set_operand(0, pinned);
+    let casts: Vec<_> =
+        blocks.flat_map(|block| block.get_instructions()).filter_map(cast_to_mask).collect();
+    for (cast, integer) in casts {
+        builder.position_before(&cast);
+        let integer = hide(context, &builder, integer, "=r,0")?;
+        let mask = builder.build_bit_cast(integer, cast.get_type().into_vector_type(), "")?;
+        if let Some(hidden) = hide(context, &builder, mask, "=k,0")?.as_instruction_value() {
+            cast.replace_all_uses_with(&hidden);
+            cast.erase_from_basic_block();
         }
     }
     Ok(())
 }
 
-fn is_logic(instruction: InstructionValue<'_>) -> bool {
-    use InstructionOpcode::{And, Or, Xor};
-    matches!(instruction.get_opcode(), And | Or | Xor)
+fn hide<'a>(
+    context: &'a Context,
+    builder: &Builder<'a>,
+    value: BasicValueEnum<'a>,
+    constraints: &str,
+) -> anyhow::Result<BasicValueEnum<'a>> {
+    let signature = value.get_type().fn_type(&[value.get_type().into()], false);
+    let (text, constraints) = (String::new(), constraints.into());
+    let identity =
+        context.create_inline_asm(signature, text, constraints, false, false, None, false);
+    let call = builder.build_indirect_call(signature, identity, &[value.into()], "")?;
+    Ok(call.try_as_basic_value().basic().unwrap_or(value))
 }
 
-fn mask_from_integer(user: InstructionValue<'_>, index: u32) -> Option<VectorValue<'_>> {
-    let mask = VectorValue::try_from(user.get_operand(index)?.value()?).ok()?;
-    let cast = mask.as_instruction_value()?;
-    let element = mask.get_type().get_element_type();
-    let is_mask = element.is_int_type() && element.into_int_type().get_bit_width() == 1;
+fn cast_to_mask(cast: InstructionValue<'_>) -> Option<(InstructionValue<'_>, BasicValueEnum<'_>)> {
+    (cast.get_opcode() == InstructionOpcode::BitCast && cast.get_type().is_vector_type())
+        .then_some(())?;
+    let (lanes, source) =
+        (cast.get_type().into_vector_type().get_size(), cast.get_operand(0)?.value()?);
+    let has_a_bit_per_lane =
+        source.is_int_value() && source.into_int_value().get_type().get_bit_width() == lanes;
     // Narrower masks are no integers to the code generator.
-    let is_cast =
-        cast.get_opcode() == InstructionOpcode::BitCast && mask.get_type().get_size() >= 8;
-    (is_mask && is_cast).then_some(mask)
+    (has_a_bit_per_lane && lanes >= 8).then_some((cast, source))
 }

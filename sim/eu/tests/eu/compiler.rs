@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use sim_eu::{Engine, JitMode, JitSettings};
 
 use crate::machine::{END, Machine, WRITE, cached_files, settings};
-use crate::random::random_machine;
+use crate::random::{programs, random_machine};
 
 fn counting_loop(turns: u32) -> Machine {
     let source = format!(
@@ -73,7 +73,9 @@ fn a_kernel_runs_without_the_compiler() {
 #[test]
 fn both_levels_of_the_host_instruction_set_are_served() {
     let best = JitSettings::from_environment().cpu;
-    for (seed, cpu) in (100..110).zip(["x86-64-v3", "x86-64-v4"].into_iter().cycle()) {
+    for (seed, cpu) in
+        (100..100 + programs() / 6).zip(["x86-64-v3", "x86-64-v4"].into_iter().cycle())
+    {
         let (cache, (machine, _)) = (tempfile::tempdir().unwrap(), random_machine(seed));
         let engine = Engine::new(JitSettings {
             cpu: Some(cpu),

@@ -578,7 +578,7 @@ fn assert_agreement(seed: u64, (machine, source): (Machine, String)) {
     }
 }
 
-fn programs() -> u64 {
+pub(crate) fn programs() -> u64 {
     std::env::var("FERRULE_TEST_PROGRAMS").map_or(60, |count| count.parse().unwrap())
 }
 
