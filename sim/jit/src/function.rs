@@ -1,6 +1,6 @@
 //! Translates a routine to LLVM functions: its entries, its blocks and the edges between them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem::offset_of;
 
 use sim_ir::abi::{Context, FAULTED, Job};
@@ -13,7 +13,7 @@ use crate::liveness::{Demand, Liveness, Need, Plan, indirect_bytes, state_size};
 use crate::llvm::{BOOL, Element, I32, Label, Module, Odds, Type, Val, Writer, word};
 use crate::parts::Parts;
 use crate::registers::{Owners, Registers, Run, Tag};
-use crate::{arithmetic, messages, steps};
+use crate::{arithmetic, looked_up, messages, steps};
 
 pub(crate) struct Function {
     pub(crate) text: String,
@@ -39,6 +39,7 @@ struct Translator<'a> {
     graph: &'a Graph,
     liveness: &'a Liveness<'a>,
     address_steps: &'a HashMap<(BlockId, usize), u32>,
+    looked_up: &'a HashSet<(BlockId, usize)>,
     parts: &'a Parts<'a>,
     part: usize,
     w: Writer,
@@ -73,6 +74,7 @@ pub(crate) fn translate(job: &Job) -> Function {
         true => HashMap::new(),
         false => steps::address_steps(routine, &graph, &liveness),
     };
+    let looked_up = looked_up::loads(routine, &graph);
     let has_masks = crate::has_masks(&job.cpu);
     let (mut module, mut first_stored_register) = (Module::default(), u16::MAX);
     for (part, part_entries) in parts.entries(routine, &entries).into_iter().enumerate() {
@@ -90,6 +92,7 @@ pub(crate) fn translate(job: &Job) -> Function {
             graph: &graph,
             liveness: &liveness,
             address_steps: &address_steps,
+            looked_up: &looked_up,
             parts: &parts,
             part,
             registers: Registers::new(memory, state_size(routine)),
@@ -420,7 +423,9 @@ impl Translator<'_> {
         }
         let (context, fault, values) = (self.context, self.fault, &self.values);
         let step = self.address_steps.get(&place).map(|step| *step as usize);
-        messages::Sender { w: &mut self.w, context, state, fault, values, inst, place, step }.send()
+        let (w, is_looked_up) = (&mut self.w, self.looked_up.contains(&place));
+        messages::Sender { w, context, state, fault, values, inst, place, step, is_looked_up }
+            .send()
     }
 }
 

@@ -145,6 +145,7 @@ pub(crate) enum Odds {
     Unknown,
     Mostly,
     AlmostAlways,
+    Seldom,
 }
 
 #[derive(Default)]
@@ -168,6 +169,7 @@ impl Module {
 attributes #0 = { nounwind noredzone "no-builtins" "min-legal-vector-width"="512" "prefer-vector-width"="512" }
 !0 = !{!"branch_weights", i32 4, i32 1}
 !1 = !{!"branch_weights", i32 4000, i32 1}
+!2 = !{!"branch_weights", i32 1, i32 50}
 "#
     }
 }
@@ -281,7 +283,7 @@ impl Writer {
     /// Goes on in a new block where the condition holds, and gives the block for where it does not.
     pub(crate) fn branch(&mut self, condition: Val, odds: Odds) -> Label {
         let (taken, otherwise) = (self.label(), self.label());
-        let weights = ["", ", !prof !0", ", !prof !1"][odds as usize];
+        let weights = ["", ", !prof !0", ", !prof !1", ", !prof !2"][odds as usize];
         self.statement(format_args!("br {condition}, label {taken}, label {otherwise}{weights}"));
         self.move_to(taken);
         otherwise

@@ -14,6 +14,7 @@ mod graph;
 mod link;
 mod liveness;
 mod llvm;
+mod looked_up;
 mod mask_logic;
 mod messages;
 mod parts;

@@ -32,6 +32,8 @@ pub(crate) struct Sender<'a> {
     pub(crate) place: (BlockId, usize),
     /// The distance between the addresses in each group of lanes, if it is known.
     pub(crate) step: Option<usize>,
+    /// Whether the addresses come from loaded data.
+    pub(crate) is_looked_up: bool,
 }
 
 /// A message's addresses, seen through its window.
@@ -184,6 +186,17 @@ impl Sender<'_> {
         self.w.compare("icmp uge", offsets, limit)
     }
 
+    /// The greater of each pair of lanes, until one host register holds them.
+    fn fold_to_register(&mut self, mut offsets: Val) -> Val {
+        while offsets.ty.lanes > if self.w.has_masks { 16 } else { 8 } {
+            let half = offsets.ty.lanes / 2;
+            let halves =
+                [0, half].map(|first| self.w.pick(offsets, (first..first + half).map(Some)));
+            offsets = self.w.intrinsic("umax", &halves);
+        }
+        offsets
+    }
+
     fn all_inside(&mut self, target: &Target, bytes: usize) -> Val {
         let outside = self.outside(target, target.offsets, bytes);
         let outside = self.w.resize(outside, I32, true);
@@ -223,8 +236,8 @@ impl Sender<'_> {
         access.low.lanes > 1 && self.step.is_some_and(|step| step != stride)
     }
 
-    /// Writes `path` for where [`Sender::regular`] holds. Equal addresses are the rarer case, so
-    /// two lanes are compared before all are.
+    /// Writes `path` for where [`Sender::regular`] holds. Where that is unlikely, two lanes are
+    /// compared before all are.
     fn attempt_regular(
         &mut self,
         access: &Access,
@@ -238,12 +251,14 @@ impl Sender<'_> {
         let low = self.integer(access.low);
         let [first, second] = [0, 1].map(|lane| self.w.pick(low, [Some(lane)]));
         let step = self.w.binary("sub", second, first);
-        let promising = if stride != 0 || self.step.is_some() || low.ty.lanes == 1 {
+        let is_likely = stride != 0 && !self.is_looked_up;
+        let promising = if is_likely || self.step.is_some() || low.ty.lanes == 1 {
             BOOL.times(1).constant(1)
         } else {
             self.w.compare("icmp eq", step, word(stride as u32))
         };
-        let (other, otherwise) = (self.w.label(), self.w.branch(promising, Odds::Mostly));
+        let odds = if self.is_looked_up { Odds::Seldom } else { Odds::Mostly };
+        let (other, otherwise) = (self.w.label(), self.w.branch(promising, odds));
         let (fits, pointers) = self.regular(access, target, stride);
         self.attempt(fits, Odds::AlmostAlways, |this| path(this, &pointers));
         self.w.jump(other, &[]);
@@ -327,16 +342,15 @@ impl Sender<'_> {
             });
         }
         if scattered {
-            // Disabled lanes read the window's start, so it must have one.
-            let span = access.span() as usize + 4 - size;
-            let (fits, is_open) = (
-                self.all_inside(&target, span),
-                self.w.compare("icmp uge", target.size, word(span as u32)),
-            );
-            let fits = self.w.binary("and", fits, is_open);
+            // Disabled lanes read the window's start, so they are checked like the others.
+            let offsets = self.only_enabled(&target, target.offsets);
+            let highest = self.fold_to_register(offsets);
+            let outside = self.outside(&target, highest, access.span() as usize + 4 - size);
+            let outside = self.w.resize(outside, I32, true);
+            let (inside, here) = (self.w.is_zero(outside), self.none(&target, offsets.like(0)));
+            let fits = self.w.binary("and", inside, here);
             self.attempt(fits, Odds::AlmostAlways, |this| {
                 this.prefetch_rows(access, &target);
-                let offsets = this.only_enabled(&target, target.offsets);
                 components(this, &|w, offset| {
                     let base = w.field(target.host, offset);
                     let words = w.gather(base, offsets);
