@@ -4,12 +4,14 @@
 //! they are consecutive or all the same, a gather or a loop where they are scattered inside the
 //! window, and the interpreter for the rest, which includes every fault.
 
+mod atomics;
+mod loads;
+mod stores;
+
 use std::mem::offset_of;
 
 use sim_ir::abi::{Context, Slots, Window};
-use sim_ir::{
-    Access, AtomicOp, BlockId, GROUP, Inst, Kind, MAX_LANES, Op, Space, Value, lane_bits,
-};
+use sim_ir::{Access, BlockId, GROUP, Inst, Kind, MAX_LANES, Op, Space, Value};
 
 use crate::function::type_of;
 use crate::llvm::{BOOL, Element, I32, I64, Label, Odds, Val, Writer, word};
@@ -186,17 +188,6 @@ impl Sender<'_> {
         self.w.compare("icmp uge", offsets, limit)
     }
 
-    /// The greater of each pair of lanes, until one host register holds them.
-    fn fold_to_register(&mut self, mut offsets: Val) -> Val {
-        while offsets.ty.lanes > if self.w.has_masks { 16 } else { 8 } {
-            let half = offsets.ty.lanes / 2;
-            let halves =
-                [0, half].map(|first| self.w.pick(offsets, (first..first + half).map(Some)));
-            offsets = self.w.intrinsic("umax", &halves);
-        }
-        offsets
-    }
-
     fn all_inside(&mut self, target: &Target, bytes: usize) -> Val {
         let outside = self.outside(target, target.offsets, bytes);
         let outside = self.w.resize(outside, I32, true);
@@ -279,172 +270,6 @@ impl Sender<'_> {
         }
     }
 
-    /// Where each lane walks along a row of its own, a thread touches all its cache lines at once, and
-    /// in no order that the host could foresee. So each step fetches one line of a later thread.
-    fn prefetch_rows(&mut self, access: &Access, target: &Target) {
-        if access.space == Space::Local {
-            return;
-        }
-        let first = self.w.pick(target.offsets, [Some(0)]);
-        let step = self.w.binary("mul", first, word(CACHE_LINE as u32 / u32::from(access.size)));
-        let line = self.w.binary("and", step, word((PREFETCH_DISTANCE - CACHE_LINE) as u32));
-        let offset = self.w.binary("add", first, line);
-        let pointer = self.w.offset(target.host, offset);
-        let ahead = self.w.field(pointer, PREFETCH_DISTANCE);
-        self.w.prefetch(ahead, false);
-    }
-
-    fn load(&mut self, access: &Access, done: Label) {
-        let target = self.target(access, offset_of!(Window, readable));
-        let (size, lanes, scattered) =
-            (usize::from(access.size), self.lanes(), target.offsets.ty.lanes > 1);
-        let element = Element::of_size(size);
-        let components = |this: &mut Self, part: &dyn Fn(&mut Writer, usize) -> Val| {
-            let parts = access.components.iter().map(|offset| {
-                let part = part(this.w, usize::from(*offset));
-                this.w.resize(part, I32, false)
-            });
-            let parts: Vec<Val> = parts.collect();
-            this.w.jump(done, &parts);
-        };
-
-        if scattered || access.consecutive {
-            let stride = (access.span() as usize).next_power_of_two();
-            self.attempt_regular(access, &target, stride, |this, pointers| {
-                this.prefetch(access, pointers[0], lanes * stride, false);
-                if stride == QUAD && lanes == GROUP * pointers.len() {
-                    let groups: Vec<_> =
-                        pointers.iter().map(|pointer| load_quads(this.w, *pointer)).collect();
-                    let column = |offset: usize| {
-                        groups.iter().map(|group| group[offset / 4]).collect::<Vec<_>>()
-                    };
-                    return components(this, &|w, offset| w.concatenate(&column(offset)));
-                }
-                let ty = element.times(lanes / pointers.len() * stride / size);
-                let rows: Vec<Val> =
-                    pointers.iter().map(|pointer| this.w.load(ty, *pointer)).collect();
-                let all = this.w.concatenate(&rows);
-                components(this, &|w, offset| {
-                    w.pick(all, (0..lanes).map(|lane| Some((lane * stride + offset) / size)))
-                });
-            });
-        }
-        if !access.consecutive {
-            self.attempt_regular(access, &target, 0, |this, pointers| {
-                components(this, &|w, offset| {
-                    let rows = pointers.iter().map(|pointer| {
-                        let scalar = w.load_field(element.times(1), *pointer, offset);
-                        w.splat(scalar, lanes / pointers.len())
-                    });
-                    let rows: Vec<Val> = rows.collect();
-                    w.concatenate(&rows)
-                });
-            });
-        }
-        if scattered {
-            // Disabled lanes read the window's start, so they are checked like the others.
-            let offsets = self.only_enabled(&target, target.offsets);
-            let highest = self.fold_to_register(offsets);
-            let outside = self.outside(&target, highest, access.span() as usize + 4 - size);
-            let outside = self.w.resize(outside, I32, true);
-            let (inside, here) = (self.w.is_zero(outside), self.none(&target, offsets.like(0)));
-            let fits = self.w.binary("and", inside, here);
-            self.attempt(fits, Odds::AlmostAlways, |this| {
-                this.prefetch_rows(access, &target);
-                components(this, &|w, offset| {
-                    let base = w.field(target.host, offset);
-                    let words = w.gather(base, offsets);
-                    w.resize(words, element, false)
-                });
-            });
-        }
-    }
-
-    fn store(&mut self, access: &Access, data: &[Value], done: Label) {
-        let target = self.target(access, offset_of!(Window, writable));
-        let (size, lanes) = (usize::from(access.size), self.lanes());
-        let dense = access.span() as usize == size * data.len()
-            && !self.rules_out(access, size * data.len());
-        if dense && (target.offsets.ty.lanes > 1 || access.consecutive || lanes == 1) {
-            let (fits, pointers) = self.regular(access, &target, size * data.len());
-            let all = self.w.compare("icmp eq", target.enabled, word(lane_bits(lanes as u8)));
-            let whole = self.w.binary("and", fits, all);
-            self.attempt(whole, Odds::Mostly, |this| {
-                this.prefetch(access, pointers[0], lanes * size * data.len(), true);
-                let rows = this.interleave(data, size, pointers.len());
-                rows.into_iter()
-                    .zip(&pointers)
-                    .for_each(|(row, pointer)| this.w.store(row, *pointer));
-                this.w.jump(done, &[]);
-            });
-            if size == 4 && data.len() == 1 && lanes > 1 {
-                self.attempt(fits, Odds::Mostly, |this| {
-                    this.store_enabled(data, &pointers, target.enabled, done)
-                });
-            }
-        }
-        if access.consecutive {
-            return;
-        }
-        let fits = self.all_inside(&target, access.span() as usize);
-        self.attempt(fits, Odds::AlmostAlways, |this| {
-            this.each_lane(access, &target, |this, lane, pointer| {
-                for (offset, value) in access.components.iter().zip(data) {
-                    let bits = this.spilled(*value, lane);
-                    let bits = this.w.resize(bits, Element::of_size(size), false);
-                    this.w.store_field(bits, pointer, usize::from(*offset));
-                }
-            });
-            this.w.jump(done, &[]);
-        });
-    }
-
-    /// The data as it lies in memory, for each of `groups` groups of lanes.
-    fn interleave(&mut self, data: &[Value], size: usize, groups: usize) -> Vec<Val> {
-        let (lanes, count) = (self.lanes(), data.len());
-        // A scalar cannot be shuffled, so it is given two lanes.
-        let width = lanes.max(2);
-        let mut parts = Vec::new();
-        for index in 0..count.next_power_of_two() {
-            let part = self.integer(data[index.min(count - 1)]);
-            let part = self.w.resize(part, Element::of_size(size), false);
-            parts.push(self.w.splat(part, width));
-        }
-        if size * count == QUAD && lanes == GROUP * groups {
-            let group = |w: &mut Writer, first: usize| {
-                let columns = [0, 1, 2, 3]
-                    .map(|index| w.pick(parts[index], (first..first + GROUP).map(Some)));
-                let quads = w.transpose(columns);
-                let halves =
-                    [0, 4].map(|half| quads.map(|quad| w.pick(quad, (half..half + 4).map(Some))));
-                w.concatenate(halves.as_flattened())
-            };
-            return (0..lanes).step_by(GROUP).map(|first| group(self.w, first)).collect();
-        }
-        let (all, length) = (self.w.concatenate(&parts), lanes / groups * count);
-        let row = |group: usize| {
-            (group * length..(group + 1) * length)
-                .map(move |index| Some(index % count * width + index / count))
-        };
-        (0..groups).map(|group| self.w.pick(all, row(group))).collect()
-    }
-
-    fn store_enabled(&mut self, data: &[Value], pointers: &[Val], enabled: Val, done: Label) {
-        for (index, (row, pointer)) in
-            self.interleave(data, 4, pointers.len()).into_iter().zip(pointers).enumerate()
-        {
-            let bits = self.w.binary("lshr", enabled, word((index * row.ty.lanes) as u32));
-            let mask = self.w.unpack(bits, row.ty.lanes);
-            self.w.call(
-                "masked.store",
-                &[row.ty, pointer.ty],
-                None,
-                &[row, *pointer, word(1), mask],
-            );
-        }
-        self.w.jump(done, &[]);
-    }
-
     fn slot_of(&mut self, value: Value, lane: Val) -> Val {
         let start = self.w.field(self.context, slot_offset(value));
         let offset = self.w.binary(
@@ -488,104 +313,4 @@ impl Sender<'_> {
             this.w.jump(head, &[rest]);
         });
     }
-
-    fn atomic(
-        &mut self,
-        access: &Access,
-        op: AtomicOp,
-        operands: [Value; 2],
-        returns: bool,
-        done: Label,
-    ) {
-        let (size, Some(names)) = (access.size, atomic_names(op)) else { return };
-        if u32::from(size) * 8 != self.inst.result.kind.bits() {
-            return;
-        }
-        let target = self.target(access, offset_of!(Window, writable));
-        let (outside, host) = (
-            self.outside(&target, target.offsets, size.into()),
-            self.w.convert("ptrtoint", target.host, I32),
-        );
-        let host = self.w.splat(host, target.offsets.ty.lanes);
-        let addresses = self.w.binary("add", host, target.offsets);
-        let misalignment = self.w.binary("and", addresses, addresses.like(u64::from(size) - 1));
-        let outside = self.w.resize(outside, I32, true);
-        let wrong = self.w.binary("or", outside, misalignment);
-        let fits = self.none(&target, wrong);
-        self.attempt(fits, Odds::AlmostAlways, |this| {
-            this.each_lane(access, &target, |this, lane, pointer| {
-                let [a, b] = operands.map(|operand| this.spilled(operand, lane));
-                let old = match access.space {
-                    Space::Local => update_privately(this.w, op, names.1, pointer, [a, b]),
-                    _ => update_atomically(this.w, op, names.0, pointer, [a, b]),
-                };
-                if returns {
-                    let slot = this.slot_of(this.inst.result, lane);
-                    this.w.store(old, slot);
-                }
-            });
-            this.finish_from_slots(returns.into(), done);
-        });
-    }
-}
-
-/// Eight consecutive quads, as one vector for each of their dwords.
-fn load_quads(w: &mut Writer, pointer: Val) -> [Val; 4] {
-    let rows = [0, 1, 2, 3].map(|row| {
-        let halves = [row, row + 4].map(|quad| w.load_field(I32.times(4), pointer, quad * QUAD));
-        w.concatenate(&halves)
-    });
-    w.transpose(rows)
-}
-
-/// The names of `atomicrmw`'s operation and of the plain one, for those that are inlined.
-fn atomic_names(op: AtomicOp) -> Option<(&'static str, &'static str)> {
-    Some(match op {
-        AtomicOp::Add => ("add", "add"),
-        AtomicOp::And => ("and", "and"),
-        AtomicOp::Or => ("or", "or"),
-        AtomicOp::Xor => ("xor", "xor"),
-        AtomicOp::Min => ("umin", "umin"),
-        AtomicOp::Max => ("umax", "umax"),
-        AtomicOp::MinSigned => ("min", "smin"),
-        AtomicOp::MaxSigned => ("max", "smax"),
-        AtomicOp::Exchange | AtomicOp::CompareExchange => ("xchg", ""),
-        _ => return None,
-    })
-}
-
-fn update_atomically(
-    w: &mut Writer,
-    op: AtomicOp,
-    name: &str,
-    pointer: Val,
-    [a, b]: [Val; 2],
-) -> Val {
-    if op != AtomicOp::CompareExchange {
-        return w.value(a.ty, format_args!("atomicrmw {name} {pointer}, {a} seq_cst"));
-    }
-    let pair = w.value(a.ty, format_args!("cmpxchg {pointer}, {a}, {b} seq_cst seq_cst"));
-    w.value(a.ty, format_args!("extractvalue {{ {}, i1 }} {pair:#}, 0", a.ty))
-}
-
-/// Only one host thread ever sees a group's local memory.
-fn update_privately(
-    w: &mut Writer,
-    op: AtomicOp,
-    name: &str,
-    pointer: Val,
-    [a, b]: [Val; 2],
-) -> Val {
-    let old = w.load(a.ty, pointer);
-    let new = match op {
-        AtomicOp::Exchange => a,
-        AtomicOp::CompareExchange => {
-            let matches = w.compare("icmp eq", old, a);
-            w.select(matches, b, old)
-        }
-        AtomicOp::Add | AtomicOp::And | AtomicOp::Or | AtomicOp::Xor => w.binary(name, old, a),
-        _ => w.intrinsic(name, &[old, a]),
-    };
-    w.store(new, pointer);
-    old
 }
