@@ -30,6 +30,10 @@ bitflags::bitflags! {
         const SVM_ATOMICS = 1 << 11;
         /// In format queries: one kernel both reads and writes the image.
         const KERNEL_READ_AND_WRITE = 1 << 12;
+        /// It stays in the host's memory, although the device has its own.
+        const FORCE_HOST_MEMORY = 1 << 20;
+        /// Intel's driver needs this for objects above 4 GiB. Here it has no effect.
+        const ALLOW_UNRESTRICTED_SIZE = 1 << 23;
     }
 
     /// `cl_map_flags`.
@@ -60,11 +64,13 @@ impl MemFlags {
         Self::HOST_WRITE_ONLY.union(Self::HOST_READ_ONLY).union(Self::HOST_NO_ACCESS);
     pub(crate) const HOST_POINTER: Self =
         Self::USE_HOST_PTR.union(Self::ALLOC_HOST_PTR).union(Self::COPY_HOST_PTR);
+    const HINTS: Self = Self::FORCE_HOST_MEMORY.union(Self::ALLOW_UNRESTRICTED_SIZE);
 
     /// Checks that these are flags of a memory object, and that none contradicts another.
     pub(crate) fn validate(self) -> Result<()> {
         let at_most_one = |group: Self| (self & group).bits().count_ones() <= 1;
-        let valid = (Self::KERNEL_ACCESS | Self::HOST_ACCESS | Self::HOST_POINTER).contains(self)
+        let valid = (Self::KERNEL_ACCESS | Self::HOST_ACCESS | Self::HOST_POINTER | Self::HINTS)
+            .contains(self)
             && at_most_one(Self::KERNEL_ACCESS)
             && at_most_one(Self::HOST_ACCESS)
             && at_most_one(Self::USE_HOST_PTR | Self::ALLOC_HOST_PTR)

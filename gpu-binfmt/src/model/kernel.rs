@@ -184,6 +184,16 @@ impl Kernel<'_> {
             .join(" ")
     }
 
+    /// Whether it finds any surface or sampler state by an offset in its payload, not in a table.
+    pub fn is_bindless(&self) -> bool {
+        let implicit = self.payload.buffers.iter().map(|(_, pointer)| pointer.surface);
+        let mut surfaces = self.args.iter().map(Arg::surface).chain(implicit).flatten();
+        let is_sampler = |arg: &Arg| matches!(&arg.kind, crate::ArgKind::Sampler(sampler) if sampler.bindless.is_some());
+        surfaces.any(|surface| matches!(surface, crate::Surface::Bindless(_)))
+            || self.args.iter().any(is_sampler)
+            || self.inline_samplers.iter().any(|sampler| sampler.bindless.is_some())
+    }
+
     /// The arguments of the attribute with this name.
     pub fn attribute(&self, name: &str) -> Option<&str> {
         self.attributes.iter().find(|attribute| attribute.0 == name).map(|attribute| &*attribute.1)

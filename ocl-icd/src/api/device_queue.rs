@@ -41,7 +41,10 @@ pub(super) fn create(
 ) -> Result<Handle<DeviceQueue>> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _creating = ONE_AT_A_TIME.lock();
-    let size = size.map_or(Ok(ocl_runtime::DeviceQueue::PREFERRED_SIZE), u32::try_from);
+    // Intel's driver takes a size of 0 for none.
+    let size = size
+        .filter(|&size| size != 0)
+        .map_or(Ok(ocl_runtime::DeviceQueue::PREFERRED_SIZE), u32::try_from);
     let size = size.map_err(|_| Error::InvalidValue)?;
     let inner = ocl_runtime::DeviceQueue::new(&context.inner, device.inner, size)?;
     let is_default = flags & CL_QUEUE_ON_DEVICE_DEFAULT != 0;

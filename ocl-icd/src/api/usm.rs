@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use ocl_runtime::{Command, Error, Result, UsmKind};
+use ocl_runtime::{Command, Error, MemFlags, Result, UsmKind};
 use opencl_sys::*;
 
 use super::context::Context;
@@ -12,6 +12,9 @@ use super::event::Events;
 use super::queue::Queue;
 use super::transfer::{check_migration_flags, host_place};
 use crate::abi::{Handle, Info, Properties, require};
+
+const MEM_FLAGS: u64 = CL_MEM_FLAGS as u64;
+const MEM_FLAGS_INTEL: u64 = 0x10001;
 
 pub(crate) fn host_alloc(
     context: Handle<Context>,
@@ -52,11 +55,16 @@ fn alloc(
 ) -> Result<*mut c_void> {
     const PLACEMENTS: u64 =
         CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
-    let flags = match *properties.pairs(Error::InvalidProperty)? {
-        [] => 0,
-        [[CL_MEM_ALLOC_FLAGS_INTEL, flags]] => flags,
-        _ => return Err(Error::InvalidProperty),
-    };
+    let mut flags = 0;
+    for &[name, value] in properties.pairs(Error::InvalidProperty)? {
+        match name {
+            CL_MEM_ALLOC_FLAGS_INTEL => flags = value,
+            // Intel's libraries add this to an allocation above 4 GiB.
+            MEM_FLAGS | MEM_FLAGS_INTEL
+                if value & !MemFlags::ALLOW_UNRESTRICTED_SIZE.bits() == 0 => {}
+            _ => return Err(Error::InvalidProperty),
+        }
+    }
     let known =
         CL_MEM_ALLOC_WRITE_COMBINED_INTEL | if kind == UsmKind::Shared { PLACEMENTS } else { 0 };
     require(flags & !known == 0 && flags & PLACEMENTS != PLACEMENTS, Error::InvalidProperty)?;

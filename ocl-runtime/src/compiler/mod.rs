@@ -17,6 +17,7 @@ pub(crate) use options::{InvalidOption, Options};
 pub(crate) use source::Source;
 pub(crate) use spirv::Module;
 
+use crate::dispatch::Traits;
 use crate::extensions::{EXTENSIONS, Extension, LANGUAGE_FEATURES};
 
 const OUTPUT_ARGUMENTS: [&str; 5] = ["-out_dir", ".out", "-output", "program", "-output_no_suffix"];
@@ -69,21 +70,17 @@ pub(crate) struct Compiler {
     cache: Option<Cache>,
     /// The GPU's name for `ocloc`.
     device: &'static str,
-    /// What it has beyond [`EXTENSIONS`].
-    extensions: &'static [Extension],
+    traits: &'static Traits,
     log: String,
 }
 
 impl Compiler {
-    pub(crate) fn new(
-        device: &'static str,
-        extensions: &'static [Extension],
-    ) -> Result<Self, Failure> {
+    pub(crate) fn new(device: &'static str, traits: &'static Traits) -> Result<Self, Failure> {
         Ok(Self {
             ocloc: Ocloc::find()?,
             cache: Cache::from_environment(),
             device,
-            extensions,
+            traits,
             log: String::new(),
         })
     }
@@ -165,7 +162,7 @@ impl Compiler {
         };
         let input = |module: &Module| module.repaired().as_ref().unwrap_or(module).to_bytes();
         let inputs: Vec<_> = modules.iter().map(input).collect();
-        let mut internal = internal_options(options.language, self.extensions);
+        let mut internal = internal_options(options.language, self.traits.extensions);
         if addressing == Addressing::Stateless {
             internal += " -cl-intel-greater-than-4GB-buffer-required";
         }
@@ -235,7 +232,7 @@ impl Compiler {
         outputs: impl FnOnce(&Workspace) -> Result<[Vec<u8>; N], Failure>,
     ) -> Result<[Vec<u8>; N], Failure> {
         let mut arguments =
-            self.compile_arguments(&internal_options(options.language, self.extensions));
+            self.compile_arguments(&internal_options(options.language, self.traits.extensions));
         arguments.extend(mode.iter().map(OsString::from));
         let flags = options.front_end_flags();
         let mut key = self.key(&arguments);
@@ -262,7 +259,9 @@ impl Compiler {
 
     fn compile_arguments(&self, internal_options: &str) -> Vec<OsString> {
         let fixed = ["compile", "-device", self.device, "-internal_options", internal_options];
-        fixed.into_iter().chain(OUTPUT_ARGUMENTS).map(OsString::from).collect()
+        let tables =
+            ocloc::BINDING_TABLES.into_iter().filter(|_| self.traits.is_bindless_by_default);
+        fixed.into_iter().chain(OUTPUT_ARGUMENTS).chain(tables).map(OsString::from).collect()
     }
 
     fn key(&self, arguments: &[OsString]) -> KeyBuilder {
@@ -313,8 +312,10 @@ fn internal_options(language: Language, extensions: &[Extension]) -> String {
     if language == Language::V3_0 {
         options.extend(LANGUAGE_FEATURES.iter().flat_map(|feature| [",+", feature]));
     }
-    // The compiler's headers know these only by their macros.
-    options.extend(extensions.iter().flat_map(|extension| [" -D", extension.name]));
+    // The compiler's headers know some of Intel's own only by their macros.
+    let names = EXTENSIONS.iter().chain(extensions).map(|extension| extension.name);
+    options
+        .extend(names.filter(|name| name.starts_with("cl_intel_")).flat_map(|name| [" -D", name]));
     if crate::tool::any_attached() {
         options += " -cl-intel-gtpin-grf-info";
     }

@@ -19,7 +19,8 @@ pub(super) const SURFACE_STATE: usize = 4 * SurfaceState::LENGTH;
 pub(super) const PAGES_IN_4_GIB: u32 = 0xf_ffff;
 /// A scratch pointer of zero means none, so the space starts this far above its base.
 const SCRATCH_OFFSET: u64 = PAGE_SIZE;
-pub(super) const MAX_BINDING_TABLE_PREFETCH: u32 = 31;
+/// Has a change of pipeline switch the systolic mode too.
+pub(super) const SYSTOLIC_MASK: u32 = 0x80;
 
 /// DG1 has a table of cache policies of its own.
 const DG1_CACHED: Mocs = Mocs(5 << 1);
@@ -29,8 +30,10 @@ pub(super) struct Gen12Lp {
     code_base: GpuAddress,
     max_threads: u32,
     mocs: Mocs,
-    /// Tiger Lake A0 needs a stall before each post-sync write and each change of pipeline.
+    /// Alder Lake N and most first steppings need a stall before each post-sync write and each change of pipeline.
     needs_extra_stalls: bool,
+    /// The fields that a change of pipeline sets besides the usual ones.
+    extra_select_mask: u32,
 }
 
 impl Gen12Lp {
@@ -49,15 +52,26 @@ impl Gen12Lp {
             usual_clock_mhz: 1300,
             engine: gpu_kmd::Engine::Render,
             extensions: &[],
+            is_bindless_by_default: false,
             level_alignment: None,
         };
-        let needs_extra_stalls = info.platform == Platform::TigerLake && info.revision == 0;
+        let needs_extra_stalls = match info.platform {
+            Platform::AlderLakeN => true,
+            Platform::AlderLakeS | Platform::AlderLakeP => info.revision < 4,
+            Platform::TigerLake | Platform::Dg1 => info.revision == 0,
+            _ => false,
+        };
         Self {
             traits,
             code_base,
             max_threads: topology.eus.max(1) * topology.threads_per_eu.next_power_of_two(),
             mocs: if info.platform == Platform::Dg1 { DG1_CACHED } else { Mocs::CACHED },
             needs_extra_stalls,
+            extra_select_mask: if info.platform == Platform::AlderLakeP {
+                SYSTOLIC_MASK
+            } else {
+                0
+            },
         }
     }
 
@@ -65,7 +79,10 @@ impl Gen12Lp {
         if self.needs_extra_stalls {
             segment.command(PipeControl { render_target_cache_flush: true, ..stall() }.encode());
         }
-        segment.command(PipelineSelect::select(pipeline).encode());
+        let select = PipelineSelect::select(pipeline);
+        segment.command(
+            PipelineSelect { mask: select.mask | self.extra_select_mask, ..select }.encode(),
+        );
     }
 
     fn front_end(&self, front_end: &FrontEnd) -> MediaVfeState {
@@ -255,7 +272,6 @@ impl Family for Gen12Lp {
             thread_preemption_disable: true,
             sampler_state_offset: tables.samplers,
             binding_table_offset: tables.surfaces,
-            binding_table_prefetch: kernel.binding_table_size.min(MAX_BINDING_TABLE_PREFETCH),
             per_thread_registers: (entry.per_thread_size / REGISTER) as u32,
             cross_thread_registers: (launch.payload.len() / REGISTER) as u32,
             threads_per_group: threads,

@@ -6,7 +6,7 @@ use gpu_binfmt::{ImplicitBuffer, ImplicitValue, KernelFlags, Pointer, Slot};
 use gpu_mem::{Allocation, GpuAddress, Residency};
 
 use super::segment::Room;
-use super::{Held, Resource, local_ids};
+use super::{Held, Modes, Resource, local_ids};
 use crate::device_queue::Bequest;
 use crate::error::{Error, Result, require};
 use crate::image::ImageSurface;
@@ -42,6 +42,7 @@ pub(crate) struct Entry {
     pub(crate) is_stateless: bool,
     pub(crate) max_surface_size: usize,
     pub(super) per_thread_size: usize,
+    pub(super) modes: Modes,
     /// Whether it needs any memory that belongs to the queue.
     pub(super) borrows_memory: bool,
 }
@@ -53,7 +54,7 @@ impl Entry {
             tracing::error!(kernel = %kernel.name, "the kernel cannot be launched: {problem}");
             return Err(Error::InvalidOperation);
         }
-        let fits = kernel.scratch_size[0] <= traits.max_scratch_size
+        let fits = kernel.scratch_size.iter().all(|size| *size <= traits.max_scratch_size)
             && kernel.payload.cross_thread_size <= traits.max_cross_thread_size;
         if !fits {
             tracing::error!(kernel = %kernel.name, "the kernel's private memory or arguments are too large");
@@ -71,8 +72,9 @@ impl Entry {
             is_stateless: kernel.flags.contains(KernelFlags::LARGE_BUFFERS),
             max_surface_size: traits.max_surface_size,
             per_thread_size: local_ids::size_per_thread(kernel, traits.register_size),
-            borrows_memory: kernel.scratch_size[0] > 0
-                || kernel.flags.contains(KernelFlags::PRINTF)
+            modes: Modes::of(kernel),
+            borrows_memory: kernel.scratch_size != [0; 2]
+                || kernel.flags.intersects(KernelFlags::PRINTF | KernelFlags::IMPLICIT_ARGS_PREFIX)
                 || kernel.private_size > 0
                 || kernel.payload.buffer(ImplicitBuffer::ImplicitArgs).is_some(),
             code,
@@ -81,7 +83,8 @@ impl Entry {
 
     pub(crate) fn max_group_size(kernel: &gpu_binfmt::Kernel<'_>, device: &Device) -> u32 {
         let limits = device.limits();
-        (limits.max_sub_groups * kernel.simd_size).min(limits.max_work_group_size as u32)
+        let threads = limits.max_sub_groups >> u32::from(Modes::of(kernel).large_register_file);
+        (threads.max(1) * kernel.simd_size).min(limits.max_work_group_size as u32)
     }
 
     pub(crate) fn kernel(&self) -> &gpu_binfmt::Kernel<'_> {
@@ -102,11 +105,6 @@ impl Entry {
 fn unsupported(kernel: &gpu_binfmt::Kernel<'_>, device: &Device) -> Option<&'static str> {
     use ImplicitBuffer::{Constants, Globals, ImplicitArgs, Printf, Private, SystemThread};
     let buffers = &kernel.payload.buffers;
-    let mut surfaces = kernel
-        .args
-        .iter()
-        .map(|arg| arg.surface())
-        .chain(buffers.iter().map(|(_, pointer)| pointer.surface));
     let simd_sizes = device.limits().sub_group_sizes;
     if kernel.flags.intersects(KernelFlags::INVALID | KernelFlags::UNKNOWN_PAYLOAD) {
         Some("its compiler rejected it, or it expects an argument that this driver does not know")
@@ -114,7 +112,7 @@ fn unsupported(kernel: &gpu_binfmt::Kernel<'_>, device: &Device) -> Option<&'sta
         ![Private, Printf, Constants, Globals, ImplicitArgs, SystemThread].contains(buffer)
     }) {
         Some("it needs an implicit buffer that this driver does not provide")
-    } else if surfaces.any(|surface| matches!(surface, Some(gpu_binfmt::Surface::Bindless(_)))) {
+    } else if kernel.is_bindless() {
         Some("it was compiled for bindless addressing")
     } else if kernel.simd_size != 1 && !simd_sizes.contains(&(kernel.simd_size as usize)) {
         Some("the device does not have its SIMD width")
@@ -289,9 +287,11 @@ impl Launch {
     /// At least what it takes of a segment.
     #[inline]
     pub(super) fn room(&self) -> Room {
-        let walker = WALKER_OVERHEAD + self.payload.len() + self.local_ids.len();
+        // Called functions may get a second copy of the local ids.
+        let walker = WALKER_OVERHEAD + self.payload.len() + 2 * self.local_ids.len();
         Room {
-            surfaces: (self.surfaces.len() + 1) * SURFACE_FOOTPRINT,
+            // With padding, and the states of two scratch spaces.
+            surfaces: (self.surfaces.len() + 3) * SURFACE_FOOTPRINT,
             commands_and_data: WALKER_OVERHEAD
                 + self.samplers.len() * SAMPLER_FOOTPRINT
                 + self.pipe_locks.len() * BARRIER_FOOTPRINT

@@ -61,6 +61,8 @@ pub(crate) struct Traits {
     pub(crate) engine: gpu_kmd::Engine,
     /// What it has beyond the extensions of every device.
     pub(crate) extensions: &'static [Extension],
+    /// Whether newer releases of the compiler make bindless code for it, unless they are told not to.
+    pub(crate) is_bindless_by_default: bool,
     /// The bytes at multiples of which mip levels start in a row, if that does not go by pixels.
     pub(crate) level_alignment: Option<usize>,
 }
@@ -89,7 +91,6 @@ impl Modes {
     /// A thread with more registers takes the room of two.
     const USUAL_REGISTERS: u32 = 128;
 
-    #[inline]
     fn of(kernel: &gpu_binfmt::Kernel<'_>) -> Self {
         Self {
             // A fused pair shares its systolic array, which fails where one of them is idle.
@@ -177,6 +178,8 @@ pub(crate) trait Family: Send + Sync {
     }
 }
 
+const SIGNAL_SIZE: usize = 512;
+
 /// The commands of a blitter. Each method appends to a segment that has room.
 pub(crate) trait CopyEngine {
     /// Copies `size` bytes, at most 256 MiB, between `local` memory and `system` memory.
@@ -189,7 +192,8 @@ pub(crate) trait CopyEngine {
         size: usize,
     );
 
-    /// Writes `value` to `address` once the copies so far have reached memory.
+    /// Writes `value` to `address` once the copies so far have reached memory. It may change any of
+    /// the [`SIGNAL_SIZE`] bytes there.
     fn signal(&self, segment: &mut Segment, address: GpuAddress, value: u64);
 }
 

@@ -3,18 +3,18 @@
 use gpu_binfmt::Kernel;
 use gpu_cmds::gen12lp::{
     BindingTablePoolAlloc, ForceNonCoherent, L1Policy, MiFlushDw, PipeControl, Pipeline,
-    PipelineSelect, PostSync, SimdSize, SlmSize, StateBaseAddress, StateComputeMode, SurfaceState,
-    SurfaceType,
+    PipelineSelect, PostSync, SimdSize, SlmSize, StateBaseAddress, StateComputeMode, SurfaceFormat,
+    SurfaceState, SurfaceType,
 };
 use gpu_cmds::xe_hpg::{
-    ALIGN_128_BYTES, BlitSurface, BlockCopy, CfeState, ComputeWalker, GroupsPerDispatch,
-    MOCS_CACHED, MOCS_UNCACHED, PreferredSlm, WalkOrder,
+    ALIGN_128_BYTES, BlitSurface, BlockCopy, CfeState, ColorDepth, ComputeWalker, FastColorFill,
+    GroupsPerDispatch, MOCS_CACHED, MOCS_UNCACHED, PreferredSlm, WalkOrder,
 };
 use gpu_kmd::{DeviceInfo, PAGE_SIZE, Platform};
 use gpu_mem::GpuAddress;
 use zerocopy::IntoBytes;
 
-use super::gen12lp::{self, MAX_BINDING_TABLE_PREFETCH, SURFACE_STATE, stall};
+use super::gen12lp::{self, SURFACE_STATE, stall};
 use super::{
     CopyEngine, Direction, Family, FrontEnd, Launch, Scratch, Segment, Signal, Tables, ThreadData,
     Traits,
@@ -34,8 +34,11 @@ pub(super) struct XeHpg {
     code_base: GpuAddress,
     max_threads: u32,
     scratch_slots: u32,
-    /// The first steppings of the largest chip must not prefetch payloads, nor shrink their SLM.
+    /// The first steppings of the largest chip must not prefetch payloads or shrink their SLM, and
+    /// have no working compute engine.
     is_early: bool,
+    /// Some chips take their bases only when they are given twice.
+    repeats_bases: bool,
 }
 
 impl XeHpg {
@@ -53,8 +56,9 @@ impl XeHpg {
             max_scratch_size: 256 << 10,
             max_surface_size: (4 << 30) - (8 << 10),
             usual_clock_mhz: 2000,
-            engine: gpu_kmd::Engine::Compute,
+            engine: if is_early { gpu_kmd::Engine::Render } else { gpu_kmd::Engine::Compute },
             extensions: SYSTOLIC_EXTENSIONS,
+            is_bindless_by_default: true,
             level_alignment: Some(128),
         };
         Self {
@@ -63,6 +67,10 @@ impl XeHpg {
             max_threads: topology.threads(),
             scratch_slots: topology.scratch_slots(),
             is_early,
+            repeats_bases: matches!(
+                (info.platform, info.revision),
+                (Platform::Dg2G10, 4..8) | (Platform::Dg2G11, _)
+            ),
         }
     }
 
@@ -100,12 +108,9 @@ fn flush() -> PipeControl {
 
 #[inline]
 fn finish(state: SurfaceState) -> SurfaceState {
-    SurfaceState {
-        mocs: MOCS_CACHED,
-        horizontal_alignment: ALIGN_128_BYTES,
-        l1_policy: L1Policy::WRITE_BACK,
-        ..state
-    }
+    let l1_policy =
+        if state.format == SurfaceFormat::RAW { L1Policy::WRITE_BACK } else { state.l1_policy };
+    SurfaceState { mocs: MOCS_CACHED, horizontal_alignment: ALIGN_128_BYTES, l1_policy, ..state }
 }
 
 /// An order in which the walker generates the ids that `kernel` expects, if there is one.
@@ -119,16 +124,10 @@ fn generated_order(kernel: &Kernel<'_>, local: [u32; 3]) -> Option<WalkOrder> {
     {
         return None;
     }
-    // Only the slowest axis may have any size, and an axis of one id can go anywhere in the order.
-    let size = |axis: u8| local[usize::from(axis).min(2)];
-    let suits = |[fastest, middle, _]: [u8; 3]| {
-        size(fastest).is_power_of_two() && size(middle).is_power_of_two()
-    };
-    let mut order = kernel.walk_order.unwrap_or([0, 1, 2]);
-    if !suits(order) {
-        order.sort_by_key(|axis| size(*axis) > 1);
-    }
-    WalkOrder::of_axes(order).filter(|_| suits(order))
+    let order = kernel.walk_order.unwrap_or([0, 1, 2]);
+    // Only the slowest axis may have any size.
+    let suits = order[..2].iter().all(|axis| local[usize::from(*axis).min(2)].is_power_of_two());
+    WalkOrder::of_axes(order).filter(|_| suits)
 }
 
 /// Returns the offset of the three parts, one after the other.
@@ -156,7 +155,7 @@ impl Family for XeHpg {
         let select = PipelineSelect {
             pipeline: Pipeline::GPGPU,
             systolic_mode: modes.systolic,
-            mask: 0x83,
+            mask: 3 | gen12lp::SYSTOLIC_MASK,
             ..Default::default()
         };
         segment.command(select.encode());
@@ -173,7 +172,7 @@ impl Family for XeHpg {
             stateless_l1_policy: L1Policy::WRITE_BACK,
             ..gen12lp::bases(address, address.get(), self.code_base, MOCS_CACHED)
         };
-        for _ in 0..=u8::from(self.is_early) {
+        for _ in 0..=u8::from(self.repeats_bases) {
             segment.command(bases.encode());
         }
         let pages = (Segment::SIZE as u64 / PAGE_SIZE) as u32;
@@ -243,7 +242,7 @@ impl Family for XeHpg {
             message_simd_size: simd_size,
             emit_inline_data: inline_size > 0,
             simd_size,
-            execution_mask,
+            execution_mask: execution_mask & u32::MAX >> (32 - simd_size.lanes().unwrap_or(32)),
             start_x,
             start_y,
             start_z,
@@ -254,7 +253,6 @@ impl Family for XeHpg {
             retain_denormals: true,
             thread_preemption_disable: true,
             sampler_state_offset: tables.samplers,
-            binding_table_prefetch: kernel.binding_table_size.min(MAX_BINDING_TABLE_PREFETCH),
             binding_table_offset: tables.surfaces,
             threads_per_group: threads,
             slm_size,
@@ -302,6 +300,8 @@ impl CopyEngine for XeHpg {
             if right == 0 || bottom == 0 {
                 continue;
             }
+            let surface_type =
+                if bottom > 1 { BlitSurface::IMAGE_2D } else { BlitSurface::IMAGE_1D };
             let blit = BlockCopy {
                 right,
                 bottom,
@@ -311,14 +311,14 @@ impl CopyEngine for XeHpg {
                 in_system_memory: direction == Direction::Download,
                 width_minus_1: right - 1,
                 height_minus_1: bottom - 1,
-                surface_type: BlitSurface::IMAGE_2D,
+                surface_type,
                 source_address: (from + offset as u64).canonical(),
                 source_pitch_minus_1: right - 1,
                 source_mocs: MOCS_UNCACHED,
                 source_in_system_memory: direction == Direction::Upload,
                 source_width_minus_1: right - 1,
                 source_height_minus_1: bottom - 1,
-                source_surface_type: BlitSurface::IMAGE_2D,
+                source_surface_type: surface_type,
                 ..BlockCopy::default()
             };
             segment.command(blit.encode());
@@ -332,6 +332,19 @@ impl CopyEngine for XeHpg {
             immediate: value,
             ..Default::default()
         };
+        // Wa_16018063123: the engine can hang unless a small fill comes before the flush.
+        let fill = FastColorFill {
+            color_depth: ColorDepth::BITS_64,
+            pitch_minus_1: 63,
+            mocs: MOCS_UNCACHED,
+            right: 1,
+            bottom: 4,
+            address: (address + 64).canonical(),
+            in_system_memory: true,
+            surface_type: BlitSurface::IMAGE_2D,
+            ..FastColorFill::default()
+        };
+        segment.command(fill.encode());
         // DG2 needs a flush without a write before one with it.
         segment.command(MiFlushDw::default().encode());
         segment.command(signal.encode());

@@ -109,7 +109,9 @@ impl Storage {
 
     /// Storage in the local memory of the context's devices, unless the application wants the host's.
     fn local(context: &Context, flags: MemFlags, size: usize) -> Option<Self> {
-        if flags.intersects(MemFlags::USE_HOST_PTR | MemFlags::ALLOC_HOST_PTR) {
+        if flags.intersects(
+            MemFlags::USE_HOST_PTR | MemFlags::ALLOC_HOST_PTR | MemFlags::FORCE_HOST_MEMORY,
+        ) {
             return None;
         }
         let (allocation, placement) =

@@ -114,7 +114,10 @@ impl Context {
     /// Allocates coarse-grained shared virtual memory. An `alignment` of 0 suits every OpenCL type.
     pub fn svm_alloc(&self, flags: MemFlags, size: usize, alignment: usize) -> Result<HostPtr> {
         flags.validate()?;
-        require(MemFlags::KERNEL_ACCESS.contains(flags), Error::InvalidValue)?;
+        require(
+            (MemFlags::KERNEL_ACCESS | MemFlags::ALLOW_UNRESTRICTED_SIZE).contains(flags),
+            Error::InvalidValue,
+        )?;
         self.allocate_shared(None, None, flags.bits(), size, alignment)
     }
 

@@ -9,7 +9,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use gpu_binfmt::{OwnedProgram, Selection, Source, Target};
+use gpu_binfmt::{OwnedProgram, Program, Selection, Source, Target};
+use memchr::memmem;
 use zerocopy::little_endian::{U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
@@ -130,11 +131,10 @@ impl Binary {
                 return Err(invalid("it is for 32-bit addresses"));
             }
             Ok(code) => {
-                // Intel's compiler alone makes code of device-side enqueue that cannot work.
                 let source = code
                     .program()
                     .source()
-                    .filter(|source| Module::announces_enqueue(source.spirv));
+                    .filter(|source| must_be_rebuilt(code.program(), source));
                 let module = source.and_then(|source| module_of(&source));
                 let options = code.program().build_options.clone().map(Cow::into_owned);
                 let code = module.is_none().then(|| Arc::new(code));
@@ -200,6 +200,15 @@ impl Binary {
             blake3::Hasher::new().update(code).update(&records).update(checked).finalize().into();
         [code, &records, footer.as_bytes()].concat()
     }
+}
+
+/// Intel's compiler alone makes code of device-side enqueue that cannot work, and this driver has no
+/// bindless heap.
+fn must_be_rebuilt(program: &Program, source: &Source) -> bool {
+    // Decoding every kernel of a large library is slow, and a zebin names the mode.
+    let may_be_bindless = memmem::find(program.bytes, b"bindless").is_some();
+    Module::announces_enqueue(source.spirv)
+        || may_be_bindless && program.kernels().flatten().any(|kernel| kernel.is_bindless())
 }
 
 fn module_of(source: &Source) -> Option<Module> {

@@ -100,10 +100,8 @@ impl Builder {
     fn compiler(&mut self) -> Result<&mut Compiler, Failure> {
         let compiler = match self.compiler.take() {
             Some(compiler) => compiler,
-            None => {
-                Compiler::new(compiler_name(self.device), self.device.family().traits().extensions)
-                    .inspect_err(report_once)?
-            }
+            None => Compiler::new(compiler_name(self.device), self.device.family().traits())
+                .inspect_err(report_once)?,
         };
         Ok(self.compiler.insert(compiler))
     }

@@ -16,7 +16,7 @@ fn default_of(queue: cl_command_queue) -> cl_command_queue {
 fn a_queue_answers_queries_and_takes_no_commands_from_the_host() {
     let gpu = Gpu::new();
     assert!(default_of(gpu.queue.get()).is_null());
-    let (first, second) = (DeviceQueue::new(&gpu, DEFAULT), DeviceQueue::new(&gpu, DEFAULT));
+    let (first, second) = (DeviceQueue::of_size(&gpu, DEFAULT, 0), DeviceQueue::new(&gpu, DEFAULT));
     let other = DeviceQueue::of_size(&gpu, ON_DEVICE, 5000);
     let info = |queue: &DeviceQueue, name| get_command_queue_info(queue.0, name).unwrap();
     assert_eq!([second.0, default_of(other.0), default_of(gpu.queue.get())], [first.0; 3]);

@@ -3,6 +3,7 @@
 //! Intel's driver getting them right is the evidence for the simulator; ours getting them right on
 //! the same simulator is the evidence for our driver.
 
+mod blocks;
 mod control;
 mod formats;
 mod groups;
@@ -26,6 +27,8 @@ const CASES: &[Case] = cases![
     groups::barriers_and_local_arguments,
     groups::atomics,
     groups::sub_groups,
+    blocks::local_memory,
+    blocks::media,
     control::divergence,
     control::calls,
     control::private_memory,

@@ -150,3 +150,36 @@ fn a_blocking_free_waits_for_the_commands_that_use_the_memory() {
         assert_eq!(status(&launch), CL_COMPLETE);
     });
 }
+
+#[test]
+fn intels_allocation_flags_are_accepted() {
+    const UNRESTRICTED_SIZE: u64 = 1 << 23;
+    let gpu = Gpu::new();
+    let (context, kernel, mut code) = (gpu.context.get(), gpu.kernel(INCREMENT, ""), 0i32);
+    let flags = CL_MEM_COPY_HOST_PTR | CL_MEM_FORCE_HOST_MEMORY_INTEL | UNRESTRICTED_SIZE;
+    let mut bytes = vec![7u8; 1 << 17];
+    // SAFETY: the driver copies that many bytes.
+    let buffer = unsafe {
+        opencl3::memory::Buffer::<u8>::create(
+            &gpu.context,
+            flags,
+            bytes.len(),
+            bytes.as_mut_ptr().cast(),
+        )
+    };
+    let buffer = buffer.unwrap();
+    gpu.launch(&kernel, &[&buffer], &[bytes.len()], &[]);
+    assert!(gpu.read(&buffer).iter().all(|&byte| byte == 8));
+    assert!(!api().clSVMAlloc(context, UNRESTRICTED_SIZE, 64, 0).unwrap().is_null());
+
+    for (value, expected) in [(UNRESTRICTED_SIZE, CL_SUCCESS), (1 << 22, CL_INVALID_PROPERTY)] {
+        // `CL_MEM_FLAGS_INTEL`.
+        let properties = [0x10001, value, 0];
+        // SAFETY: the types are those of the extension.
+        unsafe {
+            let (list, code) = (properties.as_ptr(), &raw mut code);
+            call_extension!(c"clHostMemAllocINTEL", *mut u8, context, list, 64usize, 0u32, code)
+        };
+        assert_eq!(code, expected);
+    }
+}

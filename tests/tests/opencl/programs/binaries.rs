@@ -1,6 +1,6 @@
 //! `clCreateProgramWithBinary`, with our binaries and with `ocloc`'s.
 
-use ferrule_tests::{Gpu, Local};
+use ferrule_tests::{Gpu, Local, is_rerun, rerun, succeed};
 use opencl_sys::CL_INVALID_BINARY;
 use opencl3::kernel::Kernel;
 use opencl3::program::Program;
@@ -79,6 +79,21 @@ fn a_binary_for_another_gpu_needs_its_spirv() {
             Some(CL_INVALID_BINARY)
         );
     }
+}
+
+#[test]
+fn a_bindless_binary_is_rebuilt_from_its_spirv() {
+    if !is_rerun() {
+        succeed(rerun().env("FERRULE_DEVICES", "sim:dg2"));
+        return;
+    }
+    let binary =
+        include_bytes!("../../../../gpu-binfmt/tests/fixtures/26.27/basic-debug.dg2-g10.zebin");
+    let gpu = Gpu::new();
+    let [y, x] = [[1.0f32, 2.0], [10.0, 20.0]].map(|values| gpu.buffer(&values));
+    let kernel = Kernel::create(&load(&gpu, binary).unwrap(), "axpy").unwrap();
+    gpu.launch(&kernel, &[&y, &x, &3.0f32], &[2], &[]);
+    assert_eq!(gpu.read(&y), [31.0, 62.0]);
 }
 
 #[test]

@@ -48,6 +48,17 @@ fn a_crash_a_hang_and_silence_are_build_errors() {
 }
 
 #[test]
+fn dg2_gets_binding_tables_from_a_compiler_that_has_a_choice() {
+    if is_rerun() {
+        return print_failure();
+    }
+    let dir = tempfile::tempdir().unwrap();
+    let ocloc = fake_ocloc(dir.path(), "echo \"$@\"; exit 1");
+    let log = succeed(rerun().env("FERRULE_OCLOC", ocloc).env("FERRULE_DEVICES", "sim:dg2"));
+    assert!(log.contains("-stateful_address_mode bindful"), "{log}");
+}
+
+#[test]
 fn the_application_may_ignore_sigchld() {
     if !is_rerun() {
         succeed(rerun().env("FERRULE_CACHE_MIB", "0"));
