@@ -35,7 +35,7 @@ impl Device {
     pub fn new(node: Node) -> Result<Self> {
         let (name, description) = driver_version(&node)?;
         let driver: Box<dyn KernelDriver> = match name.as_str() {
-            "i915" => Box::new(I915::new(&node)),
+            "i915" => Box::new(I915::new(&node)?),
             "xe" => Box::new(Xe::new(&node)?),
             _ => return Err(Error::UnsupportedDriver(name)),
         };

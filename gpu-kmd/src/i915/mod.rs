@@ -19,8 +19,8 @@ pub(crate) struct I915 {
 }
 
 impl I915 {
-    pub(crate) fn new(node: &Node) -> Self {
-        Self { local_memory: query::local_memory(node) }
+    pub(crate) fn new(node: &Node) -> Result<Self> {
+        Ok(Self { local_memory: query::local_memory(node)? })
     }
 
     /// On a discrete GPU the kernel decides how memory is cached, and has no calls for that.

@@ -1,5 +1,7 @@
 //! Asks i915 about its GPU.
 
+use std::io::ErrorKind;
+
 use rustix::io::Errno;
 use zerocopy::FromBytes;
 
@@ -31,8 +33,16 @@ pub(super) fn topology(node: &Node, threads_per_eu: u32) -> Result<Topology> {
 }
 
 /// A kernel that is too old for the query has no discrete GPUs.
-pub(super) fn local_memory(node: &Node) -> Option<LocalMemory> {
-    let reply = query(node, uapi::QUERY_MEMORY_REGIONS).ok()?;
+pub(super) fn local_memory(node: &Node) -> Result<Option<LocalMemory>> {
+    match query(node, uapi::QUERY_MEMORY_REGIONS) {
+        Err(Error::Unexpected { source, .. }) if source.kind() == ErrorKind::InvalidInput => {
+            Ok(None)
+        }
+        reply => Ok(parse_regions(&reply?)),
+    }
+}
+
+fn parse_regions(reply: &[u8]) -> Option<LocalMemory> {
     let mut regions = reply
         .get(LIST_HEADER..)?
         .chunks(size_of::<MemoryRegionInfo>())
