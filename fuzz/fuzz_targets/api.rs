@@ -2,7 +2,7 @@
 
 #![no_main]
 
-#[path = "../../tests/tests/opencl/robustness/calls.rs"]
+#[path = "../../tests/tests/opencl/robustness/calls/mod.rs"]
 mod calls;
 
 use std::ptr::null_mut;

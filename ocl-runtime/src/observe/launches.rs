@@ -61,7 +61,7 @@ impl Launches {
             launches: self,
         });
         known.records.insert(record.label, Arc::downgrade(&record));
-        known.label_indices.insert(record.code.entry().get(), index as u8);
+        known.label_indices.extend(record.starts().map(|start| (start, index as u8)));
         launch.surfaces.push(Surface::Buffer { address: GpuAddress::new(record.label), size: 4 });
         launch.uses.push(record);
     }
@@ -73,11 +73,17 @@ impl Launches {
     pub(super) fn find(&self, walker: Walker) -> Option<Arc<Record>> {
         let record = self.0.lock().records.get(&walker.label)?.upgrade()?;
         // Other code may have taken the place of a kernel that had labels.
-        (record.code.entry().get() == walker.kernel).then_some(record)
+        record.starts().contains(&walker.kernel).then_some(record)
     }
 }
 
 impl Record {
+    /// Where its threads may start: a walker that generates local ids skips the code that loads them.
+    fn starts(&self) -> [u64; 2] {
+        [0, self.code.info().skip_per_thread_load_offset]
+            .map(|skip| self.code.entry().get() + u64::from(skip))
+    }
+
     /// Its arguments that point to device memory, with their indices.
     pub(super) fn pointers(&self) -> impl Iterator<Item = (usize, &Pointer)> {
         self.code.info().args.iter().enumerate().filter_map(|(index, arg)| match &arg.kind {

@@ -56,12 +56,20 @@ impl Observation {
     }
 
     pub(super) fn explain(&self, mistake: &Mistake) {
-        let offset = mistake.instruction.wrapping_sub(mistake.walker.kernel);
         let Some(record) = self.launches.find(mistake.walker) else {
-            let topic = format!("a kernel of the driver's or of a tool's, at offset {offset:#x}");
-            return self.report(topic.clone(), &format!("{topic}: {mistake:x?}"));
+            let offset = mistake.instruction.wrapping_sub(mistake.walker.kernel);
+            let what = match mistake.deed {
+                Deed::Read => "reads outside its memory",
+                Deed::Write => "writes outside its memory",
+                Deed::MissedBarrier => "misses a barrier",
+            };
+            let message = format!(
+                "a kernel of the driver's or a tool's {what}, at offset {offset:#x} of its code"
+            );
+            return self.report(message.clone(), &message);
         };
         let kernel = record.code.info();
+        let offset = mistake.instruction.wrapping_sub(record.code.entry().get());
         let instruction = (kernel.name.to_string(), kernel.code.len(), offset);
         if !self.reports.instructions.lock().insert(instruction) {
             return;

@@ -15,8 +15,23 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU64};
 
 use gpu_kmd::uapi::drm::{GemClose, SyncobjCreate, SyncobjDestroy, SyncobjTimelineWait};
-use gpu_kmd::uapi::i915::{ContextCreate, ContextDestroy, GemCreate, GemUserptr};
-use gpu_kmd::uapi::{IOCTL_TYPE, Ioctl};
+use gpu_kmd::uapi::{IOCTL_TYPE, Ioctl, i915, xe};
+
+const CREATIONS: [u32; 7] = [
+    i915::GemCreate::REQUEST,
+    i915::GemCreateExt::REQUEST,
+    i915::GemUserptr::REQUEST,
+    i915::ContextCreate::REQUEST,
+    xe::GemCreate::REQUEST,
+    xe::ExecQueueCreate::REQUEST,
+    SyncobjCreate::REQUEST,
+];
+const DESTRUCTIONS: [u32; 4] = [
+    GemClose::REQUEST,
+    i915::ContextDestroy::REQUEST,
+    xe::ExecQueueDestroy::REQUEST,
+    SyncobjDestroy::REQUEST,
+];
 
 /// Smaller mappings are not device memory.
 const SMALLEST_ALLOCATION: usize = 64 << 10;
@@ -95,15 +110,13 @@ unsafe extern "C" fn ioctl(fd: c_int, request: c_ulong, argument: *mut c_void) -
     let result = failure.map_or_else(call, |errno| fail(errno, -1));
     let will_retry = matches!(failure, Some(libc::EINTR | libc::EAGAIN));
     match number.filter(|_| !will_retry) {
-        Some(GemClose::NUMBER | ContextDestroy::NUMBER | SyncobjDestroy::NUMBER) => {
-            LIVE_OBJECTS.fetch_sub(1, SeqCst);
+        Some(_) if DESTRUCTIONS.contains(&(request as u32)) => {
+            _ = LIVE_OBJECTS.fetch_sub(1, SeqCst)
         }
         _ if result != 0 => {}
-        Some(
-            GemCreate::NUMBER | GemUserptr::NUMBER | ContextCreate::NUMBER | SyncobjCreate::NUMBER,
-        ) => _ = LIVE_OBJECTS.fetch_add(1, SeqCst),
+        Some(_) if CREATIONS.contains(&(request as u32)) => _ = LIVE_OBJECTS.fetch_add(1, SeqCst),
         // SAFETY: the argument is that of this request.
-        Some(number) => unsafe { machine::disguise(number, argument) },
+        Some(_) => unsafe { machine::disguise(request as u32, argument) },
         None => {}
     }
     result

@@ -15,11 +15,11 @@ fn number(variable: &str) -> Option<i32> {
 }
 
 /// # Safety
-/// `argument` must be that of the ioctl with this number, which has succeeded.
-pub(crate) unsafe fn disguise(ioctl: u8, argument: *mut c_void) {
+/// `argument` must be that of this request, which has succeeded.
+pub(crate) unsafe fn disguise(request: u32, argument: *mut c_void) {
     // SAFETY: by this function's contract.
     unsafe {
-        if ioctl == GetParam::NUMBER
+        if request == GetParam::REQUEST
             && let GetParam { param: PARAM_CHIPSET_ID, value } = *argument.cast()
             && let Some(id) = number("FAULTS_PCI_ID")
         {

@@ -8,20 +8,24 @@ use opencl3::kernel::Kernel;
 use opencl3::memory::Buffer;
 use serde_json::Value;
 
+const RUNS: [(&str, &str); 4] =
+    [("sim:tgl", "off"), ("sim:tgl", "eager"), ("sim:dg2", "off"), ("sim:dg2", "eager")];
+
 /// Reruns the test under `ferrule run`, and returns the exit status and the standard error.
-fn run_with(options: &[&str], jit: &str) -> (i32, String) {
-    let mut command = rerun_under(artifact("ferrule"), &[&["run"], options].concat());
+fn run_with(options: &[&str], (device, jit): (&str, &str)) -> (i32, String) {
+    let mut command =
+        rerun_under(artifact("ferrule"), &[&["run", "--devices", device], options].concat());
     let output = finish(command.env("FERRULE_SIM_JIT", jit));
     let errors = String::from_utf8(output.stderr).unwrap();
     assert!(String::from_utf8(output.stdout).unwrap().contains("1 passed"), "{errors}");
     (output.status.code().unwrap(), errors)
 }
 
-/// The check must make exactly these reports, whether kernels are interpreted or compiled.
+/// The check must make exactly these reports, on each GPU, interpreted or compiled.
 #[track_caller]
 fn assert_reports(expected: &[&str]) {
-    for jit in ["off", "eager"] {
-        let (status, errors) = run_with(&["--check"], jit);
+    for run in RUNS {
+        let (status, errors) = run_with(&["--check"], run);
         let reports = errors.lines().filter_map(|line| line.strip_prefix("ferrule: kernel "));
         assert_eq!(Vec::from_iter(reports), expected, "{errors}");
         assert_eq!(status, i32::from(!expected.is_empty()), "{errors}");
@@ -192,8 +196,8 @@ fn stats_count_the_same_interpreted_and_compiled() {
     if is_rerun() {
         return work();
     }
-    let [interpreted, compiled] = ["off", "eager"].map(|jit| {
-        let (status, table) = run_with(&["--stats"], jit);
+    let tables = RUNS.map(|run| {
+        let (status, table) = run_with(&["--stats"], run);
         assert_eq!(status, 0);
         ["add", "lonely"].map(|kernel| {
             let row = table.lines().find(|row| row.ends_with(kernel)).expect(&table);
@@ -202,10 +206,16 @@ fn stats_count_the_same_interpreted_and_compiled() {
             <[u64; 6]>::try_from(Vec::from_iter(cells.flatten())).expect(&table)
         })
     });
-    assert_eq!(interpreted, compiled);
-    let [[launches, _, lanes, read, written, spill], [_, instructions, few_lanes, ..]] = compiled;
-    assert_eq!([launches, read, written, spill], [2, 16_000, 8000, 0]);
-    assert!(lanes > 95 && few_lanes < 15 && instructions > 500, "{compiled:?}");
+    // DG2's threads load their own arguments.
+    let reads = [16_000..=16_000, 16_001..=24_000];
+    for (&[interpreted, compiled], reads) in tables.as_chunks().0.iter().zip(reads) {
+        assert_eq!(interpreted, compiled);
+        let [[launches, _, lanes, read, written, spill], [_, instructions, few_lanes, ..]] =
+            compiled;
+        assert_eq!([launches, written, spill], [2, 8000, 0]);
+        assert!(reads.contains(&read), "{read}");
+        assert!(lanes > 95 && few_lanes < 15 && instructions > 500, "{compiled:?}");
+    }
 }
 
 #[test]
@@ -214,7 +224,7 @@ fn the_trace_has_calls_and_launches_on_one_clock() {
         return work();
     }
     let file = tempfile::NamedTempFile::new().unwrap();
-    assert_eq!(run_with(&["--trace", file.path().to_str().unwrap()], "off"), (0, String::new()));
+    assert_eq!(run_with(&["--trace", file.path().to_str().unwrap()], RUNS[0]), (0, String::new()));
     let trace: Value = serde_json::from_reader(file).unwrap();
     let find = |name: &str| {
         let mut events = trace["traceEvents"].as_array().unwrap().iter();

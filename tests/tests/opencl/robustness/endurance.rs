@@ -87,10 +87,16 @@ fn share_a_context(seed: u64, rounds: usize) {
     assert_eq!(gpu.read(&total.lock().unwrap()), [expected]);
 }
 
+fn on_each_gpu() {
+    for device in ["sim:tgl", "sim:dg2:xe"] {
+        survive(rerun().env("FERRULE_DEVICES", device));
+    }
+}
+
 #[test]
 fn random_calls_succeed_or_fail_cleanly() {
     if !is_rerun() {
-        return drop(survive(&mut rerun()));
+        return on_each_gpu();
     }
     let [succeeded, failed] = play_random_calls(&stage(), 0..200);
     assert!(succeeded > 10_000 && failed > 10_000, "{succeeded} and {failed}");
@@ -99,7 +105,7 @@ fn random_calls_succeed_or_fail_cleanly() {
 #[test]
 fn eight_threads_share_a_context() {
     if !is_rerun() {
-        return drop(survive(&mut rerun()));
+        return on_each_gpu();
     }
     share_a_context(0, 100);
 }

@@ -24,6 +24,9 @@ const SOURCE: &str = "constant uint steps[] = {1, 2, 3, 4};
         for (uint i = 0; i < 200; i++) table[i] = i * steps[n];
         x[get_global_id(0)] = table[x[get_global_id(0)]];
     }";
+/// Each with the kernel objects that may outlive the workload: the pools keep a chunk for each heap,
+/// and each of the two large blocks may be kept twice.
+const DEVICES: [(&str, u64); 3] = [("tgl", 8), ("dg2", 13), ("dg2:xe", 6)];
 const ITEMS: usize = 64;
 /// The codes that OpenCL has for a shortage, and for what follows from one.
 const SHORTAGES: [i32; 6] = [
@@ -131,24 +134,28 @@ fn suffer(kind: Kind) {
         workload(&mut earlier).unwrap();
         earlier.clear();
     }
-    // The pools keep a chunk for each heap, and each of the two large blocks may be kept twice.
-    eventually(|| live_objects() <= 8);
+    eventually(|| live_objects() <= setting("KEPT") as i64);
     eprintln!("<{code} {count}>");
 }
 
 /// The workload's code and its calls, when `count` calls fail from the `first` on.
-fn run(first: u64, count: u64, errno: i32) -> (i32, u64) {
-    let settings = [("FIRST", first), ("COUNT", count), ("ERRNO", errno as u64)];
-    let errors = survive(with_faults(&mut rerun()).envs(settings.map(|(k, v)| (k, v.to_string()))));
+fn run((device, kept): (&str, u64), first: u64, count: u64, errno: i32) -> (i32, u64) {
+    let settings = [("FIRST", first), ("COUNT", count), ("ERRNO", errno as u64), ("KEPT", kept)];
+    let mut command = rerun();
+    with_faults(&mut command).env("FERRULE_SIM_DEVICE", device);
+    let errors = survive(command.envs(settings.map(|(k, v)| (k, v.to_string()))));
     let (code, calls) = errors.rsplit(['<', '>']).nth(1).unwrap().split_once(' ').unwrap();
     (code.parse().unwrap(), calls.parse().unwrap())
 }
 
-/// The workload's codes, with the failures starting at each of its calls in turn.
+/// The workload's codes, with the failures starting at each of its calls in turn, on each GPU.
 fn sweep(count: u64, errno: i32) -> Vec<i32> {
-    let (code, calls) = run(0, 0, 0);
-    assert!(code == 0 && calls > 0);
-    (0..calls).map(|first| run(first, count, errno).0).collect()
+    let on = |device| {
+        let (code, calls) = run(device, 0, 0, 0);
+        assert!(code == 0 && calls > 0);
+        (0..calls).map(move |first| run(device, first, count, errno).0)
+    };
+    DEVICES.into_iter().flat_map(on).collect()
 }
 
 const FOR_GOOD: u64 = 1 << 32;

@@ -34,7 +34,7 @@ fn build(gpu: &Gpu) -> Result<Program, String> {
 fn alone(test: impl FnOnce(&Gpu)) {
     if !is_rerun() {
         let folder = tempfile::tempdir().unwrap();
-        survive(rerun().env("TMPDIR", folder.path()));
+        survive(rerun().env("FERRULE_DEVICES", "sim:tgl").env("TMPDIR", folder.path()));
         return assert_eq!(folder.path().read_dir().unwrap().count(), 0, "files were left");
     }
     let gpu = Gpu::new();

@@ -1,7 +1,11 @@
 //! Turns any bytes into a sequence of OpenCL calls, with handles and sizes that are often wrong.
 //!
 //! It keeps only the rules that no driver can check: pointers are valid, and nothing waits for a
-//! user event that will not be set. The fuzz target `api` includes this file.
+//! user event that will not be set. The fuzz target `api` includes this module.
+
+#![allow(unsafe_op_in_unsafe_fn, reason = "all are calls of the driver, as `play` describes them")]
+
+mod extensions;
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
@@ -34,6 +38,9 @@ enum Kind {
     Sampler,
     Kernel,
     Event,
+    Pipe,
+    Program,
+    Recording,
 }
 
 /// What all sequences share: two contexts, and a program in the first.
@@ -42,6 +49,7 @@ pub(crate) struct Stage {
     device: Raw,
     contexts: [Raw; 2],
     program: Raw,
+    binary: Vec<u8>,
     host: *mut u8,
 }
 
@@ -54,6 +62,7 @@ macro_rules! call {
         $stage.table.$name.unwrap()($($argument),*)
     };
 }
+use call;
 
 impl Stage {
     /// # Safety
@@ -63,7 +72,14 @@ impl Stage {
         // SAFETY: a handle starts with its dispatch table, and the calls are valid.
         unsafe {
             let (table, none) = (*platform.cast(), null_mut());
-            let mut s = Self { table, device: none, contexts: [none; 2], program: none, host };
+            let mut s = Self {
+                table,
+                device: none,
+                contexts: [none; 2],
+                program: none,
+                binary: Vec::new(),
+                host,
+            };
             call!(s, clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &mut s.device, null_mut()));
             s.contexts = [(); 2]
                 .map(|()| call!(s, clCreateContext(null(), 1, &s.device, None, none, null_mut())));
@@ -71,6 +87,14 @@ impl Stage {
             s.program =
                 call!(s, clCreateProgramWithSource(s.contexts[0], 1, source, null(), null_mut()));
             assert_eq!(call!(s, clBuildProgram(s.program, 0, null(), null(), None, none)), 0);
+            let ask = |name, value: Raw| {
+                call!(s, clGetProgramInfo(s.program, name, 8, value, null_mut()))
+            };
+            let mut size = 0usize;
+            ask(CL_PROGRAM_BINARY_SIZES, (&raw mut size).cast());
+            let mut binary = vec![0; size];
+            assert_eq!(ask(CL_PROGRAM_BINARIES, [binary.as_mut_ptr()].as_mut_ptr().cast()), 0);
+            s.binary = binary;
             s
         }
     }
@@ -85,12 +109,15 @@ impl Stage {
             gates: Vec::new(),
             maps: Vec::new(),
             shared: Vec::new(),
+            commands: Vec::new(),
             used_garbage: false,
         };
         let mut outcomes = [0; 2];
         // SAFETY: every pointer that the calls are given is null, or valid for what they may do.
         unsafe {
-            [Kind::Queue, Kind::Buffer, Kind::Kernel].into_iter().for_each(|k| _ = play.create(k));
+            [Kind::Queue, Kind::Buffer, Kind::Kernel, Kind::Recording]
+                .into_iter()
+                .for_each(|k| _ = play.create(k));
             while !play.input.is_empty() && outcomes[0] + outcomes[1] < MAX_CALLS {
                 play.used_garbage = false;
                 let code = play.step();
@@ -112,13 +139,15 @@ struct Play<'a> {
     /// User events, with a reference of their own.
     gates: Vec<Raw>,
     maps: Vec<(Raw, Raw)>,
-    shared: Vec<Raw>,
+    /// SVM and USM allocations, with their sizes.
+    shared: Vec<(Raw, usize)>,
+    /// Recorded launches, each after its command buffer.
+    commands: Vec<(Raw, Raw)>,
     used_garbage: bool,
 }
 
 extern "C" fn ignore_event(_: cl_event, _: i32, _: Raw) {}
 
-#[allow(unsafe_op_in_unsafe_fn, reason = "all are calls of the driver, as `play` describes them")]
 impl Play<'_> {
     fn below(&mut self, end: usize) -> usize {
         self.input.choose_index(end).unwrap_or(0)
@@ -169,7 +198,7 @@ impl Play<'_> {
 
     unsafe fn step(&mut self) -> i32 {
         let (s, kind) = (self.stage, self.input.arbitrary().unwrap_or(Kind::Buffer));
-        match self.below(16) {
+        match self.below(22) {
             0..=2 => self.create(kind),
             3 => self.count_references(kind),
             4 => self.query(kind),
@@ -191,6 +220,9 @@ impl Play<'_> {
                     _ => call!(s, clWaitForEvents(1, &self.handle(Kind::Event))),
                 }
             }
+            10 => self.manage_shared(),
+            11..=13 => self.record(),
+            14 => self.query_kernel(),
             _ => self.enqueue(),
         }
     }
@@ -246,9 +278,27 @@ impl Play<'_> {
                 call!(s, clCreateSampler(context, normalized as u32 % 2, mode, filter, code))
             }
             (Kind::Kernel, 3) => call!(s, clCloneKernel(self.handle(kind), code)),
-            (Kind::Kernel, _) => {
-                call!(s, clCreateKernel(s.program, self.pick(&[c"a", c"b", c""]).as_ptr(), code))
+            (Kind::Kernel, from) => {
+                let program = if from == 2 { self.handle(Kind::Program) } else { s.program };
+                call!(s, clCreateKernel(program, self.pick(&[c"a", c"b", c""]).as_ptr(), code))
             }
+            (Kind::Pipe, _) => {
+                let [size, count] = [(); 2].map(|()| self.pick(&SIZES) as u32);
+                call!(s, clCreatePipe(context, flags, size, count, null(), code))
+            }
+            (Kind::Program, whole) => {
+                let size = if whole > 0 { s.binary.len() } else { self.below(64) };
+                let (bytes, unwanted) = (&mut s.binary.as_ptr(), null_mut());
+                let program = call!(
+                    s,
+                    clCreateProgramWithBinary(context, 1, &s.device, &size, bytes, unwanted, code)
+                );
+                if whole > 1 {
+                    call!(s, clBuildProgram(program, 0, null(), null(), None, none));
+                }
+                program
+            }
+            (Kind::Recording, _) => self.create_recording(code),
             (Kind::Event, _) => {
                 let gate = call!(s, clCreateUserEvent(context, code));
                 call!(s, clRetainEvent(gate));
@@ -262,10 +312,10 @@ impl Play<'_> {
     }
 
     unsafe fn count_references(&mut self, kind: Kind) -> i32 {
-        let (t, index) = (self.stage.table, self.below(self.owned.len() + 1));
+        let index = self.below(self.owned.len() + 1);
         let (kind, handle) = self.owned.get(index).copied().unwrap_or((kind, null_mut()));
         let retains = self.below(4) == 3;
-        let code = reference_functions(t, kind)[usize::from(!retains)].unwrap()(handle);
+        let code = reference_functions(self.stage, kind)[usize::from(!retains)].unwrap()(handle);
         assert_eq!(code == CL_SUCCESS, !handle.is_null());
         if retains {
             self.keep(kind, handle);
@@ -285,6 +335,9 @@ impl Play<'_> {
             (Kind::Kernel, _) => (t.clGetKernelInfo, CL_KERNEL_FUNCTION_NAME),
             (Kind::Event, 0) => (t.clGetEventInfo, CL_EVENT_COMMAND_QUEUE),
             (Kind::Event, _) => (t.clGetEventProfilingInfo, CL_PROFILING_COMMAND_QUEUED),
+            (Kind::Pipe, _) => (t.clGetPipeInfo, CL_PIPE_PACKET_SIZE),
+            (Kind::Program, _) => (t.clGetProgramInfo, CL_PROGRAM_BINARIES + 1),
+            (Kind::Recording, _) => (self.stage.find(c"clGetCommandBufferInfoKHR"), 0x1294),
         };
         let (name, room) = (first + self.below(12) as u32, self.pick(&[64, 8, 4, 0]));
         let mut answer = [0xa5u8; 128];
@@ -299,6 +352,21 @@ impl Play<'_> {
         code
     }
 
+    #[rustfmt::skip]
+    unsafe fn query_kernel(&mut self) -> i32 {
+        let (s, kernel, name, room) = (self.stage, self.handle(Kind::Kernel), self.below(7) as u32, self.pick(&[24, 8, 16, 0]));
+        let (mut answer, input, input_size) = ([0usize; 3], self.sides(), self.pick(&[8, 16, 24, 0]));
+        let (answer, input) = (answer.as_mut_ptr().cast(), input.as_ptr().cast());
+        match self.below(3) {
+            0 => call!(s, clGetKernelWorkGroupInfo(kernel, s.device, CL_KERNEL_WORK_GROUP_SIZE + name, room, answer, null_mut())),
+            1 => call!(s, clGetKernelArgInfo(kernel, self.below(4) as u32, CL_KERNEL_ARG_ADDRESS_QUALIFIER + name, room, answer, null_mut())),
+            _ => {
+                let name = self.pick(&[0x2033, 0x2034, 0x11b8, 0x11b9, 0x11ba]);
+                call!(s, clGetKernelSubGroupInfo(kernel, s.device, name, input_size, input, room, answer, null_mut()))
+            }
+        }
+    }
+
     unsafe fn set_argument(&mut self) -> i32 {
         let (s, kernel, index) = (self.stage, self.handle(Kind::Kernel), self.below(4) as u32);
         let object = |play: &mut Self, kind| {
@@ -310,11 +378,7 @@ impl Play<'_> {
             1 => object(self, Kind::Image),
             2 => object(self, Kind::Sampler),
             3 => call!(s, clSetKernelArg(kernel, index, self.pick(&SIZES), null())),
-            4 => {
-                let pointer = call!(s, clSVMAlloc(s.contexts[0], 0, self.pick(&SIZES), 0));
-                self.shared.push(pointer);
-                call!(s, clSetKernelArgSVMPointer(kernel, index, pointer))
-            }
+            4 => call!(s, clSetKernelArgSVMPointer(kernel, index, self.shared_pointer())),
             _ => {
                 // Whichever of the two kernels it is, this completes it.
                 let handles = [Kind::Buffer, Kind::Image, Kind::Sampler].map(|k| self.handle(k));
@@ -350,7 +414,7 @@ impl Play<'_> {
         let [row, slice] = [(); 2].map(|()| self.pick(&PITCHES));
         let (host, zeros, corner) = (s.host.cast(), s.host.add(HOST_MEMORY).cast(), [0; 3].as_ptr());
         let (buffer, image) = (|p: &mut Self| p.handle(Kind::Buffer), |p: &mut Self| p.handle(Kind::Image));
-        let code = match self.below(20) {
+        let code = match self.below(29) {
             0 => call!(s, clEnqueueReadBuffer(q, buffer(self), blocking, from, size, host, n, list, event)),
             1 => call!(s, clEnqueueWriteBuffer(q, buffer(self), blocking, to, size, zeros, n, list, event)),
             2 => call!(s, clEnqueueCopyBuffer(q, buffer(self), buffer(self), from, to, size, n, list, event)),
@@ -376,6 +440,14 @@ impl Play<'_> {
             14 => call!(s, clEnqueueMigrateMemObjects(q, 1, &buffer(self), self.below(5) as u64, n, list, event)),
             15 => call!(s, clEnqueueMarkerWithWaitList(q, n, list, event)),
             16 => call!(s, clEnqueueBarrierWithWaitList(q, n, list, event)),
+            17 => {
+                let (image, flags, mut code, [mut row, mut slice]) = (image(self), self.pick(&[1, 2, 3, 4, 5]), 0, [0; 2]);
+                let pointer = call!(s, clEnqueueMapImage(q, image, blocking, flags, origin, region, &mut row, &mut slice, n, list, event, &mut code));
+                self.maps.push((image, pointer));
+                code
+            }
+            18..=20 => self.enqueue_shared(q, blocking, n, list, event),
+            21..=23 => self.replay(q, n, list, event),
             _ => {
                 let (dimensions, local) = (self.pick(&[1, 1, 2, 3, 0, 4]), self.pick(&[null(), null(), target]));
                 call!(s, clEnqueueNDRangeKernel(q, self.handle(Kind::Kernel), dimensions, origin, region, local, n, list, event))
@@ -391,22 +463,27 @@ impl Play<'_> {
             if kind == Kind::Queue {
                 assert_eq!(call!(self.stage, clFinish(handle)), CL_SUCCESS);
             }
-            assert_eq!(reference_functions(self.stage.table, kind)[1].unwrap()(handle), CL_SUCCESS);
+            assert_eq!(reference_functions(self.stage, kind)[1].unwrap()(handle), CL_SUCCESS);
         }
-        for pointer in self.shared {
+        for (pointer, _) in self.shared {
             call!(self.stage, clSVMFree(self.stage.contexts[0], pointer));
         }
     }
 }
 
 /// A kind's `clRetain*` and `clRelease*`.
-fn reference_functions(
-    t: &cl_icd_dispatch,
+unsafe fn reference_functions(
+    stage: &Stage,
     kind: Kind,
 ) -> [Option<unsafe extern "C" fn(Raw) -> i32>; 2] {
+    let t = stage.table;
     match kind {
         Kind::Queue => [t.clRetainCommandQueue, t.clReleaseCommandQueue],
-        Kind::Buffer | Kind::Image => [t.clRetainMemObject, t.clReleaseMemObject],
+        Kind::Program => [t.clRetainProgram, t.clReleaseProgram],
+        Kind::Recording => {
+            [c"clRetainCommandBufferKHR", c"clReleaseCommandBufferKHR"].map(|name| stage.find(name))
+        }
+        Kind::Buffer | Kind::Image | Kind::Pipe => [t.clRetainMemObject, t.clReleaseMemObject],
         Kind::Sampler => [t.clRetainSampler, t.clReleaseSampler],
         Kind::Kernel => [t.clRetainKernel, t.clReleaseKernel],
         Kind::Event => [t.clRetainEvent, t.clReleaseEvent],
