@@ -16,10 +16,15 @@ BUILD_PACKAGES := $(DRIVER_PACKAGES) g++ llvm-19-dev
 TEST_PACKAGES := binutils clinfo dpkg-dev libigc-tools libigdfcl-dev piglit spirv-tools
 BENCH_PACKAGES := pocl-opencl-icd
 
+OPENCL_TESTS := cargo test --workspace --locked --test opencl --
+# The end-to-end tests that depend most on the GPU's family.
+FAMILY_TESTS := our_driver_compiled images::kernels::our_driver images::transfers memory:: printf:: symbols:: \
+	command_buffers:: gtpin::launches
+
 # llvm-sys would take any other `llvm-config` that it finds first.
 export LLVM_SYS_191_PREFIX ?= /usr/lib/llvm-19
 
-.PHONY: build build-driver install uninstall deb package soak valgrind demo test lint piglit conformance fuzz bench
+.PHONY: build build-driver install uninstall deb package soak valgrind demo test test-devices test-hardware lint piglit conformance fuzz bench
 
 build:
 	@tools/install-packages $(BUILD_PACKAGES)
@@ -57,7 +62,26 @@ test: lint
 	@tools/install-packages $(TEST_PACKAGES)
 	cargo build --workspace --lib --bins --tests --locked
 	cargo test --workspace --locked
+	FERRULE_DEVICES=sim:dg2 FERRULE_SIM_ORDERING=1 $(OPENCL_TESTS) $(FAMILY_TESTS) intel_driver_interpreted
+	FERRULE_DEVICES=sim:dg2:xe $(OPENCL_TESTS) $(FAMILY_TESTS) queues::events queues::ordering
 	cargo run --quiet --locked --bin ferrule-suites -- piglit --again --every 16
+
+# What `test` does on Tiger Lake, on each other simulated device.
+test-devices:
+	@tools/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	cargo build --workspace --lib --bins --tests --locked
+	$(OPENCL_TESTS) --ignored batches::
+	FERRULE_SIM_ORDERING=1 $(OPENCL_TESTS) $(FAMILY_TESTS) intel_driver
+	for device in dg2 dg2:xe; do \
+		export FERRULE_DEVICES=sim:$$device; \
+		$(OPENCL_TESTS) --skip batches:: --skip devices:: && \
+		cargo run --quiet --locked --bin ferrule-suites -- piglit --again --every 16 || exit; \
+	done
+
+test-hardware:
+	@tools/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	cargo build --workspace --lib --bins --tests --locked
+	tools/test-hardware "$(dir $(RELEASE))debug" hardware-report.txt
 
 piglit: build
 	@tools/install-packages piglit

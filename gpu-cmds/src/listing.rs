@@ -1,5 +1,6 @@
 //! Prints a submission: its commands, and the state that each walker points to.
 
+use std::collections::HashSet;
 use std::fmt::{self, Write};
 
 use crate::gen12lp::{
@@ -9,7 +10,7 @@ use crate::gen12lp::{
 use crate::xe_hpg::{Command, ComputeWalker};
 use crate::{CommandSet, Decoder, State, Structure};
 
-/// Ends the listing of a batch that loops.
+/// Ends the listing of a batch that runs on through memory.
 const MAX_COMMANDS: usize = 1 << 20;
 const MAX_SURFACES: u64 = 240;
 const REGISTER_DWORDS: usize = 8;
@@ -26,6 +27,7 @@ pub fn list_batch(
 ) -> fmt::Result {
     let mut listing = Listing { out, read };
     let (mut address, mut caller) = (start, None);
+    let mut jumps = HashSet::new();
     for _ in 0..MAX_COMMANDS {
         let dwords = listing.command_at(address).unwrap_or_default();
         let Some(Ok(decoded)) = Decoder::<Command>::new(&dwords).next() else {
@@ -41,6 +43,9 @@ pub fn list_batch(
                 None => return Ok(()),
             },
             Some(Command::Gen12Lp(Shared::MiBatchBufferStart(jump))) => {
+                if !jumps.insert((address, caller)) {
+                    return writeln!(listing.out, "and so on, in a loop");
+                }
                 caller = caller.or(jump.second_level.then_some(address));
                 address = jump.address;
             }

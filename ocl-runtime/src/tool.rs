@@ -139,6 +139,8 @@ impl Instrumented {
         }
         require(description.binding_table_size < BINDING_TABLE_LIMIT, Error::OutOfResources)?;
         description.binding_table_size += 1;
+        // The tool's code has this entry elsewhere, if at all.
+        description.skip_per_thread_load_offset = 0;
         description.code = Cow::Owned(self.code.clone());
         let code = original.code.substitute(description, start, original.device)?;
         Ok(entries.entry(offset).or_insert(Entry::new(Arc::new(code), original.device)?).clone())

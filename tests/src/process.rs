@@ -49,6 +49,7 @@ pub fn rerun() -> Command {
     command.env("OCL_ICD_VENDORS", artifact("libocl_icd.so")).args([
         "--exact",
         "--nocapture",
+        "--include-ignored",
         &test_name(),
     ]);
     command
@@ -74,7 +75,7 @@ pub fn rerun_on_intel_driver() -> Command {
 pub fn rerun_on_intel_driver_for(model: &str) -> Command {
     let mut command = limited(artifact("ferrule"));
     command.env("OCL_ICD_VENDORS", INTEL_ICD).args(["sim", "--device", model, "--"]);
-    command.arg(test_binary()).args(["--exact", "--nocapture", &test_name()]);
+    command.arg(test_binary()).args(["--exact", "--nocapture", "--include-ignored", &test_name()]);
     command
 }
 

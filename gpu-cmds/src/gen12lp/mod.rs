@@ -19,17 +19,20 @@ use crate::declare::{command_set, enumerations};
 
 enumerations! {
     /// A memory object control state: an index into the kernel driver's table of cache policies,
-    /// shifted left by one. The names are those of the integrated GPUs' table.
-    Mocs {
-        /// Write-back in L3 and the last-level cache.
-        CACHED = 2 << 1,
-        /// Not cached.
-        UNCACHED = 3 << 1,
-        /// Cached in the last-level cache alone, which the CPU shares.
-        LLC_ONLY = 5 << 1,
-        /// As `CACHED`, and in the data port's L1 too.
-        CACHED_L1 = 48 << 1,
-    }
+    /// shifted left by one. The table differs between GPUs, so it prints as a number.
+    Mocs {}
+}
+
+/// Entries of the integrated GPUs' table.
+impl Mocs {
+    /// Write-back in L3 and the last-level cache.
+    pub const CACHED: Self = Self(2 << 1);
+    /// Not cached.
+    pub const UNCACHED: Self = Self(3 << 1);
+    /// Cached in the last-level cache alone, which the CPU shares.
+    pub const LLC_ONLY: Self = Self(5 << 1);
+    /// As `CACHED`, and in the data port's L1 too.
+    pub const CACHED_L1: Self = Self(48 << 1);
 }
 
 command_set! {

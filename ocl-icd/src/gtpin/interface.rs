@@ -8,6 +8,7 @@ pub(super) const VERSION: Version = Version { specific: 0x0102, common: 6 };
 pub(super) const KERNEL_TYPE_COMPUTE: u32 = 5;
 pub(super) const BUFFER_IN_BINDING_TABLE: u32 = 0;
 pub(super) const GEN_12_1: u32 = 5;
+pub(super) const XE_HPG_CORE: u32 = 7;
 
 /// `GTPIN_DI_STATUS`.
 #[derive(Clone, Copy)]

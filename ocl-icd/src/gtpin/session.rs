@@ -37,12 +37,18 @@ pub(crate) fn watch(context: Handle<Context>) {
     });
 }
 
+/// Version 12.55 of the graphics IP.
+const FIRST_XE_HPG: u32 = 12 << 22 | 55 << 14;
+
 pub(crate) fn context_created(context: Handle<Context>) {
     watch(context);
     let Some(session) = context.gtpin.get() else { return };
-    let device = context.inner.devices()[0].info();
-    let mut platform =
-        PlatformInfo { gen_version: interface::GEN_12_1, device_id: device.pci_id.into() };
+    let device = context.inner.devices()[0];
+    let gen_version = match device.ip_version() {
+        ..FIRST_XE_HPG => interface::GEN_12_1,
+        _ => interface::XE_HPG_CORE,
+    };
+    let mut platform = PlatformInfo { gen_version, device_id: device.info().pci_id.into() };
     let _turn = TURN.lock();
     let mut igc_init = IGC_INIT.load(Relaxed);
     // SAFETY: the tool's callback gets a live context and two places that outlive the call.

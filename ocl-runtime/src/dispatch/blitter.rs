@@ -4,7 +4,7 @@
 use gpu_mem::{Allocation, GpuAddress, Heap, Residency};
 
 use super::segment::Room;
-use super::{CopyEngine, Dump, Resource, Segment};
+use super::{CopyEngine, Dump, Resource, SIGNAL_SIZE, Segment};
 use crate::error::{Error, Result, require};
 use crate::{Device, HostPtr};
 
@@ -33,7 +33,7 @@ struct Stage {
 
 impl Stage {
     fn new(device: &Device) -> Result<Self> {
-        let buffer = device.memory().allocate(STAGING_SIZE + size_of::<u64>(), Heap::State)?;
+        let buffer = device.memory().allocate(STAGING_SIZE + SIGNAL_SIZE, Heap::State)?;
         buffer.write(STAGING_SIZE, &0_u64.to_le_bytes());
         Ok(Self {
             segment: Segment::new(device)?,

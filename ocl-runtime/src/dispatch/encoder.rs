@@ -8,8 +8,7 @@ use zerocopy::{Immutable, IntoBytes};
 
 use super::segment::Room;
 use super::{
-    Family, FrontEnd, Launch, Modes, Scratch, Segment, Signal, Surface, Tables, ThreadData,
-    local_ids,
+    Family, FrontEnd, Launch, Scratch, Segment, Signal, Surface, Tables, ThreadData, local_ids,
 };
 use crate::error::{Error, Result};
 use crate::{Context, Device, KernelCode, SamplerDesc};
@@ -131,7 +130,7 @@ impl Encoder {
     /// Gives `launch` the front end, the private memory and the printf buffer that it needs.
     #[inline]
     pub(crate) fn provide_for(&mut self, launch: &mut Launch) -> Result<()> {
-        let modes = Modes::of(launch.entry.kernel());
+        let modes = launch.entry.modes;
         self.is_set_up &= std::mem::replace(&mut self.front_end.modes, modes) == modes;
         if launch.entry.borrows_memory { self.lend(launch) } else { Ok(()) }
     }
@@ -238,8 +237,7 @@ impl Encoder {
             }
             let mut prefix = None;
             if launch.entry.borrows_memory {
-                prefix =
-                    self.pass_implicit_args(launch, region.local, (!is_whole).then_some(&edge_ids));
+                prefix = self.pass_implicit_args(launch, (!is_whole).then_some(&edge_ids));
             }
             let local_ids: &[u8] = if is_whole { &launch.local_ids } else { &edge_ids };
             let prefix = prefix.as_ref().map_or(&[][..], IntoBytes::as_bytes);
@@ -275,7 +273,6 @@ impl Encoder {
     fn pass_implicit_args(
         &mut self,
         launch: &mut Launch,
-        local_size: [u32; 3],
         edge_ids: Option<&[u8]>,
     ) -> Option<ImplicitArgs> {
         let pointer = launch.entry.kernel().payload.buffer(ImplicitBuffer::ImplicitArgs).copied();
@@ -294,7 +291,8 @@ impl Encoder {
             version: 0,
             dimensions: grid.dimensions as u8,
             simd_size: launch.entry.rules.simd as u8,
-            local_size,
+            // Also in a smaller group at the edge, since global ids are computed from it.
+            local_size: grid.local,
             global_size: grid.global.map(u64::from),
             printf_buffer: printf.map_or(0, |buffer| buffer.0.address().canonical()),
             global_offset: grid.offset.map(u64::from),

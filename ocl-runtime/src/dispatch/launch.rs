@@ -112,6 +112,8 @@ fn unsupported(kernel: &gpu_binfmt::Kernel<'_>, device: &Device) -> Option<&'sta
         ![Private, Printf, Constants, Globals, ImplicitArgs, SystemThread].contains(buffer)
     }) {
         Some("it needs an implicit buffer that this driver does not provide")
+    } else if kernel.args.iter().any(is_lost_pipe) {
+        Some("its compiler has dropped pipes; release 22.43 has them")
     } else if kernel.is_bindless() {
         Some("it was compiled for bindless addressing")
     } else if kernel.simd_size != 1 && !simd_sizes.contains(&(kernel.simd_size as usize)) {
@@ -122,6 +124,11 @@ fn unsupported(kernel: &gpu_binfmt::Kernel<'_>, device: &Device) -> Option<&'sta
     } else {
         None
     }
+}
+
+fn is_lost_pipe(arg: &gpu_binfmt::Arg<'_>) -> bool {
+    matches!(&arg.kind, gpu_binfmt::ArgKind::Buffer(buffer)
+        if buffer.kind == gpu_binfmt::BufferKind::Pipe && buffer.pointer.address.is_none())
 }
 
 impl Resource for Entry {

@@ -15,8 +15,8 @@ use crate::scheduler::EngineClass;
 pub struct Model {
     /// The name that users choose it by.
     pub name: &'static str,
-    pub(crate) pci_id: u16,
-    pub(crate) revision: u8,
+    pci_id: u16,
+    revision: u8,
     /// The subslices of the real part.
     pub(crate) subslices: u32,
     pub(crate) eus_per_subslice: u16,
@@ -114,6 +114,10 @@ pub struct Config {
     pub model: &'static Model,
     /// The kernel driver that answers for it.
     pub driver: KernelDriver,
+    /// The PCI device id that it reports, by which drivers choose their workarounds.
+    pub pci_id: u16,
+    /// The PCI revision that it reports.
+    pub revision: u8,
     /// The subslices that it reports. Applications size their work by them.
     pub subslices: u32,
     /// The host threads that run work-groups.
@@ -171,6 +175,9 @@ impl Config {
         Ok(Self {
             model,
             driver,
+            pci_id: number("FERRULE_SIM_PCI_ID", 0..=0xffff)?.map_or(model.pci_id, |id| id as u16),
+            revision: number("FERRULE_SIM_REVISION", 0..=0xff)?
+                .map_or(model.revision, |id| id as u8),
             checks_ordering: number("FERRULE_SIM_ORDERING", 0..=1)? == Some(1),
             bar_size: u64::from(number("FERRULE_SIM_BAR_MIB", 1..=u32::MAX)?.unwrap_or(256)) << 20,
             subslices: number("FERRULE_SIM_SUBSLICES", 1..=32)?
@@ -185,7 +192,11 @@ impl Config {
 
 fn number(name: &'static str, range: RangeInclusive<u32>) -> Result<Option<u32>, ConfigError> {
     let value = env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
-    match value.trim().parse() {
+    let text = value.trim();
+    match text
+        .strip_prefix("0x")
+        .map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16))
+    {
         Ok(number) if range.contains(&number) => Ok(Some(number)),
         _ if value.is_empty() => Ok(None),
         _ => Err(ConfigError::Variable { name, value, range }),

@@ -130,6 +130,11 @@ impl Ports<'_> {
         if position.saturating_add(access.size.into()) > limit && access.space != Space::Flat {
             return Ok(stray(self, target, Place::Outside));
         }
+        let bounds =
+            self.notes.as_ref().map_or(Some(0..u64::MAX), |n| n.bounds(gpu_address, access.size));
+        let (Some(binding), Some(bounds)) = (self.memory.binding_at(gpu_address), bounds) else {
+            return Ok(stray(self, target, Place::Gpu(gpu_address)));
+        };
         if let Some(footprint) =
             self.dispatch.footprint.as_ref().filter(|_| access.space != Space::Scratch)
         {
@@ -137,11 +142,6 @@ impl Ports<'_> {
             footprint.lock().note(gpu_address, access.size, direction);
             return Ok(Place::Gpu(gpu_address));
         }
-        let bounds =
-            self.notes.as_ref().map_or(Some(0..u64::MAX), |n| n.bounds(gpu_address, access.size));
-        let (Some(binding), Some(bounds)) = (self.memory.binding_at(gpu_address), bounds) else {
-            return Ok(stray(self, target, Place::Gpu(gpu_address)));
-        };
         let (offset, low) = (gpu_address - binding.address, u64::from(address as u32));
         let before = offset.min(low).min(WINDOW_LIMIT / 2).min(gpu_address - bounds.start);
         let after = (binding.size - offset)

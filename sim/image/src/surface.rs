@@ -33,8 +33,8 @@ macro_rules! by_size {
 pub(crate) struct Level {
     /// By coordinate: an array's layers follow its last dimension, and the rest is 1.
     pub(crate) extent: [u32; 3],
-    /// Its first texel's column and row in the surface.
-    origin: [u32; 2],
+    /// Its first texel's column, row and slice in the surface.
+    origin: [u32; 3],
 }
 
 pub(crate) struct Surface<'a> {
@@ -84,10 +84,6 @@ impl<'a> Surface<'a> {
         {
             return unsupported("W, Yf or Ys tiles".into());
         }
-        if state.tile_mode == TILE_64 && state.min_lod + state.mip_count >= state.mip_tail_start_lod
-        {
-            return unsupported("a mip tail".into());
-        }
         if state.multisamples_log2 != 0 {
             return unsupported("several samples per pixel".into());
         }
@@ -124,7 +120,7 @@ impl<'a> Surface<'a> {
         let state = &self.state;
         if state.surface_type == SurfaceType::BUFFER {
             let elements = state.buffer_elements().min(u32::MAX.into()) as u32;
-            return Level { extent: [elements, 1, 1], origin: [0, 0] };
+            return Level { extent: [elements, 1, 1], origin: [0; 3] };
         }
         let level = state.min_lod + lod;
         let size = [state.width_minus_1, state.height_minus_1, state.depth_minus_1].map(|n| n + 1);
@@ -146,6 +142,13 @@ impl<'a> Surface<'a> {
             alignment[0] = ALIGNMENT_1D;
         }
         let padded = |axis: usize, level| minify(axis, level).next_multiple_of(alignment[axis]);
+        let in_tail =
+            level.checked_sub(state.mip_tail_start_lod).filter(|_| state.tile_mode == TILE_64);
+        let [byte, row, slice] = in_tail.map_or([0; 3], |slot| {
+            let tail = Tile::mip_tail(self.format.size as u32, self.dimensions == 3);
+            tail[(slot as usize).min(tail.len() - 1)]
+        });
+        let level = level - in_tail.unwrap_or(0);
         // Level 1 lies below level 0, and the others in a column to the right of level 1.
         let [x, y] = match (self.dimensions, level) {
             (1, _) => [(0..level).map(|l| padded(0, l)).sum(), 0],
@@ -153,7 +156,11 @@ impl<'a> Surface<'a> {
             (_, 1) => [0, padded(1, 0)],
             _ => [padded(0, 1), padded(1, 0) + (2..level).map(|l| padded(1, l)).sum::<u32>()],
         };
-        Level { extent, origin: [x + state.x_offset_div_4 * 4, y + state.y_offset_div_4 * 4] }
+        let [x, y] = [x + byte / self.format.size as u32, y + row];
+        Level {
+            extent,
+            origin: [x + state.x_offset_div_4 * 4, y + state.y_offset_div_4 * 4, slice],
+        }
     }
 
     /// The texels' distances from the base address, and which of `lanes` are within the level.
@@ -172,7 +179,7 @@ impl<'a> Surface<'a> {
         let (state, [x, y, z]) = (&self.state, [used(0), used(1), used(2)]);
         let times = |a: u32, b: u32| u64::from(a) * u64::from(b);
         let (size, qpitch) = (self.format.size as u32, state.qpitch_div_4 * 4);
-        let ([left, top], pitch) = (level.origin, state.pitch_minus_1 + 1);
+        let ([left, top, front], pitch) = (level.origin, state.pitch_minus_1 + 1);
         // Only lanes outside the level wrap.
         let layer =
             |index: u32| state.minimum_array_element.wrapping_add(index).wrapping_mul(qpitch);
@@ -188,7 +195,7 @@ impl<'a> Surface<'a> {
                     let position = [
                         byte(l),
                         top.wrapping_add(y[l]),
-                        state.minimum_array_element.wrapping_add(z[l]),
+                        (state.minimum_array_element + front).wrapping_add(z[l]),
                     ];
                     // Sizes have fewer bits, so this only keeps lanes outside the level from overflowing.
                     tile.offset(
@@ -205,7 +212,7 @@ impl<'a> Surface<'a> {
 
     /// The distance from the base address of a row's byte in the first layer of a level.
     pub(crate) fn locate_byte(&self, level: &Level, byte: u64, row: u64) -> u64 {
-        let [left, top] = level.origin.map(u64::from);
+        let [left, top, _] = level.origin.map(u64::from);
         self.tile(left * self.format.size as u64 + byte, top + row)
     }
 
@@ -305,7 +312,7 @@ impl<'a> Surface<'a> {
         lanes: u32,
         colors: &mut Colors,
     ) -> Result<(), Fault> {
-        let level = self.level(lod).unwrap_or(Level { extent: [0; 3], origin: [0; 2] });
+        let level = self.level(lod).unwrap_or(Level { extent: [0; 3], origin: [0; 3] });
         self.colors(&level, positions, lanes, self.format.border([0; 4]), colors)?;
         self.select(colors);
         Ok(())

@@ -1,72 +1,111 @@
 //! Our batches beside those of Intel's driver. The simulator has no caches and no preemption, so
 //! only this shows that hardware would be set up alike.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::process::Command;
 
-use ferrule_tests::{Gpu, is_rerun, rerun, rerun_on_intel_driver, succeed};
+use ferrule_tests::{Gpu, api, is_rerun, rerun, rerun_on_intel_driver_for, succeed};
+use opencl_sys::*;
+use opencl3::kernel::Kernel;
+
+use crate::images::{Picture, flat};
 
 const SOURCE: &str = "
-    kernel __attribute__((intel_reqd_sub_group_size(16))) void k(global uint *data) {
+    #define KERNEL(lanes) kernel __attribute__((intel_reqd_sub_group_size(lanes))) void
+    KERNEL(16) staged(global uint *data) {
         local uint staged[600];
         staged[get_local_id(0)] = data[get_global_id(0)];
         barrier(CLK_LOCAL_MEM_FENCE);
         data[get_global_id(0)] = staged[get_local_size(0) - 1 - get_local_id(0)] + 1;
-    }";
-const LAUNCHES: usize = 2;
+    }
+    KERNEL(16) spilled(global uint16 *data) {
+        global uint16 *own = data + 100 + 5 * get_global_id(0);
+        uint16 a = own[0], b = own[1], c = own[2], d = own[3], e = own[4];
+        for (uint n = a.x % 3; n; n--) { a += b >> 1; b += c >> 1; c += d >> 1; d += e >> 1; e += a >> 1; }
+        *own = a ^ b ^ c ^ d ^ e;
+    }
+    KERNEL(32) sampled(global float4 *data, read_only image2d_t image, sampler_t sampler) {
+        data[1000 + get_global_id(0)] = read_imagef(image, sampler, (float2)(0.3f, 0.2f));
+    }
+    #ifdef cl_intel_subgroup_matrix_multiply_accumulate
+    KERNEL(8) multiplied(global int8 *data) {
+        global int8 *own = data + 1000 + get_global_id(0);
+        *own = intel_sub_group_i8_i8_matrix_mad_k32(*own, *own, *own);
+    }
+    #endif";
+/// The kernel and the group size of each launch. Their group counts start here, and tell them apart.
+const LAUNCHES: [(&str, usize); 5] =
+    [("staged", 8), ("staged", 64), ("spilled", 32), ("sampled", 32), ("multiplied", 32)];
+const FIRST_COUNT: usize = 11;
 
-/// The state that hardware needs alike, by command. Addresses and heap sizes are each driver's own.
-const COMPARED: &[(&str, &[&str])] = &[
-    ("PIPELINE_SELECT", &["pipeline", "media_sampler_clock_gate", "systolic_mode", "mask"]),
-    ("STATE_COMPUTE_MODE", &["force_non_coherent", "mask"]),
-    ("STATE_BASE_ADDRESS", &["stateless_mocs", "instruction_mocs", "general_state_pages"]),
-    ("MI_LOAD_REGISTER_IMM", &["register", "value"]),
+/// What is in force at a walker is the last of each of these before it.
+const STATE: [&str; 8] = [
+    "PIPELINE_SELECT",
+    "STATE_COMPUTE_MODE",
+    "STATE_BASE_ADDRESS",
+    "3DSTATE_BINDING_TABLE_POOL_ALLOC",
+    "MI_LOAD_REGISTER_IMM",
+    "MEDIA_VFE_STATE",
+    "CFE_STATE",
+    "XY_BLOCK_COPY_BLT",
+];
+/// Fields that end so are each driver's own places.
+const PLACES: [&str; 5] = ["base", "address", "_offset", "pages", "scratch_surface"];
+
+/// The fields that may differ, by a part of the line's name. `docs/batches.md` gives the reasons.
+const EXCUSED: &[(&str, &[&str])] = &[
     (
-        "MEDIA_VFE_STATE",
-        &["urb_entries", "urb_entry_allocation_size", "max_threads_minus_1", "disable_eu_fusion"],
+        "BASE_ADDRESS",
+        &["general_state_mocs", "surface_state_mocs", "dynamic_state_mocs", "indirect_object_mocs"],
     ),
     (
-        "INTERFACE_DESCRIPTOR_DATA",
+        "BASE_ADDRESS",
         &[
-            "retain_denormals",
-            "thread_preemption_disable",
-            "per_thread_registers",
-            "threads_per_group",
-            "slm_size",
-            "barrier_enable",
-            "rounding_mode",
+            "bindless_surface_state_mocs",
+            "bindless_sampler_state_mocs",
+            "bindless_surface_state_count_minus_1",
         ],
     ),
+    ("CFE_STATE", &["disable_eu_fusion"]),
+    ("GPGPU_WALKER", &["indirect_data_length"]),
+    ("DESCRIPTOR", &["cross_thread_registers"]),
     (
-        "RENDER_SURFACE_STATE",
-        &["surface_type", "format", "mocs", "width_minus_1", "height_minus_1"],
+        "COMPUTE_WALKER",
+        &["post_sync", "post_sync_mocs", "hdc_pipeline_flush", "untyped_cache_flush"],
     ),
+    ("PIPE_CONTROL", &["immediate", "notify", "hdc_pipeline_flush"]),
+    ("SURFACE_STATE", &["red", "green", "blue", "alpha", "cpu_coherent"]),
     (
-        "GPGPU_WALKER",
+        "surface 0",
         &[
-            "simd_size",
-            "thread_width_minus_1",
-            "end_x",
-            "right_execution_mask",
-            "bottom_execution_mask",
+            "tile_mode",
+            "pitch_minus_1",
+            "horizontal_alignment",
+            "mip_tail_start_lod",
+            "auxiliary_or_planes",
         ],
     ),
+    ("SAMPLER_STATE", &["cube_override", "mip_linear_filter_quality"]),
+    ("BLOCK_COPY", &["source_in_system_memory"]),
 ];
 
 /// One line of a dump.
 struct Line {
+    /// Such as `surface 0: RENDER_SURFACE_STATE`.
     name: String,
+    is_command: bool,
     fields: BTreeMap<String, String>,
 }
 
 impl Line {
     fn parse(text: &str) -> Option<Self> {
-        let mut words =
-            text.split_whitespace().skip_while(|word| !word.starts_with(char::is_uppercase));
-        let name = words.next()?.into();
-        let fields = words.map(|word| word.split_once('=').unwrap_or((word, "set")));
-        Some(Self { name, fields: fields.map(|(key, value)| (key.into(), value.into())).collect() })
+        let is_command = text.starts_with("0x");
+        let words: Vec<_> = text.split_whitespace().skip(is_command.into()).collect();
+        let end = 1 + words.iter().position(|word| word.contains(char::is_uppercase))?;
+        let fields = words[end..].iter().map(|word| word.split_once('=').unwrap_or((word, "set")));
+        let fields = fields.map(|(key, value)| (key.into(), value.into())).collect();
+        Some(Self { name: words[..end].join(" "), is_command, fields })
     }
 
     fn is_barrier_with(&self, field: &str) -> bool {
@@ -76,13 +115,26 @@ impl Line {
 
 fn workload() {
     let gpu = Gpu::new();
-    let kernel = gpu.kernel(SOURCE, "");
-    let buffer = gpu.buffer(&(0..400).collect::<Vec<u32>>());
-    (0..LAUNCHES).for_each(|_| gpu.launch(&kernel, &[&buffer], &[400], &[40]));
-    assert_eq!(gpu.read(&buffer), (2..402).collect::<Vec<u32>>());
+    let (program, data) = (gpu.build(SOURCE, ""), gpu.buffer(&[5u32; 40_000]));
+    let image = Picture::blank(&gpu, (CL_RGBA, CL_UNORM_INT8), &flat(37, 35));
+    let sampler = api()
+        .clCreateSampler(gpu.context.get(), CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_LINEAR, &mut 0)
+        .unwrap();
+    for ((name, size), groups) in LAUNCHES.into_iter().zip(FIRST_COUNT..) {
+        if let Ok(kernel) = Kernel::create(&program, name) {
+            let args: [&dyn ferrule_tests::Arg; 3] = [&data, &image, &sampler];
+            gpu.launch(
+                &kernel,
+                &args[..kernel.num_args().unwrap() as usize],
+                &[groups * size],
+                &[size],
+            );
+        }
+    }
+    assert_eq!(gpu.read(&data)[..8], [7; 8]);
 }
 
-fn dump(mut command: Command, variable: &str) -> Vec<Line> {
+fn dump(command: &mut Command, variable: &str) -> Vec<Line> {
     let folder = tempfile::tempdir().unwrap();
     succeed(command.env(variable, folder.path()));
     let mut files: Vec<_> =
@@ -92,29 +144,27 @@ fn dump(mut command: Command, variable: &str) -> Vec<Line> {
     text.lines().filter_map(Line::parse).collect()
 }
 
-/// The positions of the workload's walkers, which have ten groups.
-fn walkers(lines: &[Line]) -> Vec<usize> {
-    let is_ours = |line: &Line| line.name == "GPGPU_WALKER" && line.fields["end_x"] == "10";
-    let found: Vec<usize> = (0..lines.len()).filter(|&index| is_ours(&lines[index])).collect();
-    assert_eq!(found.len(), LAUNCHES);
-    found
+/// The state of the walker that has this many groups, the walker, and the fence that follows it.
+fn state_at(lines: &[Line], groups: usize) -> Option<BTreeMap<(&str, &str), &str>> {
+    let is_walker =
+        |line: &Line| line.name.ends_with("WALKER") && line.fields["end_x"] == groups.to_string();
+    let (before, after) = lines.split_at(lines.iter().position(is_walker)?);
+    let state = STATE.iter().filter_map(|name| before.iter().rfind(|line| line.name == *name));
+    // A listing may show surfaces of the next launch.
+    let surfaces = if groups == FIRST_COUNT + 3 { "surface 2" } else { "surface 1" };
+    let own = after[1..].iter().take_while(|line| !line.is_command);
+    let own = own.filter(|line| !line.name.starts_with("surface") || *line.name < *surfaces);
+    let fence = after.iter().find(|line| line.is_barrier_with("post_sync"));
+    let lines = state.chain(&after[..1]).chain(own).chain(fence);
+    let fields = lines.flat_map(|line| {
+        line.fields.iter().map(|(field, value)| ((&*line.name, &**field), &**value))
+    });
+    Some(fields.collect())
 }
 
-/// A walker's descriptor and first surface follow it in the dump.
-fn state_at(lines: &[Line], walker: usize) -> Vec<String> {
-    let mut state = Vec::new();
-    for (name, fields) in COMPARED {
-        let line = lines[..walker + 3].iter().rfind(|line| line.name == *name).expect(name);
-        state.extend(
-            fields.iter().map(|&field| format!("{name} {field} {:?}", line.fields.get(field))),
-        );
-    }
-    state
-}
-
-/// The order that the hardware manuals and their workarounds ask for.
+/// The order that the manuals of Gen12LP and their workarounds ask for.
 fn check_order(lines: &[Line]) {
-    let (mut running, mut dirty, mut computing) = (false, false, false);
+    let (mut running, mut dirty) = (false, false);
     for line in lines {
         running &= !line.is_barrier_with("command_streamer_stall");
         dirty &= running || !line.is_barrier_with("dc_flush");
@@ -123,10 +173,7 @@ fn check_order(lines: &[Line]) {
                 panic!("{} follows a walker without a stall", line.name)
             }
             "GPGPU_WALKER" => (running, dirty) = (true, true),
-            "PIPELINE_SELECT" => computing = line.fields.contains_key("pipeline"),
-            "STATE_BASE_ADDRESS" | "STATE_COMPUTE_MODE" => {
-                assert!(!computing && !dirty, "{}", line.name)
-            }
+            "STATE_BASE_ADDRESS" | "STATE_COMPUTE_MODE" => assert!(!dirty, "{}", line.name),
             _ => assert!(
                 !(running && line.is_barrier_with("post_sync")),
                 "a fence overtakes a walker"
@@ -136,16 +183,101 @@ fn check_order(lines: &[Line]) {
     assert!(!dirty, "the last results are never flushed");
 }
 
-#[test]
-fn our_state_and_flushes_are_those_of_intels_driver() {
+/// The workarounds that are sequences of commands, and whether `lines` have each.
+fn workarounds(lines: &[Line]) -> [(&str, bool); 3] {
+    let pairs = || lines.iter().zip(&lines[1..]);
+    let is_bases = |line: &Line| line.name == "STATE_BASE_ADDRESS";
+    let is_plain_stall =
+        |line: &Line| line.is_barrier_with("command_streamer_stall") && line.fields.len() == 1;
+    let selects_3d =
+        |line: &Line| line.name == "PIPELINE_SELECT" && !line.fields.contains_key("pipeline");
+    let first_bases = lines.iter().position(is_bases).unwrap();
+    [
+        ("bases twice", pairs().any(|(first, second)| is_bases(first) && is_bases(second))),
+        (
+            "a stall before a fence",
+            pairs().any(|(first, second)| {
+                is_plain_stall(first) && second.is_barrier_with("post_sync")
+            }),
+        ),
+        (
+            "bases in the 3D pipeline",
+            lines[..first_bases]
+                .iter()
+                .rfind(|line| line.name == "PIPELINE_SELECT")
+                .is_some_and(selects_3d),
+        ),
+    ]
+}
+
+fn compare(model: &str, pci_id: u16, revision: u8) {
     if is_rerun() {
         return workload();
     }
-    let ours = dump(rerun(), "FERRULE_DUMP");
-    let theirs = dump(rerun_on_intel_driver(), "FERRULE_SIM_DUMP");
-    for (our_walker, their_walker) in walkers(&ours).into_iter().zip(walkers(&theirs)) {
-        assert_eq!(state_at(&ours, our_walker), state_at(&theirs, their_walker));
+    let part = [("FERRULE_SIM_PCI_ID", pci_id), ("FERRULE_SIM_REVISION", revision.into())];
+    let part = part.map(|(name, number)| (name, number.to_string()));
+    let (mut ours, mut theirs) = (rerun(), rerun_on_intel_driver_for(model));
+    ours.env("FERRULE_DEVICES", format!("sim:{model}")).env("FERRULE_SIM_ORDERING", "1");
+    // On DG1, Intel's driver signals without a flush where only the GPU will read.
+    theirs.env("FERRULE_SIM_ORDERING", if model == "dg1" { "0" } else { "1" });
+    // On Alder Lake P it would preempt inside threads.
+    theirs.env("NEOReadDebugKeys", "1").env("ForcePreemptionMode", "3");
+    let ours = dump(ours.envs(part.clone()), "FERRULE_DUMP");
+    let theirs = dump(theirs.envs(part), "FERRULE_SIM_DUMP");
+    let mut differences = BTreeSet::new();
+    for groups in (FIRST_COUNT..).take(if model == "dg2" { 5 } else { 4 }) {
+        let [ours, theirs] = [&ours, &theirs].map(|lines| state_at(lines, groups).unwrap());
+        let has_scratch = ours.keys().any(|(_, field)| field.starts_with("scratch"));
+        assert_eq!(has_scratch, groups >= FIRST_COUNT + 2);
+        for key @ (name, field) in ours.keys().chain(theirs.keys()) {
+            let is_excused = (model, *field) == ("dg1", "dc_flush")
+                || PLACES.iter().any(|end| field.ends_with(end))
+                || EXCUSED
+                    .iter()
+                    .any(|(part, fields)| name.contains(part) && fields.contains(field));
+            if !is_excused && ours.get(key) != theirs.get(key) {
+                differences.insert(format!(
+                    "{name} {field}: {:?}, not {:?}",
+                    ours.get(key),
+                    theirs.get(key)
+                ));
+            }
+        }
     }
-    check_order(&theirs);
+    assert!(differences.is_empty(), "{differences:#?}");
+    for ((name, we_have), (_, they_have)) in
+        workarounds(&ours).into_iter().zip(workarounds(&theirs))
+    {
+        assert!(we_have || !they_have, "{name}");
+    }
+    if model == "tgl" {
+        check_order(&theirs);
+    }
     check_order(&ours);
+}
+
+macro_rules! parts {
+    ($($(#[$attribute:meta])* $name:ident: $model:literal $pci_id:literal $revision:literal,)*) => {$(
+        #[test]
+        $(#[$attribute])*
+        fn $name() {
+            compare($model, $pci_id, $revision);
+        }
+    )*};
+}
+
+parts! {
+    tiger_lake: "tgl" 0x9a49 1,
+    alder_lake_n: "tgl" 0x46d0 0,
+    arc_a770: "dg2" 0x56a0 8,
+    arc_a380: "dg2" 0x56a5 5,
+    #[ignore = "run by `make test-devices`"] tiger_lake_a0: "tgl" 0x9a49 0,
+    #[ignore = "run by `make test-devices`"] rocket_lake: "tgl" 0x4c8a 4,
+    #[ignore = "run by `make test-devices`"] alder_lake_s: "tgl" 0x4680 12,
+    #[ignore = "run by `make test-devices`"] alder_lake_p: "tgl" 0x46a6 12,
+    #[ignore = "run by `make test-devices`"] raptor_lake_s: "tgl" 0xa780 4,
+    #[ignore = "run by `make test-devices`"] raptor_lake_p: "tgl" 0xa7a0 4,
+    #[ignore = "run by `make test-devices`"] dg1: "dg1" 0x4905 1,
+    #[ignore = "run by `make test-devices`"] dg2_g10_b0: "dg2" 0x56a0 4,
+
 }

@@ -50,6 +50,7 @@ const ADDRESSES_64: u32 = 3;
 const FLAT: u32 = 0;
 const BINDLESS: u32 = 1;
 const SURFACE_STATE: u32 = 2;
+const STATELESS_INDEX: u8 = 255;
 const GROUP_SCOPE: u32 = 0;
 
 impl Statement<'_> {
@@ -143,7 +144,10 @@ impl Statement<'_> {
                 let surface = self.b.shift_right(state, 6);
                 self.in_scratch(surface, offset)
             }
-            _ => self.in_surface(self.extended_index(m)?, offset)?,
+            _ => match self.extended_index(m)? {
+                STATELESS_INDEX => (Space::General, offset, None),
+                index => self.in_surface(index, offset)?,
+            },
         })
     }
 }

@@ -8,6 +8,8 @@ use ferrule_tests::{Gpu, is_rerun, platform, rerun, succeed};
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::device::CL_DEVICE_TYPE_GPU;
+use opencl3::kernel::Kernel;
+use opencl3::program::Program;
 
 /// An integrated GPU, and a discrete one behind each kernel driver.
 const MIXED: &str = "sim:tgl,sim:dg2,sim:dg2:xe";
@@ -26,6 +28,41 @@ impl Fleet {
         let queue = |device: &_| unsafe { CommandQueue::create(&context, *device, 0) }.unwrap();
         Self { queues: devices.iter().map(queue).collect(), gpu: Gpu::in_context(context) }
     }
+}
+
+#[test]
+fn a_kernel_with_twice_the_registers_has_half_the_threads() {
+    const SOURCE: &str =
+        "kernel __attribute__((intel_reqd_sub_group_size(8))) void k(global uint *sums) {
+        sums[get_global_id(0)] = work_group_reduce_add(sums[get_global_id(0)]); }";
+    on_each(&["sim:dg2"], |Fleet { gpu, .. }| {
+        for (option, largest) in [("", 1024), ("-cl-intel-256-GRF-per-thread", 512)] {
+            let kernel = gpu.kernel(SOURCE, &format!("-cl-std=CL3.0 {option}"));
+            assert_eq!(kernel.get_work_group_size(gpu.device.id()).unwrap(), largest);
+            let sums = gpu.buffer(&vec![3; largest]);
+            gpu.launch(&kernel, &[&sums], &[largest], &[largest]);
+            assert_eq!(gpu.read(&sums), vec![3 * largest as u32; largest]);
+        }
+    });
+}
+
+/// Each family passes the launch's sizes to such a function in its own way.
+#[test]
+fn a_function_that_is_called_by_its_address_knows_its_work_item() {
+    on_each(&["sim:tgl", "sim:dg2"], |Fleet { gpu, .. }| {
+        let program = Program::create_and_build_from_binary(
+            &gpu.context,
+            &[include_bytes!("places.fat")],
+            "-cl-std=CL2.0",
+        );
+        let kernel = Kernel::create(&program.unwrap(), "k").unwrap();
+        for size in [20, 32, 40] {
+            let places = gpu.buffer(&[0u32; 100]);
+            gpu.launch(&kernel, &[&places], &[100], &[size as usize]);
+            let place = |id| id + 1000 * (id % size) + 100_000 * 100_u32.div_ceil(size);
+            assert_eq!(gpu.read(&places), (0..100).map(place).collect::<Vec<_>>());
+        }
+    });
 }
 
 /// Runs `test` in a process of its own for each list of devices.

@@ -1,11 +1,10 @@
 //! One context with GPUs of different families.
 
-use std::ptr::null;
+use std::ptr::{null, null_mut};
 
-use ferrule_tests::{Arg, is_rerun, rerun, succeed};
+use ferrule_tests::{Arg, api, is_rerun, rerun, succeed};
 use opencl3::device::Device;
 use opencl3::kernel::Kernel;
-use opencl3::program::Program;
 
 use super::{Fleet, MIXED, on_each};
 use crate::queues::{Log, signal, user_event};
@@ -43,9 +42,22 @@ fn each_gpu_has_its_own_code_variables_and_printf_buffer() {
     }
     let Fleet { gpu, queues } = Fleet::new();
     let binaries = gpu.build(SOURCE, "-cl-std=CL3.0").get_binaries().unwrap();
-    let binaries: Vec<&[u8]> = binaries.iter().map(Vec::as_slice).collect();
-    let program = Program::create_and_build_from_binary(&gpu.context, &binaries, "").unwrap();
-    let kernel = Kernel::create(&program, "k").unwrap();
+    // `opencl3` passes more than one binary wrongly.
+    let (mut starts, sizes): (Vec<_>, Vec<_>) =
+        binaries.iter().map(|bytes| (bytes.as_ptr(), bytes.len())).unzip();
+    let (context, devices) = (gpu.context.get(), gpu.context.devices());
+    let handle = api().clCreateProgramWithBinary(
+        context,
+        3,
+        devices.as_ptr(),
+        sizes.as_ptr(),
+        starts.as_mut_ptr(),
+        null_mut(),
+        null_mut(),
+    );
+    let handle = handle.unwrap();
+    cl3::program::build_program(handle, devices, c"", None, null_mut()).unwrap();
+    let kernel = Kernel::new(cl3::kernel::create_kernel(handle, c"k").unwrap());
     for index in [0, 1, 1, 2, 0] {
         assert_eq!((index as i32).set(&kernel, 0), 0);
         // SAFETY: the range has one dimension.

@@ -36,12 +36,14 @@ fn each_kernel_of_a_program_is_shown_once() {
         let binary = program.get_binaries().unwrap().remove(0);
         let compiled = gpu_binfmt::Program::parse(&binary).unwrap();
         for seen in state().kernels.values() {
-            let kernel = compiled.kernel(compiled.find_kernel(&seen.name).unwrap()).unwrap();
+            let index = compiled.find_kernel(&seen.name).unwrap();
+            let kernel = compiled.kernel(index).unwrap();
+            let code = compiled.relocate(Segment::Code(index), &|_| None).unwrap();
             assert_eq!(
                 seen.numbers,
                 [COMPUTE, kernel.simd_size, IN_BINDING_TABLE, kernel.binding_table_size]
             );
-            assert!(seen.code == *kernel.code && seen.has_igc_info);
+            assert!(seen.code == code && seen.has_igc_info);
         }
         assert_eq!((gpu.transform(&clone, &[1]), counts()), (vec![2], vec![1]));
     });

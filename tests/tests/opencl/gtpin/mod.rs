@@ -11,7 +11,7 @@ use std::process::Command;
 use std::ptr::null_mut;
 
 use ferrule_tests::{
-    Gpu, api, call_extension, device, finish, is_rerun, platform, rerun, rerun_on_intel_driver,
+    Gpu, api, call_extension, device, finish, is_rerun, platform, rerun, rerun_on_intel_driver_for,
     succeed,
 };
 use opencl_sys::*;
@@ -75,15 +75,15 @@ fn contexts_are_announced_with_their_gpu_and_the_kept_igc_init() {
 
         let first = Context::from_device(&device()).unwrap();
         let second = Context::from_device_type(CL_DEVICE_TYPE_GPU, &[], None, null_mut()).unwrap();
-        let (gen12, pci_id) = (5, state().contexts[0].1[1]);
+        let pci_id = device().device_id_intel().unwrap();
+        let family = if device().extensions().unwrap().contains("matrix_multiply") { 7 } else { 5 };
         assert_eq!(
             state().contexts,
             [
-                (first.get() as usize, [gen12, pci_id], 0),
-                (second.get() as usize, [gen12, pci_id], tool::IGC_INIT)
+                (first.get() as usize, [family, pci_id], 0),
+                (second.get() as usize, [family, pci_id], tool::IGC_INIT)
             ]
         );
-        assert_eq!(pci_id >> 8, 0x9a, "not a Tiger Lake");
         drop((first, second));
         assert_eq!(take_log(), ["context", "context", "destroy", "destroy"]);
     });
@@ -226,8 +226,9 @@ fn the_example_tool_is_loaded_on_request_and_counts_threads() {
 fn the_example_tool_counts_the_same_with_intels_driver() {
     if !is_rerun() {
         let example = build_example();
+        // On DG2 it starts threads past the example's prologue.
         return assert_eq!(
-            messages(rerun_on_intel_driver().env("LD_LIBRARY_PATH", example.path())),
+            messages(rerun_on_intel_driver_for("tgl").env("LD_LIBRARY_PATH", example.path())),
             EXAMPLE_COUNTS
         );
     }

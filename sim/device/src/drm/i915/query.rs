@@ -16,8 +16,8 @@ impl File {
     pub(super) fn get_param(&self, user: User, get: &mut GetParam) -> Result<()> {
         let (model, subslices) = (self.config.model, self.config.subslices);
         let value: u32 = match get.param {
-            i915::PARAM_CHIPSET_ID => model.pci_id.into(),
-            i915::PARAM_REVISION => model.revision.into(),
+            i915::PARAM_CHIPSET_ID => self.config.pci_id.into(),
+            i915::PARAM_REVISION => self.config.revision.into(),
             i915::PARAM_SUBSLICE_TOTAL => subslices,
             i915::PARAM_EU_TOTAL => subslices * u32::from(model.eus_per_subslice),
             i915::PARAM_SUBSLICE_MASK => self.subslice_mask(),

@@ -49,7 +49,8 @@ impl File {
                 reply_list(user, query, &regions[..self.regions().count_ones() as usize])
             }
             xe::QUERY_CONFIG => {
-                let identity = u64::from(model.pci_id) | (u64::from(model.revision) << 16);
+                let identity =
+                    u64::from(self.config.pci_id) | (u64::from(self.config.revision) << 16);
                 let alignment = if model.is_discrete() { LOCAL_PAGE_SIZE } else { PAGE_SIZE };
                 let (has_vram, bits) =
                     (model.is_discrete().into(), self.config.address_space_size().ilog2().into());
