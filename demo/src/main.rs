@@ -1,6 +1,6 @@
 //! Renders a Julia set on the first OpenCL device, checks it against the CPU and saves it.
 //!
-//! Usage: `ferrule-demo [PICTURE.png]`. Nothing here knows which driver it runs on.
+//! Nothing here knows which driver it runs on.
 
 mod reference;
 
@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
+use clap::Parser;
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, Device, get_all_devices};
@@ -25,8 +26,16 @@ const ITERATIONS: i32 = 300;
 /// The device's `cos`, `log2` and `sqrt` may differ from the CPU's in their last bits.
 const TOLERANCE: u8 = 2;
 
+/// Renders a Julia set on the first OpenCL device, checks it against the CPU and saves it
+#[derive(Parser)]
+struct Options {
+    /// The PNG file to write
+    #[arg(default_value = "julia.png")]
+    picture: PathBuf,
+}
+
 fn main() -> Result<()> {
-    let path = std::env::args_os().nth(1).map_or_else(|| "julia.png".into(), PathBuf::from);
+    let path = Options::parse().picture;
     let devices = get_all_devices(CL_DEVICE_TYPE_ALL).context("no OpenCL driver was found")?;
     let device = Device::new(*devices.first().context("no OpenCL device was found")?);
     println!("device   {}", device.name()?);

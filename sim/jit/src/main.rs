@@ -23,9 +23,11 @@ mod steps;
 mod x86;
 
 use std::io::{Read, Write};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::Context;
-use rustix::process::{Resource, Rlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, getpid, getppid, setpriority_process, setrlimit};
 use sim_ir::abi::{self, Compiled, Job, Request};
 
 /// After this many seconds of processor time, the routine stays interpreted.
@@ -34,6 +36,17 @@ const TIME_LIMIT: u64 = 300;
 /// Whether LLVM's processor of this name has AVX-512's mask registers.
 fn has_masks(cpu: &str) -> bool {
     cpu.ends_with("v4")
+}
+
+/// Once the application has ended, the code is only for the cache, and other work comes first.
+fn step_back_when_orphaned() {
+    let parent = getppid();
+    let _ = thread::Builder::new().spawn(move || {
+        while getppid() == parent {
+            thread::sleep(Duration::from_millis(200));
+        }
+        setpriority_process(Some(getpid()), 19)
+    });
 }
 
 fn main() -> anyhow::Result<()> {
@@ -45,6 +58,8 @@ fn main() -> anyhow::Result<()> {
     // It only fails where the limit is lower already.
     let _ =
         setrlimit(Resource::Cpu, Rlimit { current: Some(TIME_LIMIT), maximum: Some(TIME_LIMIT) });
+
+    step_back_when_orphaned();
 
     let mut input = Vec::new();
     std::io::stdin().read_to_end(&mut input)?;
