@@ -95,7 +95,8 @@ impl Compiler {
         source: &Source,
         options: &Options,
     ) -> Result<(Module, Vec<u8>), Failure> {
-        if options.suit_both_halves() && source.key_is_known() && !source.seems_to_enqueue() {
+        let suit_both_halves = options.suit_both_halves() && !crate::tool::any_attached();
+        if suit_both_halves && source.key_is_known() && !source.seems_to_enqueue() {
             // One run saves the second start-up, a quarter of a small kernel's time.
             let outputs = |workspace: &Workspace| {
                 Ok([workspace.read_any(SPIRV_OUTPUTS)?, workspace.read_any(BINARY_OUTPUTS)?])
@@ -167,9 +168,12 @@ impl Compiler {
             internal += " -cl-intel-greater-than-4GB-buffer-required";
         }
         let mut arguments = self.compile_arguments(&internal);
-        arguments.extend(
-            ["--format", format, "-options", &options.generator_flags()].map(OsString::from),
-        );
+        let mut flags = options.generator_flags();
+        // Newer releases ignore this as an internal option, and the front end refuses it.
+        if crate::tool::any_attached() {
+            flags += " -cl-intel-gtpin-grf-info";
+        }
+        arguments.extend(["--format", format, "-options", &flags].map(OsString::from));
         let mut key = self.key(&arguments);
         inputs.iter().for_each(|input| _ = key.add(input));
 
@@ -316,9 +320,6 @@ fn internal_options(language: Language, extensions: &[Extension]) -> String {
     let names = EXTENSIONS.iter().chain(extensions).map(|extension| extension.name);
     options
         .extend(names.filter(|name| name.starts_with("cl_intel_")).flat_map(|name| [" -D", name]));
-    if crate::tool::any_attached() {
-        options += " -cl-intel-gtpin-grf-info";
-    }
     options
 }
 

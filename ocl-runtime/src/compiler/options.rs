@@ -18,7 +18,8 @@ impl Language {
             // The front end has no 1.0 mode, and 1.1 accepts every 1.0 program.
             "CL1.0" | "CL1.1" => Some(Self::V1_1),
             "CL1.2" => Some(Self::V1_2),
-            "CL2.0" => Some(Self::V2_0),
+            // OpenCL 2.1 has no language of its own, but Intel's driver takes the name.
+            "CL2.0" | "CL2.1" => Some(Self::V2_0),
             "CL3.0" => Some(Self::V3_0),
             _ => None,
         }

@@ -1,10 +1,13 @@
 // Avoids faults of the front end in device-side enqueue. It adds nothing to a program without that.
 #ifdef CLK_NULL_QUEUE
 
-// Release 22.43 aborts on a queue that is a constant, so the null one is computed.
-#if __clang_major__ < 16
+// The headers' null queue is a plain 0, which `enqueue_kernel` refuses. Release 22.43 aborts on a
+// queue that is a constant, so there it is computed.
 #undef CLK_NULL_QUEUE
+#if __clang_major__ < 16
 #define CLK_NULL_QUEUE __builtin_astype((size_t)!get_work_dim(), queue_t)
+#else
+#define CLK_NULL_QUEUE ({ queue_t __none = 0; __none; })
 #endif
 
 // It also aborts on sizes that are a pointer, or a longer array than the range has dimensions.

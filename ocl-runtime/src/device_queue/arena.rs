@@ -17,6 +17,8 @@ const EVENTS: usize = REFERENCES + MAX_EVENTS * size_of::<u32>();
 const QUEUES: usize = EVENTS + MAX_EVENTS * size_of::<EventState>();
 /// What a marker has for its block.
 const MARKER: u32 = u32::MAX;
+/// The bytes of a queue that each launch of a wave can count on: several commands.
+const SHARE: u32 = 1024;
 
 #[derive(Immutable, IntoBytes)]
 #[repr(C)]
@@ -103,11 +105,11 @@ impl EventId {
     }
 }
 
-/// The room that a command takes in its queue until it starts.
+/// The room that a command takes in its queue until it is ready.
 #[derive(Clone, Copy)]
 pub(super) struct Seat {
     queue: usize,
-    size: u32,
+    pub(super) size: u32,
 }
 
 /// A command that a kernel has enqueued.
@@ -177,6 +179,12 @@ impl Arena {
     /// The frame of the kernel that has this place in its wave.
     pub(super) fn frame(&self, place: usize) -> Frame {
         Frame { arena: self.memory.address().canonical(), launch: place as u32, padding: 0 }
+    }
+
+    /// How many launches a wave may have.
+    pub(super) fn wave_width(&self) -> usize {
+        let sizes = self.queues.iter().filter(|queue| queue.id != 0).map(|queue| queue.size);
+        sizes.min().map_or(1, |size| size.div_ceil(SHARE) as usize)
     }
 
     /// Makes ready for a wave.

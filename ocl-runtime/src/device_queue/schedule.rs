@@ -2,11 +2,17 @@
 //!
 //! A command is ready when the events that it waits for have ended. It is complete when it and all its
 //! descendants have run. One that waits for a failed event fails too, and so do its ancestors.
+//!
+//! A wave takes only some of the ready children, the latest generation first. So a recursion goes depth
+//! first, and needs a queue for one wave's commands, not for a whole level of its tree.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use super::arena::{Arena, Child, EventId, Record};
 use crate::{Error, Event};
+
+/// The bytes of ready commands that the host takes out of their queues. Beyond this, the queues fill up.
+const MAX_READY_BYTES: usize = 64 << 20;
 
 /// A command that is not complete.
 #[derive(Clone, Copy)]
@@ -21,6 +27,7 @@ pub(super) struct Span {
 
 #[derive(Default)]
 struct Command {
+    /// Its nearest ancestor that has an event, or else the root. No other's completion can be seen.
     parent: Option<CommandId>,
     event: Option<EventId>,
     /// What it will do, until it is ready.
@@ -42,10 +49,10 @@ pub(super) struct Ready {
     pub(super) command: CommandId,
     pub(super) child: Child,
     pub(super) is_timed: bool,
+    size: usize,
 }
 
 /// What follows a wave.
-#[derive(Default)]
 pub(super) struct Wave {
     /// The profiles that kernels have asked for, by address. They come before the launches.
     pub(super) profiles: Vec<(u64, [u64; 2])>,
@@ -59,7 +66,10 @@ pub(super) struct Schedule {
     /// The user events among those that are waited for. Any kernel may have set them.
     watched: BTreeSet<EventId>,
     unblocked: VecDeque<CommandId>,
-    next: Wave,
+    /// The last is launched first.
+    ready: Vec<Ready>,
+    ready_bytes: usize,
+    profiles: Vec<(u64, [u64; 2])>,
 }
 
 impl Schedule {
@@ -73,7 +83,9 @@ impl Schedule {
             waiters: HashMap::new(),
             watched: BTreeSet::new(),
             unblocked: VecDeque::new(),
-            next: Wave::default(),
+            ready: Vec::new(),
+            ready_bytes: 0,
+            profiles: Vec::new(),
         }
     }
 
@@ -85,6 +97,8 @@ impl Schedule {
 
     /// Takes in a command that `parent` has enqueued.
     pub(super) fn add(&mut self, arena: &Arena, parent: CommandId, record: Record) {
+        let Command { parent: ancestor, event, .. } = self.commands[parent.0];
+        let parent = ancestor.filter(|_| event.is_none()).unwrap_or(parent);
         let id = self.vacant.pop().unwrap_or_else(|| {
             self.commands.push(Command::default());
             CommandId(self.commands.len() - 1)
@@ -125,7 +139,7 @@ impl Schedule {
                 let times =
                     [command.span.end, last_end].map(|end| end.saturating_sub(command.span.start));
                 let address = arena.complete(event, status, times);
-                self.next.profiles.extend(address.map(|address| (address, times)));
+                self.profiles.extend(address.map(|address| (address, times)));
                 arena.release(event);
                 self.wake(event);
             }
@@ -141,7 +155,10 @@ impl Schedule {
             self.watched.remove(&event);
             self.wake(event);
         }
-        while let Some(id) = self.unblocked.pop_front() {
+        let older = self.ready.len();
+        while self.ready_bytes < MAX_READY_BYTES
+            && let Some(id) = self.unblocked.pop_front()
+        {
             let command = &mut self.commands[id.0];
             let Some(record) = command.record.take() else { continue };
             let is_doomed =
@@ -152,15 +169,19 @@ impl Schedule {
             record.wait_list.iter().for_each(|&event| arena.release(event));
             arena.vacate(record.seat);
             match record.child.filter(|_| !is_doomed) {
-                Some(child) => self.next.children.push(Ready {
-                    command: id,
-                    child,
-                    is_timed: command.is_timed,
-                }),
+                Some(child) => {
+                    let (is_timed, size) = (command.is_timed, record.seat.size as usize);
+                    self.ready.push(Ready { command: id, child, is_timed, size });
+                    self.ready_bytes += size;
+                }
                 None => self.end(arena, id, Span::default()),
             }
         }
-        std::mem::take(&mut self.next)
+        self.ready[older..].reverse();
+        let first = self.ready.len().saturating_sub(arena.wave_width());
+        let children: Vec<_> = self.ready.drain(first..).rev().collect();
+        self.ready_bytes -= children.iter().map(|ready| ready.size).sum::<usize>();
+        Wave { profiles: std::mem::take(&mut self.profiles), children }
     }
 
     fn wake(&mut self, event: EventId) {

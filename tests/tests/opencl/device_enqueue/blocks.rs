@@ -64,7 +64,7 @@ fn a_block_may_be_a_variable_and_be_called_too() {
             ONCE(1, &counted, NULL, ^{ out[1] = total; });
             release_event(counted);
         }";
-    assert_eq!(results(source, ""), [20, 8]);
+    assert_eq!(results(source, "-cl-std=CL2.1"), [20, 8]);
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn the_default_queue_can_be_missing_and_be_replaced() {
 }
 
 #[test]
-fn a_full_queue_refuses_commands_until_those_in_it_have_started() {
+fn a_full_queue_refuses_commands_until_those_in_it_are_ready() {
     let gpu = Gpu::new();
     let source = "
         void flood(global int *out, queue_t queue) {
@@ -103,6 +103,21 @@ fn a_full_queue_refuses_commands_until_those_in_it_have_started() {
     let accepted = counts[0];
     assert!((16..100).contains(&accepted), "{counts:?}");
     assert_eq!(counts, [accepted, 1000 - accepted, accepted].repeat(2));
+}
+
+#[test]
+fn a_recursion_may_be_far_wider_than_its_queue() {
+    let gpu = Gpu::new();
+    let _queue = DeviceQueue::of_size(&gpu, DEFAULT, 16 << 10);
+    let source = "
+        void tree(global int *leaves, int depth) {
+            if (depth == 0)
+                atomic_inc(leaves);
+            else
+                ENQUEUE(ndrange_1D(4), ^{ tree(leaves, depth - 1); });
+        }
+        kernel void k(global int *leaves) { tree(leaves, 7); }";
+    assert_eq!(gpu.transform(&parent(&gpu, source, ""), &[0]), [1 << 14]);
 }
 
 /// The kernel stands for one whose stray writes hit its queue, so it knows where the records are.
