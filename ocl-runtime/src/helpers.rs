@@ -3,9 +3,8 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -89,9 +88,9 @@ fn without_signals<T>(start: impl FnOnce() -> T) -> T {
     }
 }
 
-/// Writes a line on standard error, which may be closed.
+/// Writes a line on standard error, which may be closed. It takes no lock, so it is safe after a fork.
 pub(crate) fn tell_user(message: std::fmt::Arguments<'_>) {
-    let _ = std::io::stderr().write_all(format!("ferrule: {message}\n").as_bytes());
+    let _ = rustix::io::write(std::io::stderr(), format!("ferrule: {message}\n").as_bytes());
 }
 
 /// Runs the application's `callback` after those posted before it, on a thread that holds no lock
@@ -150,8 +149,14 @@ pub(crate) fn check_process() -> Result<()> {
 
 #[cold]
 fn check_unusual_process() -> Result<()> {
+    static HAS_TOLD: AtomicBool = AtomicBool::new(false);
     if is_forked() {
-        tracing::error!("the child of a fork cannot use devices that its parent had opened");
+        if !HAS_TOLD.swap(true, Ordering::Relaxed) {
+            tell_user(format_args!(
+                "the child of a fork cannot use devices that its parent had listed; fork earlier, \
+                 or start the child with exec"
+            ));
+        }
         return Err(Error::OutOfResources);
     }
     if !is_helper() {

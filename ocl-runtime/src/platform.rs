@@ -58,6 +58,12 @@ impl Platform {
         helpers::is_forked()
     }
 
+    /// Fails in such a process, and tells the user why, once.
+    #[inline]
+    pub fn check_process() -> crate::Result<()> {
+        helpers::check_process()
+    }
+
     /// The host's timer, in nanoseconds.
     pub fn host_time() -> u64 {
         let now = clock_gettime(ClockId::MonotonicRaw);

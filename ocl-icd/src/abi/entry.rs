@@ -21,7 +21,7 @@ use std::ptr;
 
 use ocl_runtime::{Error, Platform, Result, SyncPoint, TracedCall};
 
-use super::{Argument, Handle, Info, Object, Out, Raw, names, require};
+use super::{Argument, Handle, Info, Object, Out, Raw, names};
 use crate::api::command_buffer::record::SyncPoints;
 use crate::api::event::Events;
 
@@ -76,7 +76,7 @@ fn note(function: &'static str, error: Option<Error>, traced: Option<TracedCall>
 /// Making an object takes locks, which a fork may have left with threads that are gone.
 #[inline(always)]
 fn may_create() -> Result<()> {
-    require(!Platform::is_inherited(), Error::OutOfResources)
+    Platform::check_process()
 }
 
 #[inline(always)]

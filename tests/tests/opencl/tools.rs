@@ -219,6 +219,23 @@ fn stats_count_the_same_interpreted_and_compiled() {
 }
 
 #[test]
+fn stats_show_a_kernel_that_spills() {
+    if !is_rerun() {
+        let (_, table) = run_with(&["--stats"], RUNS[0]);
+        let spill = table.split_whitespace().nth_back(1).and_then(|cell| cell.parse::<u32>().ok());
+        return assert!(spill > Some(0), "{table}");
+    }
+    // All 64 vectors are live at once, which is twice what a thread's registers hold.
+    let each = |line: fn(usize) -> String| String::from_iter((0..64).map(line));
+    let loads = each(|i| format!("int4 v{i} = x[{i} + get_global_id(0)];"));
+    let stores = each(|i| format!("x[{i} * 3 + get_global_id(0)] = v{i};"));
+    let source = format!("kernel void k(volatile global int4 *x) {{ {loads} {stores} }}");
+    let gpu = Gpu::new();
+    gpu.launch(&gpu.kernel(&source, ""), &[&gpu.buffer(&[0; 1024])], &[8], &[]);
+    gpu.queue.finish().unwrap();
+}
+
+#[test]
 fn the_trace_has_calls_and_launches_on_one_clock() {
     if is_rerun() {
         return work();

@@ -203,7 +203,10 @@ fn argument_declarations() {
         assert_eq!(kernel.get_arg_type_qualifier(index).unwrap(), u64::from(qualifiers));
     }
     assert_eq!(kernel.get_arg_name(4).unwrap_err().0, CL_INVALID_ARG_INDEX);
-    assert_eq!(kernel.attributes().unwrap(), "reqd_work_group_size(2,3,4)");
+    // Newer compilers add the order in which they want work-items.
+    let attributes = kernel.attributes().unwrap();
+    let declared = attributes.split(' ').filter(|attribute| !attribute.contains("walk_order"));
+    assert!(declared.eq(["reqd_work_group_size(2,3,4)"]), "{attributes}");
 }
 
 #[test]

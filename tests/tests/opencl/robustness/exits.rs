@@ -119,7 +119,8 @@ fn the_driver_may_be_unloaded_with_work_queued() {
 #[test]
 fn a_child_that_is_forked_amid_other_threads_calls_does_not_hang() {
     if !is_rerun() {
-        return drop(survive(&mut rerun()));
+        let errors = survive(&mut rerun());
+        return assert_eq!(errors.matches("the child of a fork").count(), 30, "{errors}");
     }
     let (gpu, is_done) = (Gpu::new(), AtomicBool::new(false));
     let context = gpu.context.get().addr();
