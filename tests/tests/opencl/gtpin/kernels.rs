@@ -144,6 +144,7 @@ fn patchtokens_have_debug_data_only_if_built_with_it() {
                 &[
                     "-device",
                     &ferrule_tests::compiler_target(),
+                    "-exclude_ir",
                     "--format",
                     "patchtokens",
                     "-options",

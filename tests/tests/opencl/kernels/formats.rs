@@ -19,6 +19,8 @@ fn compile(source: &str, options: &str, format: Format) -> Vec<u8> {
         "-device",
         &ferrule_tests::compiler_target(),
         "-exclude_ir",
+        "-internal_options",
+        "-Dcl_intel_subgroup_local_block_io -Dcl_intel_media_block_io",
         "--format",
         &format.to_string(),
         "-options",
