@@ -56,16 +56,21 @@ struct Lowering<'a> {
 }
 
 impl Module {
-    /// Whether the module in `bytes` enqueues kernels. Only its capabilities, which come first, are read.
+    /// Whether the module in `bytes` enqueues kernels. Mostly its capabilities, which come first, tell.
     pub(crate) fn announces_enqueue(bytes: &[u8]) -> bool {
         let (pairs, _) = bytes.get(4 * HEADER_WORDS..).unwrap_or_default().as_chunks::<8>();
         let pairs = pairs.iter().copied().map(u64::from_le_bytes);
         let mut capabilities = pairs.take_while(|&pair| pair as u16 == op::CAPABILITY);
         capabilities.any(|pair| is_lowered_capability(&[(pair >> 32) as u32]))
+            && Self::parse(bytes).is_some_and(|module| module.enqueues_kernels())
     }
 
     pub(in crate::compiler) fn enqueues_kernels(&self) -> bool {
-        self.find(op::CAPABILITY).any(is_lowered_capability)
+        let has = |wanted| self.find(op::CAPABILITY).any(|operands| operands == [wanted]);
+        // A required sub-group size takes the second capability too.
+        has(CAPABILITY_DEVICE_ENQUEUE)
+            || has(CAPABILITY_SUBGROUP_DISPATCH)
+                && self.instructions().any(|instruction| built_ins::needs_frame(instruction.opcode))
     }
 
     /// The modules of one program, lowered. They must be linked with the library.
