@@ -46,7 +46,7 @@ fn invalid_properties_are_refused() {
         (&[size, 4096], CL_INVALID_VALUE),
         (&[flags, ON_DEVICE, size, most + 1], CL_INVALID_VALUE),
         (&[flags, ON_DEVICE, size, 1 << 32 | 4096], CL_INVALID_VALUE),
-        (&[flags, ON_DEVICE, CL_QUEUE_PRIORITY_KHR.into(), 1], CL_INVALID_QUEUE_PROPERTIES),
+        (&[flags, ON_DEVICE, CL_QUEUE_PRIORITY_KHR, 1], CL_INVALID_QUEUE_PROPERTIES),
     ];
     for (properties, code) in cases {
         assert_eq!(DeviceQueue::create(&gpu, properties).err(), Some(code), "{properties:x?}");
