@@ -71,7 +71,7 @@ pub(crate) struct DefaultQueues(Mutex<Vec<(&'static Device, QueueRef, Weak<Devic
 
 impl DeviceQueue {
     /// The size in bytes of a queue for which the application names none.
-    pub const PREFERRED_SIZE: u32 = 1 << 20;
+    pub const PREFERRED_SIZE: u32 = 4 << 20;
     /// The largest size.
     pub const MAX_SIZE: u32 = 16 << 20;
     /// How many queues applications are told that they can have. More are not refused.

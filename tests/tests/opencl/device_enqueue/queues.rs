@@ -120,6 +120,16 @@ fn a_recursion_may_be_far_wider_than_its_queue() {
     assert_eq!(gpu.transform(&parent(&gpu, source, ""), &[0]), [1 << 14]);
 }
 
+#[test]
+fn a_queue_of_the_default_size_holds_a_child_of_each_of_many_work_items() {
+    const ITEMS: usize = 1 << 14;
+    let gpu = Gpu::new();
+    let (_queue, children) = (DeviceQueue::new(&gpu, DEFAULT), gpu.buffer(&[0]));
+    let source = "kernel void k(global int *children) { ONCE(^{ atomic_inc(children); }); }";
+    gpu.launch(&parent(&gpu, source, ""), &[&children], &[ITEMS], &[]);
+    assert_eq!(gpu.read(&children), [ITEMS as i32]);
+}
+
 /// The kernel stands for one whose stray writes hit its queue, so it knows where the records are.
 #[test]
 fn overwritten_records_fail_the_launch_and_nothing_else() {
