@@ -18,7 +18,7 @@ BENCH_PACKAGES := pocl-opencl-icd
 
 OPENCL_TESTS := cargo test --workspace --locked --test opencl --
 # The end-to-end tests that depend most on the GPU's family.
-FAMILY_TESTS := our_driver_compiled images::kernels::our_driver images::transfers memory:: printf:: symbols:: \
+FAMILY_TESTS := images::kernels::our_driver images::transfers memory:: printf:: symbols:: \
 	command_buffers:: gtpin::launches
 
 # llvm-sys would take any other `llvm-config` that it finds first.
@@ -62,8 +62,8 @@ test: lint
 	@tools/install-packages $(TEST_PACKAGES)
 	cargo build --workspace --lib --bins --tests --locked
 	cargo test --workspace --locked
-	FERRULE_DEVICES=sim:dg2 FERRULE_SIM_ORDERING=1 $(OPENCL_TESTS) $(FAMILY_TESTS) intel_driver_interpreted
-	FERRULE_DEVICES=sim:dg2:xe $(OPENCL_TESTS) $(FAMILY_TESTS) queues::events queues::ordering
+	FERRULE_DEVICES=sim:dg2 FERRULE_SIM_ORDERING=1 $(OPENCL_TESTS) $(FAMILY_TESTS) driver_interpreted
+	FERRULE_DEVICES=sim:dg2:xe $(OPENCL_TESTS) $(FAMILY_TESTS) our_driver_compiled queues::events queues::ordering
 	cargo run --quiet --locked --bin ferrule-suites -- piglit --again --every 16
 
 # What `test` does on Tiger Lake, on each other simulated device.
@@ -71,7 +71,7 @@ test-devices:
 	@tools/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	cargo build --workspace --lib --bins --tests --locked
 	$(OPENCL_TESTS) --ignored batches::
-	FERRULE_SIM_ORDERING=1 $(OPENCL_TESTS) $(FAMILY_TESTS) intel_driver
+	FERRULE_SIM_ORDERING=1 $(OPENCL_TESTS) $(FAMILY_TESTS) driver_interpreted images::kernels::intel
 	for device in dg2 dg2:xe; do \
 		export FERRULE_DEVICES=sim:$$device; \
 		$(OPENCL_TESTS) --skip batches:: --skip devices:: && \
