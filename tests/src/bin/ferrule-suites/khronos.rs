@@ -47,6 +47,7 @@ const SUITES: &[Suite] = &[
          test_cl_khr_mutable_dispatch",
     ),
     whole("printf/test_printf"),
+    whole("device_execution/test_device_execution"),
     whole("api/test_api"),
     whole("compiler/test_compiler"),
     whole("buffers/test_buffers"),
