@@ -11,6 +11,6 @@ mod process;
 pub use command_buffer::{CommandBuffer, Setting, Update};
 pub use gpu::{Arg, Gpu, Local, Plain, api, compiler_target, device, extension, platform};
 pub use process::{
-    NodeCounts, RERUN, artifact, finish, is_rerun, null_node_counts, rerun, rerun_on_intel_driver, rerun_on_intel_driver_for,
-    rerun_on_null_node, rerun_under, succeed, test_name,
+    NodeCounts, RERUN, artifact, finish, is_rerun, null_node_counts, rerun, rerun_on_intel_driver,
+    rerun_on_intel_driver_for, rerun_on_null_node, rerun_under, succeed, test_name,
 };

@@ -74,7 +74,9 @@ pub(crate) fn extension_names(extensions: impl Iterator<Item = &'static Extensio
     extensions.map(|extension| extension.name).collect::<Vec<_>>().join(" ")
 }
 
-pub(crate) fn extension_versions(extensions: impl Iterator<Item = &'static Extension>) -> Vec<NameVersion> {
+pub(crate) fn extension_versions(
+    extensions: impl Iterator<Item = &'static Extension>,
+) -> Vec<NameVersion> {
     extensions.map(|extension| NameVersion::new(extension.name, extension.version)).collect()
 }
 
