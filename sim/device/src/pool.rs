@@ -178,7 +178,8 @@ impl Pool {
         };
         let launch =
             OwnedLaunch::try_new(inputs, |Inputs { engine, dispatch, memory, request }| {
-                engine.launch(dispatch, memory, &request.context.stopped)
+                let context = &request.context;
+                context.off_the_clock(|| engine.launch(dispatch, memory, &context.stopped))
             })?;
         let workers = grid.count.min(self.threads.min(slots).into()) as u32;
         let job = Arc::new(Job {

@@ -24,6 +24,8 @@ pub(crate) struct Context {
     guilty: AtomicBool,
     /// How often the watchdog has seen it running since it last got anywhere.
     pub(super) stalled_checks: AtomicU32,
+    /// The simulator is busy with work of its own, which is no sign of a hang.
+    pub(super) is_excused: AtomicBool,
 }
 
 impl Context {
@@ -41,6 +43,14 @@ impl Context {
 
     pub(crate) fn note_progress(&self) {
         self.stalled_checks.store(0, Ordering::Relaxed);
+    }
+
+    /// Keeps the time of `work`, such as waiting for the host's compiler, off the time limit.
+    pub(crate) fn off_the_clock<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.is_excused.store(true, Ordering::Relaxed);
+        let result = work();
+        self.is_excused.store(false, Ordering::Relaxed);
+        result
     }
 
     pub(super) fn ban(&self) {

@@ -13,6 +13,7 @@ pub(super) fn run(shared: &Shared, limit: Duration) {
     while !shared.closed.load(Ordering::SeqCst) {
         std::thread::park_timeout(limit / CHECKS_PER_LIMIT);
         if let Some(context) = &*shared.running.lock()
+            && !context.is_excused.load(Ordering::Relaxed)
             && context.stalled_checks.fetch_add(1, Ordering::Relaxed) >= CHECKS_PER_LIMIT
         {
             context.ban();
