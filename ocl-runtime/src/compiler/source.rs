@@ -43,7 +43,7 @@ impl<'a> Source<'a> {
     pub(super) fn seems_to_enqueue(&self) -> bool {
         ["enqueue_kernel", "enqueue_marker", "clk_event_t"]
             .iter()
-            .any(|word| memmem::find(&self.text, word.as_bytes()).is_some())
+            .any(|word| memmem::find(&self.text[PRELUDE.len()..], word.as_bytes()).is_some())
     }
 
     pub(super) fn key_is_known(&self) -> bool {
