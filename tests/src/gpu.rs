@@ -138,8 +138,8 @@ impl Gpu {
     pub fn in_context(context: Context) -> Self {
         Self {
             queue: CommandQueue::create_default(&context, 0).unwrap(),
+            device: Device::new(context.default_device()),
             context,
-            device: device(),
             builder: None,
         }
     }

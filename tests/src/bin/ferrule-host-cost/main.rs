@@ -18,7 +18,7 @@ struct Options {
     #[arg(long, default_value = "/etc/OpenCL/vendors/intel.icd")]
     peer: PathBuf,
     /// How often the two drivers take turns. Each figure is the median.
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// The microseconds that the node spends in each submission, as a kernel would.
     #[arg(long, default_value_t = 0)]
