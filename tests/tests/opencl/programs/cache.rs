@@ -9,7 +9,8 @@ use tempfile::TempDir;
 
 use super::{apply, fake_ocloc};
 
-/// A cache of its own, and a compiler that counts its runs.
+/// A cache of its own, and a compiler that counts its runs. A run that only finds out that this
+/// release lacks an option compiles nothing, and does not count.
 struct Sandbox(TempDir);
 
 impl Sandbox {
@@ -23,7 +24,9 @@ impl Sandbox {
         fake_ocloc(
             self.0.path(),
             &format!(
-                "printf . >> '{}'; exec ocloc \"$@\" # {comment}",
+                "log=$(ocloc \"$@\"); status=$?; echo \"$log\"
+                 case $log in 'Invalid option'*) ;; *) printf . >> '{}';; esac
+                 exit $status # {comment}",
                 self.path("runs").display()
             ),
         );
