@@ -2,25 +2,19 @@
 
 use gpu_cmds::gen12lp::{
     ForceNonCoherent, GpgpuWalker, InterfaceDescriptor, MediaInterfaceDescriptorLoad,
-    MediaStateFlush, MediaVfeState, MiLoadRegisterImm, Mocs, PipeControl, Pipeline, PipelineSelect,
-    PostSync, SimdSize, SlmSize, StateBaseAddress, StateComputeMode, SurfaceState, registers,
+    MediaStateFlush, MediaVfeState, Mocs, PipeControl, Pipeline, PipelineSelect, PostSync,
+    SimdSize, SlmSize, StateComputeMode, SurfaceState,
 };
 use gpu_kmd::{DeviceInfo, PAGE_SIZE, Platform};
 use gpu_mem::GpuAddress;
 use zerocopy::IntoBytes;
 
-use super::{
-    Family, FrontEnd, Launch, Segment, Signal, Surface, Tables, ThreadData, Traits, gen12lp_images,
-};
+use super::xe::{self, REGISTER, SYSTOLIC_MASK, stall};
+use super::{Family, FrontEnd, Launch, Segment, Signal, Tables, ThreadData, Traits};
 use crate::kernel::Region;
 
-const REGISTER: usize = 32;
-pub(super) const SURFACE_STATE: usize = 4 * SurfaceState::LENGTH;
-pub(super) const PAGES_IN_4_GIB: u32 = 0xf_ffff;
 /// A scratch pointer of zero means none, so the space starts this far above its base.
 const SCRATCH_OFFSET: u64 = PAGE_SIZE;
-/// Has a change of pipeline switch the systolic mode too.
-pub(super) const SYSTOLIC_MASK: u32 = 0x80;
 
 /// DG1 has a table of cache policies of its own.
 const DG1_CACHED: Mocs = Mocs(5 << 1);
@@ -48,7 +42,7 @@ impl Gen12Lp {
             slm_size: 64 << 10,
             max_cross_thread_size: 255 * REGISTER as u32,
             max_scratch_size: 2 << 20,
-            max_surface_size: (4 << 30) - (8 << 10),
+            max_surface_size: xe::MAX_SURFACE_SIZE,
             usual_clock_mhz: 1300,
             engine: gpu_kmd::Engine::Render,
             extensions: &[],
@@ -101,108 +95,8 @@ impl Gen12Lp {
     }
 }
 
-pub(super) fn stall() -> PipeControl {
-    PipeControl { command_streamer_stall: true, ..PipeControl::default() }
-}
-
 fn flush() -> PipeControl {
     PipeControl { hdc_pipeline_flush: true, dc_flush: true, ..stall() }
-}
-
-pub(super) fn invalidate_data() -> PipeControl {
-    PipeControl { texture_cache_invalidate: true, constant_cache_invalidate: true, ..stall() }
-}
-
-/// Makes `segment` the heap of all state.
-pub(super) fn bases(
-    segment: GpuAddress,
-    general_state_base: u64,
-    code_base: GpuAddress,
-    mocs: Mocs,
-) -> StateBaseAddress {
-    let segment_pages = (Segment::SIZE as u64 / PAGE_SIZE) as u32;
-    StateBaseAddress {
-        modify_general_state_base: true,
-        general_state_mocs: mocs,
-        general_state_base,
-        modify_general_state_pages: true,
-        general_state_pages: PAGES_IN_4_GIB,
-        stateless_mocs: mocs,
-        modify_surface_state_base: true,
-        surface_state_mocs: mocs,
-        surface_state_base: segment.get(),
-        modify_dynamic_state_base: true,
-        dynamic_state_mocs: mocs,
-        dynamic_state_base: segment.get(),
-        modify_dynamic_state_pages: true,
-        dynamic_state_pages: segment_pages,
-        modify_indirect_object_base: true,
-        indirect_object_mocs: mocs,
-        indirect_object_base: segment.get(),
-        modify_indirect_object_pages: true,
-        indirect_object_pages: segment_pages,
-        modify_instruction_base: true,
-        instruction_mocs: mocs,
-        instruction_base: code_base.get(),
-        modify_instruction_pages: true,
-        instruction_pages: PAGES_IN_4_GIB,
-        ..StateBaseAddress::default()
-    }
-}
-
-pub(super) fn invalidate_state() -> PipeControl {
-    PipeControl {
-        state_cache_invalidate: true,
-        instruction_cache_invalidate: true,
-        ..invalidate_data()
-    }
-}
-
-/// Preempting inside a thread would take a system routine to save it.
-pub(super) fn preempt_between_groups() -> MiLoadRegisterImm {
-    MiLoadRegisterImm {
-        register: registers::PREEMPTION_CONTROL,
-        value: registers::PREEMPT_BETWEEN_GROUPS,
-        remap: true,
-        ..MiLoadRegisterImm::default()
-    }
-}
-
-/// The threads in each of a region's groups, and the lanes of the last one.
-#[inline]
-pub(super) fn threads_of(region: &Region, simd_size: u32) -> (u32, u32) {
-    // SIMD widths are powers of two.
-    let last_item = region.items() - 1;
-    let last_lane = last_item & (simd_size - 1);
-    let mask = if last_lane == simd_size - 1 { u32::MAX } else { u32::MAX >> (31 - last_lane) };
-    ((last_item >> simd_size.trailing_zeros()) + 1, mask)
-}
-
-/// Writes a launch's tables, with each surface state as `finish` leaves it.
-#[inline]
-pub(super) fn tables(
-    segment: &mut Segment,
-    launch: &Launch,
-    finish: impl Fn(SurfaceState) -> SurfaceState,
-) -> Tables {
-    let count = launch.surfaces.len();
-    let states = segment.take_surfaces(count * (SURFACE_STATE + 4));
-    let table = states + count * SURFACE_STATE;
-    for (index, surface) in launch.surfaces.iter().enumerate() {
-        let encoded = match *surface {
-            Surface::Null => finish(SurfaceState::raw_buffer(0, 0, Mocs::CACHED)).encode(),
-            Surface::Image(ref image) => finish(gen12lp_images::surface_state(image)).encode(),
-            Surface::Buffer { address, size } => {
-                finish(SurfaceState::raw_buffer(address.canonical(), size as u64, Mocs::CACHED))
-                    .encode()
-            }
-        };
-        let state = states + index * SURFACE_STATE;
-        segment.write(state, encoded.as_bytes());
-        segment.write(table + 4 * index, &(state as u32).to_le_bytes());
-    }
-    let samplers = gen12lp_images::sampler_table(segment, &launch.samplers);
-    Tables { surfaces: if count == 0 { 0 } else { table as u32 }, samplers }
 }
 
 impl Family for Gen12Lp {
@@ -223,17 +117,17 @@ impl Family for Gen12Lp {
         let scratch = front_end.scratch.as_ref().map(|scratch| scratch.allocation.address());
         let general_state_base = scratch.map_or(0, |address| address.get() - SCRATCH_OFFSET);
         segment.command(
-            bases(segment.address(), general_state_base, self.code_base, self.mocs).encode(),
+            xe::bases(segment.address(), general_state_base, self.code_base, self.mocs).encode(),
         );
         self.select(segment, Pipeline::GPGPU);
         // State that was cached under the old bases is stale, and the front end must be idle to change.
         self.invalidate_state(segment);
         segment.command(self.front_end(front_end).encode());
-        segment.command(preempt_between_groups().encode());
+        segment.command(xe::preempt_between_groups().encode());
     }
 
     fn invalidate_state(&self, segment: &mut Segment) {
-        segment.command(invalidate_state().encode());
+        segment.command(xe::invalidate_state().encode());
     }
 
     fn barrier(&self, segment: &mut Segment, signal: Signal) {
@@ -245,11 +139,11 @@ impl Family for Gen12Lp {
     }
 
     fn invalidate_data(&self, segment: &mut Segment) {
-        segment.command(invalidate_data().encode());
+        segment.command(xe::invalidate_data().encode());
     }
 
     fn tables(&self, segment: &mut Segment, launch: &Launch) -> Tables {
-        tables(segment, launch, |state| SurfaceState { mocs: self.mocs, ..state })
+        xe::tables(segment, launch, |state| SurfaceState { mocs: self.mocs, ..state })
     }
 
     fn walk(
@@ -261,10 +155,10 @@ impl Family for Gen12Lp {
         tables: Tables,
     ) {
         let (entry, kernel) = (&launch.entry, launch.entry.kernel());
-        let (threads, right_execution_mask) = threads_of(region, kernel.simd_size);
+        let (threads, right_execution_mask) = xe::threads_of(region, kernel.simd_size);
 
         let length = (launch.payload.len() + local_ids.len()).next_multiple_of(64);
-        let data = segment.push_payload(&launch.payload, local_ids);
+        let data = segment.push_payload([&launch.payload, local_ids]);
 
         let descriptor = InterfaceDescriptor {
             kernel_offset: entry.offset().into(),

@@ -4,11 +4,12 @@ mod blitter;
 mod dump;
 mod encoder;
 mod gen12lp;
-mod gen12lp_images;
 mod launch;
 mod local_ids;
 mod segment;
+mod xe;
 mod xe_hpg;
+mod xe_images;
 
 use std::sync::Arc;
 

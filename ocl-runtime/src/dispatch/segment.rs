@@ -119,21 +119,25 @@ impl Segment {
         self.allocation.write(offset, bytes);
     }
 
-    /// Returns the offset of `shared` followed by `per_thread` in the data area. Iterations often launch
+    /// Returns the offset of `parts`, one after the other, in the data area. Iterations often launch
     /// with the same bytes, and comparing those costs less than filling new cache lines.
     #[inline]
-    pub(crate) fn push_payload(&mut self, shared: &[u8], per_thread: &[u8]) -> usize {
+    pub(crate) fn push_payload<const N: usize>(&mut self, parts: [&[u8]; N]) -> usize {
         let Range { start, end } = self.last_payload;
         // SAFETY: the range is in the allocation and has been written, and nothing changes it again.
         let last =
             unsafe { std::slice::from_raw_parts(self.allocation.as_ptr().add(start), end - start) };
-        if last.split_at_checked(shared.len()) == Some((shared, per_thread)) {
+        let rest = parts.iter().try_fold(last, |rest, part| rest.strip_prefix(*part));
+        if rest.is_some_and(<[u8]>::is_empty) {
             return start;
         }
-        let length = shared.len() + per_thread.len();
+        let length = parts.iter().map(|part| part.len()).sum();
         let offset = self.take_data(length);
-        self.write(offset, shared);
-        self.write(offset + shared.len(), per_thread);
+        let mut next = offset;
+        for part in parts {
+            self.write(next, part);
+            next += part.len();
+        }
         self.last_payload = offset..offset + length;
         offset
     }

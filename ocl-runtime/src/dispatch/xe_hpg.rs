@@ -14,7 +14,7 @@ use gpu_kmd::{DeviceInfo, PAGE_SIZE, Platform};
 use gpu_mem::GpuAddress;
 use zerocopy::IntoBytes;
 
-use super::gen12lp::{self, SURFACE_STATE, stall};
+use super::xe::{self, REGISTER, SURFACE_STATE, stall};
 use super::{
     CopyEngine, Direction, Family, FrontEnd, Launch, Scratch, Segment, Signal, Tables, ThreadData,
     Traits,
@@ -22,7 +22,6 @@ use super::{
 use crate::extensions::SYSTOLIC_EXTENSIONS;
 use crate::kernel::Region;
 
-const REGISTER: usize = 32;
 /// Kernels and their payloads start at multiples of this.
 const ALIGNMENT: usize = 64;
 const MAX_GROUP_ITEMS: u32 = 1024;
@@ -54,7 +53,7 @@ impl XeHpg {
             slm_size: 64 << 10,
             max_cross_thread_size: 255 * REGISTER as u32,
             max_scratch_size: 256 << 10,
-            max_surface_size: (4 << 30) - (8 << 10),
+            max_surface_size: xe::MAX_SURFACE_SIZE,
             usual_clock_mhz: 2000,
             engine: if is_early { gpu_kmd::Engine::Render } else { gpu_kmd::Engine::Compute },
             extensions: SYSTOLIC_EXTENSIONS,
@@ -130,19 +129,6 @@ fn generated_order(kernel: &Kernel<'_>, local: [u32; 3]) -> Option<WalkOrder> {
     WalkOrder::of_axes(order).filter(|_| suits)
 }
 
-/// Returns the offset of the three parts, one after the other.
-#[inline]
-fn push_payload(segment: &mut Segment, prefix: &[u8], shared: &[u8], per_thread: &[u8]) -> usize {
-    if prefix.is_empty() {
-        return segment.push_payload(shared, per_thread);
-    }
-    let offset = segment.take_data(prefix.len() + shared.len() + per_thread.len());
-    segment.write(offset, prefix);
-    segment.write(offset + prefix.len(), shared);
-    segment.write(offset + prefix.len() + shared.len(), per_thread);
-    offset
-}
-
 impl Family for XeHpg {
     fn traits(&self) -> &Traits {
         &self.traits
@@ -155,7 +141,7 @@ impl Family for XeHpg {
         let select = PipelineSelect {
             pipeline: Pipeline::GPGPU,
             systolic_mode: modes.systolic,
-            mask: 3 | gen12lp::SYSTOLIC_MASK,
+            mask: 3 | xe::SYSTOLIC_MASK,
             ..Default::default()
         };
         segment.command(select.encode());
@@ -170,7 +156,7 @@ impl Family for XeHpg {
         let address = segment.address();
         let bases = StateBaseAddress {
             stateless_l1_policy: L1Policy::WRITE_BACK,
-            ..gen12lp::bases(address, address.get(), self.code_base, MOCS_CACHED)
+            ..xe::bases(address, address.get(), self.code_base, MOCS_CACHED)
         };
         for _ in 0..=u8::from(self.repeats_bases) {
             segment.command(bases.encode());
@@ -193,11 +179,11 @@ impl Family for XeHpg {
             ..CfeState::default()
         };
         segment.command(front_end.encode());
-        segment.command(gen12lp::preempt_between_groups().encode());
+        segment.command(xe::preempt_between_groups().encode());
     }
 
     fn invalidate_state(&self, segment: &mut Segment) {
-        segment.command(gen12lp::invalidate_state().encode());
+        segment.command(xe::invalidate_state().encode());
     }
 
     fn barrier(&self, segment: &mut Segment, signal: Signal) {
@@ -206,11 +192,11 @@ impl Family for XeHpg {
     }
 
     fn invalidate_data(&self, segment: &mut Segment) {
-        segment.command(gen12lp::invalidate_data().encode());
+        segment.command(xe::invalidate_data().encode());
     }
 
     fn tables(&self, segment: &mut Segment, launch: &Launch) -> Tables {
-        gen12lp::tables(segment, launch, finish)
+        xe::tables(segment, launch, finish)
     }
 
     fn walk(
@@ -222,13 +208,13 @@ impl Family for XeHpg {
         tables: Tables,
     ) {
         let (entry, kernel) = (&launch.entry, launch.entry.kernel());
-        let (threads, execution_mask) = gen12lp::threads_of(region, kernel.simd_size);
+        let (threads, execution_mask) = xe::threads_of(region, kernel.simd_size);
         let channels = kernel.payload.local_ids.channels;
         let order = if channels == 0 { None } else { generated_order(kernel, region.local) };
         let local_ids = if channels == 0 || order.is_some() { &[] } else { data.local_ids };
         let inline_size = if kernel.payload.inline_size == 0 { 0 } else { REGISTER };
         let (inline, shared) = launch.payload.split_at(inline_size.min(launch.payload.len()));
-        let indirect_data_offset = push_payload(segment, data.prefix, shared, local_ids) as u32;
+        let indirect_data_offset = segment.push_payload([data.prefix, shared, local_ids]) as u32;
 
         let simd_size = SimdSize::from_lanes(kernel.simd_size).unwrap_or(SimdSize::SIMD32);
         let slm_size = SlmSize::holding(launch.slm_size).unwrap_or(SlmSize::KIB_64);

@@ -42,8 +42,9 @@ fn hide<'a>(
 }
 
 fn cast_to_mask(cast: InstructionValue<'_>) -> Option<(InstructionValue<'_>, BasicValueEnum<'_>)> {
-    (cast.get_opcode() == InstructionOpcode::BitCast && cast.get_type().is_vector_type())
-        .then_some(())?;
+    if cast.get_opcode() != InstructionOpcode::BitCast || !cast.get_type().is_vector_type() {
+        return None;
+    }
     let (lanes, source) =
         (cast.get_type().into_vector_type().get_size(), cast.get_operand(0)?.value()?);
     let has_a_bit_per_lane =

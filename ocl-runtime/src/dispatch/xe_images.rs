@@ -1,4 +1,4 @@
-//! Gen12LP's states for images and samplers.
+//! The states of images and samplers, on Gen12LP and Xe-HPG.
 
 use gpu_cmds::gen12lp::{
     self as hw, AddressMode, BorderColor, ChannelSelect, MipFilter, Mocs, SamplerState,
