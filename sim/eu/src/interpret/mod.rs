@@ -1,7 +1,8 @@
 //! Runs the IR one operation at a time. This is the definition that compiled code must match.
 
 mod float;
-mod words;
+mod regions;
+mod vectors;
 
 use half::f16;
 use sim_ir::abi::{Context, Slots};
@@ -9,7 +10,6 @@ use sim_ir::{
     BlockId, End, Inst, Kind, MAX_LANES, Op, Region, Rounding, Routine, UnaryOp, Value, state,
 };
 use sim_memory::Fault;
-use zerocopy::IntoBytes;
 
 use crate::ports::Ports;
 
@@ -61,23 +61,13 @@ impl State {
 
     #[inline(always)]
     fn write(&mut self, slots: &Slots, region: Region, base: usize, value: Value, enabled: u32) {
-        let all = sim_ir::lane_bits(value.lanes);
-        if enabled & all == all && is_packed_words(region, value) {
-            let words = slots.words[usize::from(value.slot)][..value.lanes.into()].as_bytes();
-            return self.bytes[base + usize::from(region.offset)..][..words.len()]
-                .copy_from_slice(words);
+        if regions::write(&mut self.bytes[base..], region, value, enabled, slots) {
+            return;
         }
-        for lane in set_bits(enabled & all) {
+        for lane in set_bits(enabled & sim_ir::lane_bits(value.lanes)) {
             self.set_element(base + region.lane(lane), region.size, slots.get(value, lane));
         }
     }
-}
-
-#[inline(always)]
-fn is_packed_words(region: Region, value: Value) -> bool {
-    let in_rows = region.horizontal == 1 && u32::from(region.vertical) == 1 << region.width_log2;
-    let packed = value.lanes == 1 || in_rows || (region.vertical, region.width_log2) == (1, 0);
-    packed && region.size == 4 && value.kind == Kind::Word
 }
 
 /// The indices of a mask's set bits.
@@ -108,7 +98,8 @@ pub(crate) trait Lanes {
 
     #[inline(always)]
     fn pack(&self, value: Value) -> u32 {
-        (0..value.lanes.into()).fold(0, |bits, lane| bits | self.word(value, lane) << lane)
+        let all = (0..MAX_LANES).fold(0, |bits, lane| bits | (self.word(value, lane) & 1) << lane);
+        all & sim_ir::lane_bits(value.lanes)
     }
 }
 
@@ -136,12 +127,14 @@ impl Lanes for Slots {
 
 /// Runs from `block` until the thread stops or runs out of fuel. Gives the last block, and adds
 /// the number of operations to `work`.
-pub(crate) fn run(
+#[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2+f16c+fma+lzcnt"))]
+pub(crate) fn run<'a>(
     routine: &Routine,
     mut block: BlockId,
-    (context, state, ports): (&mut Context, &mut State, &mut Ports<'_>),
+    machine: (&mut Context, &mut State, &mut Ports<'a>),
     work: &mut u64,
 ) -> Result<BlockId, Fault> {
+    let (context, state, ports) = machine;
     loop {
         let current = &routine.blocks[block as usize];
         *work += current.insts.len() as u64;
@@ -173,10 +166,8 @@ pub(crate) fn on_state(
 ) -> Result<bool, Fault> {
     let result = inst.result;
     match inst.op {
-        Op::Read { region, .. } if is_packed_words(region, result) => {
-            let words = slots.words[usize::from(result.slot)][..result.lanes.into()].as_mut_bytes();
-            words.copy_from_slice(&state.bytes[region.offset.into()..][..words.len()]);
-        }
+        Op::Read { region, signed }
+            if regions::read(&state.bytes, region, signed, result, slots) => {}
         Op::Read { region, signed } => {
             slots.fill(result, |_, lane| state.extended(region.lane(lane), region.size, signed))
         }
@@ -213,7 +204,7 @@ pub(crate) fn on_values(
     ports: &mut Ports<'_>,
 ) -> Result<(), Fault> {
     let (result, slots) = (inst.result, &mut context.slots);
-    if words::run(inst, slots) {
+    if vectors::run(inst, slots) {
         return Ok(());
     }
     match inst.op {
