@@ -12,6 +12,8 @@ use crate::error::Result;
 use crate::transfer::CopyKernels;
 use crate::{EXTENSIONS, Extension, Platform};
 
+/// Half of it, the largest allocation, is the least that OpenCL allows.
+const LEAST_MEMORY_MIB: u64 = 64;
 const NANOSECONDS_PER_SECOND: u64 = 1_000_000_000;
 /// The two clocks drift apart by parts per million, so a comparison of them ages.
 const CALIBRATION_LIFE: u64 = NANOSECONDS_PER_SECOND / 10;
@@ -94,8 +96,10 @@ impl Device {
         let traits = family.traits();
         // The host needs memory too, and so do the kernel driver and the display.
         let local_memory = info.local_memory.filter(|_| family.copy_engine().is_some());
-        let global_mem_size =
-            (local_memory.map_or(info.system_memory, |local| local.size) / 5 * 4) & !0xf_ffff;
+        let usable_mib =
+            (local_memory.map_or(info.system_memory, |local| local.size) / 5 * 4) >> 20;
+        let wanted_mib = crate::environment::number("FERRULE_MEMORY_MIB", usable_mib);
+        let global_mem_size = wanted_mib.max(LEAST_MEMORY_MIB).min(usable_mib) << 20;
         let limits = Limits {
             compute_units: info.topology.eus,
             max_work_group_size: traits.max_group_threads as usize * traits.simd_sizes[0],

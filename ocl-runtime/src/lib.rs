@@ -6,6 +6,7 @@ mod context;
 mod device;
 mod device_queue;
 mod dispatch;
+mod environment;
 mod error;
 mod event;
 mod extensions;

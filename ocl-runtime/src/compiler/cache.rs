@@ -61,7 +61,7 @@ impl Cache {
         let absolute =
             |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-        let limit = super::number_from_environment("FERRULE_CACHE_MIB", DEFAULT_LIMIT_MIB)
+        let limit = crate::environment::number("FERRULE_CACHE_MIB", DEFAULT_LIMIT_MIB)
             .saturating_mul(1 << 20);
         let root = home.join("ferrule/programs").join(VERSION);
         (limit > 0).then_some(Self { root, shard_limit: limit / u64::from(SHARDS) })

@@ -4,6 +4,7 @@ mod cache;
 mod includes;
 mod ocloc;
 mod options;
+mod precompiled;
 mod source;
 mod spirv;
 
@@ -14,8 +15,9 @@ use cache::{Cache, KeyBuilder};
 use ocloc::{Ocloc, Workspace};
 use options::Language;
 pub(crate) use options::{InvalidOption, Options};
+use precompiled::Precompiled;
 pub(crate) use source::Source;
-pub(crate) use spirv::Module;
+pub(crate) use spirv::{BALLAST_KERNEL, Module};
 
 use crate::dispatch::Traits;
 use crate::extensions::{EXTENSIONS, Extension, LANGUAGE_FEATURES};
@@ -23,6 +25,11 @@ use crate::extensions::{EXTENSIONS, Extension, LANGUAGE_FEATURES};
 const OUTPUT_ARGUMENTS: [&str; 5] = ["-out_dir", ".out", "-output", "program", "-output_no_suffix"];
 const BINARY_OUTPUTS: &[&str] = &[".out/program", ".out/program.bin"];
 const SPIRV_OUTPUTS: &[&str] = &[".out/program.spv", ".out/program"];
+/// Asks for code that is not bindless. Releases that make no other code do not know the option.
+const BINDING_TABLES: [&str; 2] = ["-stateful_address_mode", "bindful"];
+
+/// A run's messages and files.
+type Outputs<const N: usize> = (String, [Vec<u8>; N]);
 
 /// A file that a source may include, given by the application instead of the file system.
 #[derive(Debug, Clone)]
@@ -96,8 +103,8 @@ impl Compiler {
         options: &Options,
     ) -> Result<(Module, Vec<u8>), Failure> {
         let suit_both_halves = options.suit_both_halves() && !crate::tool::any_attached();
-        if suit_both_halves && source.key_is_known() && !source.seems_to_enqueue() {
-            // One run saves the second start-up, a quarter of a small kernel's time.
+        if suit_both_halves && source.key_is_known() && !source.seems_to_need_edits {
+            // One run saves the second start-up, a third of a small kernel's time.
             let outputs = |workspace: &Workspace| {
                 Ok([workspace.read_any(SPIRV_OUTPUTS)?, workspace.read_any(BINARY_OUTPUTS)?])
             };
@@ -161,8 +168,18 @@ impl Compiler {
         } else {
             (modules, options)
         };
-        let input = |module: &Module| module.repaired().as_ref().unwrap_or(module).to_bytes();
-        let inputs: Vec<_> = modules.iter().map(input).collect();
+        let mut edited: Vec<_> = modules
+            .iter()
+            .map(|module| module.repaired().unwrap_or_else(|| module.clone()))
+            .collect();
+        // Added functions would have no debug information.
+        if modules.iter().any(Module::has_doubles)
+            && !options.is_for_debugging()
+            && self.is_old()?
+        {
+            Module::call_emulation(&mut edited);
+        }
+        let inputs: Vec<_> = edited.iter().map(Module::to_bytes).collect();
         let mut internal = internal_options(options.language, self.traits.extensions);
         if addressing == Addressing::Stateless {
             internal += " -cl-intel-greater-than-4GB-buffer-required";
@@ -180,8 +197,8 @@ impl Compiler {
         let [binary] = self.cached(
             Some(key),
             || true,
-            |ocloc| {
-                let workspace = Workspace::new(0)?;
+            |compiler| {
+                let (ocloc, workspace) = (&compiler.ocloc, Workspace::new(0)?);
                 let names: Vec<_> = (0..inputs.len()).map(|index| format!("{index}.spv")).collect();
                 for (name, input) in names.iter().zip(&inputs) {
                     workspace.write(name, input)?;
@@ -207,7 +224,7 @@ impl Compiler {
                         })?;
                     arguments.extend(["-llvm_input", "-file", "linked.bc"].map(OsString::from));
                 }
-                log += &ocloc.run(&workspace, &arguments)?;
+                log += &compiler.compile(&workspace, arguments)?;
                 Ok((log, [workspace.read_any(BINARY_OUTPUTS)?]))
             },
         )?;
@@ -235,22 +252,31 @@ impl Compiler {
         mode: &[&str],
         outputs: impl FnOnce(&Workspace) -> Result<[Vec<u8>; N], Failure>,
     ) -> Result<[Vec<u8>; N], Failure> {
-        let mut arguments =
-            self.compile_arguments(&internal_options(options.language, self.traits.extensions));
-        arguments.extend(mode.iter().map(OsString::from));
+        let internal = internal_options(options.language, self.traits.extensions);
         let flags = options.front_end_flags();
-        let mut key = self.key(&arguments);
-        key.add(&flags);
+        let mut key = self.key(&self.compile_arguments(&internal));
+        key.add(mode.join(" ")).add(&flags);
         self.cached(
             source.add_to(key),
             || source.headers_are_unchanged(),
-            |ocloc| {
+            |compiler| {
                 let (workspace, include_flags) = source.lay_out()?;
-                arguments.extend(
-                    ["-file", source::FILE_NAME, "-options", &(flags + &include_flags)]
-                        .map(OsString::from),
-                );
-                match ocloc.run(&workspace, &arguments) {
+                let all_flags = format!("{flags}{include_flags}");
+                let run = |internal: &str| {
+                    let mut arguments = compiler.compile_arguments(internal);
+                    let input = ["-file", source::FILE_NAME, "-options", &all_flags];
+                    arguments.extend(mode.iter().chain(&input).map(OsString::from));
+                    compiler.compile(&workspace, arguments)
+                };
+                // Errors and debug information would name the folder that the header was made in.
+                let header = (!options.is_for_debugging())
+                    .then(|| Precompiled::find(compiler, &internal, &flags));
+                let quick = match header.flatten() {
+                    Some(header) => Some(run(&header.lay_out(&workspace, &internal)?)),
+                    None => None,
+                };
+                let quick = quick.filter(|result| !matches!(result, Err(Failure::Rejected(_))));
+                match quick.unwrap_or_else(|| run(&internal)) {
                     Ok(log) => Ok((source.with_real_paths(&log), outputs(&workspace)?)),
                     Err(Failure::Rejected(log)) => {
                         Err(Failure::Rejected(source.with_real_paths(&log)))
@@ -263,9 +289,31 @@ impl Compiler {
 
     fn compile_arguments(&self, internal_options: &str) -> Vec<OsString> {
         let fixed = ["compile", "-device", self.device, "-internal_options", internal_options];
-        let tables =
-            ocloc::BINDING_TABLES.into_iter().filter(|_| self.traits.is_bindless_by_default);
-        fixed.into_iter().chain(OUTPUT_ARGUMENTS).chain(tables).map(OsString::from).collect()
+        fixed.into_iter().chain(OUTPUT_ARGUMENTS).map(OsString::from).collect()
+    }
+
+    /// Runs the compiler for code that uses binding tables, and returns its log.
+    fn compile(
+        &self,
+        workspace: &Workspace,
+        mut arguments: Vec<OsString>,
+    ) -> Result<String, Failure> {
+        if self.traits.is_bindless_by_default && !self.is_old()? {
+            arguments.extend(BINDING_TABLES.map(OsString::from));
+        }
+        self.ocloc.run(workspace, &arguments)
+    }
+
+    /// Whether this release is from before bindless code, as Debian 12's is.
+    fn is_old(&self) -> Result<bool, Failure> {
+        let arguments = ["compile", "--help"].map(OsString::from);
+        let run = |compiler: &Self| match compiler.ocloc.run(&Workspace::new(0)?, &arguments) {
+            // Some releases exit with a failure after their help.
+            Err(Failure::Rejected(help)) if help.contains("Usage") => Ok((help, [])),
+            result => result.map(|help| (help, [])),
+        };
+        let (help, []) = self.stored_or_run(Some(self.key(&arguments)), || true, run)?;
+        Ok(!help.contains(BINDING_TABLES[0]))
     }
 
     fn key(&self, arguments: &[OsString]) -> KeyBuilder {
@@ -276,26 +324,34 @@ impl Compiler {
         key
     }
 
-    /// The outputs stored under `key`, or else those of `run`. Either way their messages are logged.
+    /// The outputs of [`Compiler::stored_or_run`], whose messages go to the log.
     fn cached<const N: usize>(
         &mut self,
         key: Option<KeyBuilder>,
         key_still_holds: impl FnOnce() -> bool,
-        run: impl FnOnce(&Ocloc) -> Result<(String, [Vec<u8>; N]), Failure>,
+        run: impl FnOnce(&Self) -> Result<Outputs<N>, Failure>,
     ) -> Result<[Vec<u8>; N], Failure> {
-        let slot = self.cache.as_ref().zip(key.map(|key| key.finish()));
-        let (log, outputs) = match slot.and_then(|(cache, key)| cache.load(&key)) {
-            Some(hit) => hit,
-            None => {
-                let (log, outputs) = run(&self.ocloc)?;
-                if let Some((cache, key)) = slot.filter(|_| key_still_holds()) {
-                    cache.store(&key, &log, &outputs);
-                }
-                (log, outputs)
-            }
-        };
+        let (log, outputs) = self.stored_or_run(key, key_still_holds, run)?;
         self.log += &log;
         Ok(outputs)
+    }
+
+    /// What the cache has under `key`, or else what `run` gives.
+    fn stored_or_run<const N: usize>(
+        &self,
+        key: Option<KeyBuilder>,
+        key_still_holds: impl FnOnce() -> bool,
+        run: impl FnOnce(&Self) -> Result<Outputs<N>, Failure>,
+    ) -> Result<Outputs<N>, Failure> {
+        let slot = self.cache.as_ref().zip(key.map(|key| key.finish()));
+        if let Some(hit) = slot.and_then(|(cache, key)| cache.load(&key)) {
+            return Ok(hit);
+        }
+        let (log, outputs) = run(self)?;
+        if let Some((cache, key)) = slot.filter(|_| key_still_holds()) {
+            cache.store(&key, &log, &outputs);
+        }
+        Ok((log, outputs))
     }
 }
 
@@ -321,12 +377,4 @@ fn internal_options(language: Language, extensions: &[Extension]) -> String {
     options
         .extend(names.filter(|name| name.starts_with("cl_intel_")).flat_map(|name| [" -D", name]));
     options
-}
-
-fn number_from_environment(name: &str, default: u64) -> u64 {
-    let Ok(text) = std::env::var(name) else { return default };
-    text.trim().parse().unwrap_or_else(|_| {
-        tracing::warn!("{name}={text} is not a whole number; using {default}");
-        default
-    })
 }

@@ -33,9 +33,6 @@ const LIBRARY_DIRS: &[&str] =
 const LIBRARIES: &[&str] =
     &["libocloc.so", "libigc.so.1", "libigc.so.2", "libigdfcl.so.1", "libigdfcl.so.2"];
 
-/// Asks for code that is not bindless. Releases that make no other code do not know the option.
-pub(super) const BINDING_TABLES: [&str; 2] = ["-stateful_address_mode", "bindful"];
-
 const SUCCESS_LINES: &[&str] = &["Build succeeded", "Linker execution has succeeded"];
 /// Lines about `ocloc`'s own progress, which are no part of a build log.
 const CHATTER: &[&str] = &[
@@ -90,19 +87,6 @@ impl Ocloc {
         workspace: &Workspace,
         arguments: &[OsString],
     ) -> Result<String, Failure> {
-        let result = self.run_once(workspace, arguments);
-        let option = arguments.windows(2).position(|pair| pair == BINDING_TABLES);
-        match (&result, option) {
-            (Err(Failure::Rejected(log)), Some(at))
-                if log.starts_with("Invalid option") && log.contains(BINDING_TABLES[0]) =>
-            {
-                self.run_once(workspace, &[&arguments[..at], &arguments[at + 2..]].concat())
-            }
-            _ => result,
-        }
-    }
-
-    fn run_once(&self, workspace: &Workspace, arguments: &[OsString]) -> Result<String, Failure> {
         tracing::debug!("running {} {arguments:?}", self.program.display());
         let log_path = workspace.root.join("log");
         let log = File::create(&log_path)?;
@@ -114,6 +98,8 @@ impl Ocloc {
             .env_remove("LD_AUDIT")
             .env_remove("NEOReadDebugKeys")
             .env("IGC_EnableDPEmulation", "1")
+            // Huge pages save a fifth of a small build, which goes in page faults.
+            .env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
             // What a compiler that crashes leaves there goes with the workspace.
             .env("TMPDIR", &workspace.root)
             .stdin(Stdio::null())
@@ -150,7 +136,7 @@ fn search_path(variable: &str, defaults: &'static [&'static str]) -> impl Iterat
 
 /// Waits for the child's end. Its status is `None` where the application has taken it.
 fn wait(mut child: Child) -> Result<Option<ExitStatus>, Failure> {
-    let limit = Duration::from_secs(super::number_from_environment(
+    let limit = Duration::from_secs(crate::environment::number(
         "FERRULE_COMPILE_TIMEOUT",
         DEFAULT_TIME_LIMIT_S,
     ));

@@ -21,10 +21,14 @@ pub(crate) struct Source<'a> {
     include_dirs: Vec<PathBuf>,
     /// A digest of the files that the text may include, where it can be known.
     included: Option<Key>,
+    /// A guess, which saves a run of the code generator that would be in vain.
+    pub(super) seems_to_need_edits: bool,
 }
 
 impl<'a> Source<'a> {
     pub(crate) fn new(text: &[u8], headers: &'a [Header], options: &Options) -> Self {
+        let seems_to_need_edits =
+            [text, options.definitions.as_bytes()].into_iter().any(seems_to_need_edits);
         let text = [
             PRELUDE,
             options.definitions.as_bytes(),
@@ -36,14 +40,7 @@ impl<'a> Source<'a> {
         let dirs = options.include_dirs.iter().map(PathBuf::as_path).chain([Path::new(".")]);
         let include_dirs: Vec<_> = dirs.filter_map(|dir| path::absolute(dir).ok()).collect();
         let included = includes::digest(&text, headers, &include_dirs);
-        Self { text, headers, include_dirs, included }
-    }
-
-    /// A guess, which saves a run of the code generator that would be in vain.
-    pub(super) fn seems_to_enqueue(&self) -> bool {
-        ["enqueue_kernel", "enqueue_marker", "clk_event_t"]
-            .iter()
-            .any(|word| memmem::find(&self.text[PRELUDE.len()..], word.as_bytes()).is_some())
+        Self { text, headers, include_dirs, included, seems_to_need_edits }
     }
 
     pub(super) fn key_is_known(&self) -> bool {
@@ -107,6 +104,18 @@ impl<'a> Source<'a> {
         };
         self.include_dirs.iter().enumerate().fold(log.into(), restore)
     }
+}
+
+/// Whether there may be device-side enqueue or doubles, whose SPIR-V the driver edits.
+fn seems_to_need_edits(text: &[u8]) -> bool {
+    let words = ["enqueue_kernel", "enqueue_marker", "clk_event_t", "double", "#include"];
+    let mut tokens = text.split(|byte| !byte.is_ascii_alphanumeric() && !b"._".contains(byte));
+    let is_double = |token: &[u8]| {
+        token.len() > 1
+            && token.contains(&b'.')
+            && token.iter().all(|byte| b".0123456789".contains(byte))
+    };
+    words.iter().any(|word| memmem::find(text, word.as_bytes()).is_some()) || tokens.any(is_double)
 }
 
 fn link_name(index: usize) -> String {

@@ -8,40 +8,15 @@ use zerocopy::{Immutable, IntoBytes};
 
 use super::segment::Room;
 use super::{
-    Family, FrontEnd, Launch, Scratch, Segment, Signal, Surface, Tables, ThreadData, local_ids,
+    Family, FrontEnd, Launch, OwnMemory, PrintfBuffer, Scratch, Segment, Signal, Surface, Tables,
+    ThreadData, local_ids,
 };
-use crate::error::{Error, Result};
-use crate::{Context, Device, KernelCode, SamplerDesc};
+use crate::error::Result;
+use crate::{Device, SamplerDesc};
 
-/// The compiler builds this size into the code that appends records.
-pub(crate) const PRINTF_BUFFER_SIZE: usize = 4 << 20;
 const MIN_SCRATCH: u32 = 1024;
 /// Enough for a few barriers or calls.
 const SMALL: Room = Room { surfaces: 0, commands_and_data: 256 };
-
-/// Where a launch leaves its printf records, behind the offset of their end.
-#[derive(Clone)]
-pub(crate) struct PrintfBuffer(Arc<Allocation>);
-
-impl PrintfBuffer {
-    const HEADER: u32 = 4;
-
-    /// Prints what a launch of `code`, which has ended, left here.
-    pub(crate) fn drain(&self, code: &KernelCode, context: &Context) {
-        let mut end = [0; Self::HEADER as usize];
-        self.0.read(0, &mut end);
-        let end = u32::from_le_bytes(end) as usize;
-        if end <= Self::HEADER as usize {
-            return;
-        }
-        let mut records = vec![0; end.min(PRINTF_BUFFER_SIZE)];
-        self.0.read(0, &mut records);
-        context.print(code, &records);
-        records.fill(0);
-        self.0.write(0, &records);
-        self.0.write(0, &Self::HEADER.to_le_bytes());
-    }
-}
 
 /// What functions that are called through the stack read their launch's sizes from.
 #[derive(Immutable, IntoBytes)]
@@ -170,18 +145,9 @@ impl Encoder {
             launch.uses.push(self.private.insert(private).clone());
         }
         if entry.prints() {
-            let PrintfBuffer(buffer) = match &mut self.printf {
-                Some(buffer) => buffer,
-                empty => {
-                    let buffer = Arc::new(
-                        device
-                            .memory()
-                            .allocate(PRINTF_BUFFER_SIZE, Heap::Data)
-                            .map_err(|_| Error::OutOfResources)?,
-                    );
-                    buffer.write(0, &PrintfBuffer::HEADER.to_le_bytes());
-                    empty.insert(PrintfBuffer(buffer))
-                }
+            let buffer = match &mut self.printf {
+                Some(buffer) => buffer.allocation(),
+                empty => empty.insert(PrintfBuffer::new(device)?).allocation(),
             };
             if let Some(pointer) = kernel.payload.buffer(ImplicitBuffer::Printf) {
                 launch.point_at(pointer, buffer);
@@ -294,7 +260,7 @@ impl Encoder {
             // Also in a smaller group at the edge, since global ids are computed from it.
             local_size: grid.local,
             global_size: grid.global.map(u64::from),
-            printf_buffer: printf.map_or(0, |buffer| buffer.0.address().canonical()),
+            printf_buffer: printf.map_or(0, |buffer| buffer.allocation().address().canonical()),
             global_offset: grid.offset.map(u64::from),
             local_id_table,
             group_count: grid.groups(),
@@ -342,16 +308,6 @@ impl Encoder {
 }
 
 /// Memory that the host never looks at.
-fn allocate_for_gpu(device: &Device, size: usize) -> Result<Arc<Allocation>> {
-    if size as u64 > device.limits().max_alloc_size {
-        tracing::error!(size, "a kernel needs more private memory than the device has");
-        return Err(Error::OutOfResources);
-    }
-    let holder = [device.id()];
-    let local = device
-        .has_local_memory()
-        .then(|| device.memory().allocate_local(size, Heap::Data, &holder));
-    let allocation =
-        local.and_then(Result::ok).map_or_else(|| device.memory().allocate(size, Heap::Data), Ok);
-    Ok(Arc::new(allocation.map_err(|_| Error::OutOfResources)?))
+fn allocate_for_gpu(device: &'static Device, size: usize) -> Result<Arc<Allocation>> {
+    Ok(OwnMemory::new(device, size, Heap::Data)?.allocation().clone())
 }

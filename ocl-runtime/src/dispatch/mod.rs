@@ -6,6 +6,8 @@ mod encoder;
 mod gen12lp;
 mod launch;
 mod local_ids;
+mod own_memory;
+mod printf_buffer;
 mod segment;
 mod xe;
 mod xe_hpg;
@@ -24,8 +26,10 @@ use crate::kernel::Region;
 
 pub(crate) use blitter::{Blitter, Direction};
 pub(crate) use dump::Dump;
-pub(crate) use encoder::{Encoder, PRINTF_BUFFER_SIZE, PrintfBuffer};
+pub(crate) use encoder::Encoder;
 pub(crate) use launch::{Entry, Launch, Surface};
+pub(crate) use own_memory::OwnMemory;
+pub(crate) use printf_buffer::{PRINTF_BUFFER_SIZE, PrintfBuffer};
 pub(crate) use segment::Segment;
 
 /// Something that the GPU uses, and that must outlive that use.

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::build::BuildError;
 use crate::device_queue::{BLOCK_PREFIX, Parenthood, restore_parameters};
+use crate::dispatch::{Direction, OwnMemory};
 use crate::tool::Instrumented;
 use crate::{Device, Error, Result, printf};
 
@@ -23,9 +24,9 @@ struct Image {
     code: Allocation,
     /// Where in `code` each code segment starts.
     offsets: Vec<usize>,
-    constants: Option<Arc<Allocation>>,
-    globals: Option<Arc<Allocation>>,
-    strings: Option<Allocation>,
+    constants: Option<OwnMemory>,
+    globals: Option<OwnMemory>,
+    strings: Option<OwnMemory>,
     /// The image whose variables these are, and whose functions and constants they may point to.
     original: Option<Arc<Image>>,
     /// The zebin with these addresses, once a tool has asked for it.
@@ -34,7 +35,7 @@ struct Image {
 
 impl Image {
     fn load(
-        device: &Device,
+        device: &'static Device,
         binary: Arc<OwnedProgram>,
         original: Option<Arc<Image>>,
     ) -> Result<Self, BuildError> {
@@ -46,9 +47,8 @@ impl Image {
             start
         };
         let offsets = program.code().iter().map(place).collect();
-        let data = |size: u64, heap| -> Result<_> {
-            crate::error::require(size <= device.limits().max_alloc_size, Error::OutOfResources)?;
-            Ok((size > 0).then(|| device.memory().allocate(size as usize, heap)).transpose()?)
+        let data = |size: u64, heap| {
+            (size > 0).then(|| OwnMemory::new(device, size as usize, heap)).transpose()
         };
         // The host can be given addresses only in the shared heap. But those differ from run to run,
         // and so would the relocated code, which tools recognise by its bytes.
@@ -62,7 +62,7 @@ impl Image {
                 ));
             }
             Some(original) => original.globals.clone(),
-            None => data(program.globals.size(), heap)?.map(Arc::new),
+            None => data(program.globals.size(), heap)?,
         };
         let image = Self {
             code: device
@@ -70,7 +70,7 @@ impl Image {
                 .allocate(code_size.max(CODE_ALIGNMENT), Heap::Code)
                 .map_err(Error::from)?,
             offsets,
-            constants: data(program.constants.size(), heap)?.map(Arc::new),
+            constants: data(program.constants.size(), heap)?,
             globals,
             strings: data(program.strings.len() as u64, Heap::Data)?,
             original,
@@ -81,7 +81,7 @@ impl Image {
         Ok(image)
     }
 
-    fn upload(&self) -> gpu_binfmt::Result<()> {
+    fn upload(&self) -> Result<(), BuildError> {
         let program = self.binary.program();
         let relocated = |segment| program.relocate(segment, &|segment| self.address(segment));
         for (index, (code, &offset)) in program.code().iter().zip(&self.offsets).enumerate() {
@@ -92,21 +92,27 @@ impl Image {
         }
         let own_globals = self.original.is_none().then_some(Segment::Globals);
         for segment in [Segment::Constants, Segment::Strings].into_iter().chain(own_globals) {
-            if let Some(allocation) = self.data(segment) {
+            if let Some(memory) = self.memory(segment) {
+                let allocation = memory.allocation();
                 allocation.fill(0);
                 allocation.write(0, &relocated(segment)?);
+                memory.copy(Direction::Upload, 0..allocation.size())?;
             }
         }
         Ok(())
     }
 
-    fn data(&self, segment: Segment) -> Option<&Allocation> {
+    fn memory(&self, segment: Segment) -> Option<&OwnMemory> {
         match segment {
-            Segment::Constants => self.constants.as_deref(),
-            Segment::Globals => self.globals.as_deref(),
+            Segment::Constants => self.constants.as_ref(),
+            Segment::Globals => self.globals.as_ref(),
             Segment::Strings => self.strings.as_ref(),
             _ => None,
         }
+    }
+
+    fn data(&self, segment: Segment) -> Option<&Allocation> {
+        Some(self.memory(segment)?.allocation())
     }
 
     /// A segment's address as code uses it. Calls count from the base of the instruction heap.
@@ -125,6 +131,11 @@ impl Image {
             .filter_map(|segment| self.data(segment));
         data.chain([&self.code])
     }
+}
+
+/// Whether the driver added this kernel to the application's program.
+fn is_hidden(name: &str) -> bool {
+    name.starts_with(BLOCK_PREFIX) || name == crate::compiler::BALLAST_KERNEL
 }
 
 fn exports_variables(program: &gpu_binfmt::Program) -> bool {
@@ -147,7 +158,7 @@ pub(crate) struct Executable {
 impl Executable {
     /// With an `original`, this is another compilation of that program, and shares its variables.
     pub(super) fn load(
-        device: &Device,
+        device: &'static Device,
         binary: Arc<OwnedProgram>,
         uniform_work_groups: bool,
         original: Option<&Self>,
@@ -167,11 +178,11 @@ impl Executable {
 
     /// The kernels that the application may launch.
     pub(super) fn kernel_names(&self) -> impl Iterator<Item = &str> {
-        self.program().kernel_names().filter(|name| !name.starts_with(BLOCK_PREFIX))
+        self.program().kernel_names().filter(|name| !is_hidden(name))
     }
 
     pub(crate) fn kernel_code(&self, name: &str) -> Result<Arc<KernelCode>> {
-        let index = self.program().find_kernel(name).filter(|_| !name.starts_with(BLOCK_PREFIX));
+        let index = self.program().find_kernel(name).filter(|_| !is_hidden(name));
         let index = index.ok_or(Error::InvalidKernelName)?;
         let mut kernels = self.kernels.lock();
         if let Some(known) = kernels.get(&index) {
@@ -221,8 +232,8 @@ impl Executable {
     pub(super) fn variable(&self, name: &str) -> Option<(Range<u64>, &Arc<Allocation>)> {
         let symbol = self.program().exported(name).filter(|_| exports_variables(self.program()))?;
         let allocation = match symbol.segment? {
-            Segment::Globals => self.image.globals.as_ref()?,
-            Segment::Constants => self.image.constants.as_ref()?,
+            Segment::Globals => self.image.globals.as_ref()?.allocation(),
+            Segment::Constants => self.image.constants.as_ref()?.allocation(),
             _ => return None,
         };
         let start = allocation.address().canonical() + symbol.offset;
@@ -271,11 +282,11 @@ impl KernelCode {
     }
 
     pub(crate) fn globals(&self) -> Option<&Allocation> {
-        self.image.globals.as_deref()
+        self.image.data(Segment::Globals)
     }
 
     pub(crate) fn constants(&self) -> Option<&Allocation> {
-        self.image.constants.as_deref()
+        self.image.data(Segment::Constants)
     }
 
     pub(crate) fn allows_non_uniform_groups(&self) -> bool {

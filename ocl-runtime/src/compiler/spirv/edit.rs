@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::{HEADER_WORDS, Instruction, Module, op, words_of};
 
 const ID_BOUND: usize = 3;
+const CAPABILITY_INT64: u32 = 11;
 
 pub(super) struct Edit<'a> {
     module: &'a Module,
@@ -69,6 +70,13 @@ impl<'a> Edit<'a> {
         id
     }
 
+    pub(super) fn long_type(&mut self) -> u32 {
+        if !self.types.contains_key(&(op::TYPE_INT, vec![64, 0])) {
+            self.insert(HEADER_WORDS, op::CAPABILITY, &[CAPABILITY_INT64]);
+        }
+        self.basic_type(op::TYPE_INT, &[64, 0])
+    }
+
     pub(super) fn constant(&mut self, opcode: u16, kind: u32, value: &[u32]) -> u32 {
         let id = self.new_id();
         push(&mut self.declarations, opcode, &[&[kind, id], value].concat());
@@ -107,6 +115,23 @@ impl<'a> Edit<'a> {
         let id = self.new_id();
         self.insert(before, opcode, &[&[kind, id], operands].concat());
         id
+    }
+
+    /// Inserts a function up to its first label, and returns it and its parameters.
+    pub(super) fn begin_function(
+        &mut self,
+        before: usize,
+        result: u32,
+        control: u32,
+        parameters: &[u32],
+    ) -> (u32, Vec<u32>) {
+        let kind = self.basic_type(op::TYPE_FUNCTION, &[&[result], parameters].concat());
+        let function = self.compute(before, op::FUNCTION, result, &[control, kind]);
+        let declare = |&kind: &u32| self.compute(before, op::FUNCTION_PARAMETER, kind, &[]);
+        let parameters = parameters.iter().map(declare).collect();
+        let label = self.new_id();
+        self.insert(before, op::LABEL, &[label]);
+        (function, parameters)
     }
 
     pub(super) fn replace(&mut self, at: usize, opcode: u16, operands: &[u32]) {

@@ -1,11 +1,13 @@
 //! The little that the driver itself reads and changes in SPIR-V.
 
+mod doubles;
 mod edit;
 mod enqueue;
 mod repair;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+pub(crate) use doubles::BALLAST_KERNEL;
 pub(super) use enqueue::Unsupported;
 
 const MAGIC: u32 = 0x0723_0203;
@@ -59,28 +61,38 @@ mod op {
     pub(super) const COMPOSITE_INSERT: u16 = 82;
     pub(super) const COPY_OBJECT: u16 = 83;
     pub(super) const IMAGE_QUERY_ORDER: u16 = 102;
+    pub(super) const CONVERT_F_TO_U: u16 = 109;
     pub(super) const U_CONVERT: u16 = 113;
     pub(super) const F_CONVERT: u16 = 115;
     pub(super) const CONVERT_PTR_TO_U: u16 = 117;
     pub(super) const CONVERT_U_TO_PTR: u16 = 120;
     pub(super) const PTR_CAST_TO_GENERIC: u16 = 121;
     pub(super) const BITCAST: u16 = 124;
+    pub(super) const F_NEGATE: u16 = 127;
     pub(super) const I_ADD: u16 = 128;
+    pub(super) const F_ADD: u16 = 129;
+    pub(super) const F_SUB: u16 = 131;
+    pub(super) const F_MUL: u16 = 133;
+    pub(super) const F_DIV: u16 = 136;
+    pub(super) const DOT: u16 = 148;
     pub(super) const SELECT: u16 = 169;
     pub(super) const I_EQUAL: u16 = 170;
     pub(super) const I_NOT_EQUAL: u16 = 171;
     pub(super) const U_LESS_THAN: u16 = 176;
     pub(super) const F_ORD_EQUAL: u16 = 180;
     pub(super) const SHIFT_RIGHT_LOGICAL: u16 = 194;
+    pub(super) const BITWISE_XOR: u16 = 198;
     pub(super) const BITWISE_AND: u16 = 199;
     pub(super) const LABEL: u16 = 248;
     pub(super) const RETURN: u16 = 253;
+    pub(super) const RETURN_VALUE: u16 = 254;
     pub(super) const MODULE_PROCESSED: u16 = 330;
     pub(super) const CONSTANT_FUNCTION_POINTER: u16 = 5600;
 }
 
 const DECORATION_SPEC_ID: u32 = 1;
 const DECORATION_LINKAGE: u32 = 41;
+const FUNCTION_DONT_INLINE: u32 = 2;
 const LINKAGE_EXPORT: u32 = 0;
 const ADDRESSING_PHYSICAL_64: u32 = 2;
 

@@ -3,9 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::edit::Edit;
-use super::{HEADER_WORDS, Instruction, Module, op};
+use super::{FUNCTION_DONT_INLINE, Instruction, Module, op};
 
-const CAPABILITY_INT64: u32 = 11;
 const DECORATION_BUILT_IN: u32 = 11;
 const DECORATION_PARAMETER: u32 = 38;
 /// From `NumWorkgroups` to `GlobalOffset`. Those that are vectors have 64-bit elements.
@@ -13,7 +12,6 @@ const WORK_ITEM_BUILT_INS: std::ops::RangeInclusive<u32> = 24..=33;
 /// `NumWorkgroups`, `WorkgroupSize`, `GlobalSize` and `EnqueuedWorkgroupSize`.
 const BUILT_IN_SIZES: [u32; 4] = [24, 25, 31, 32];
 const PARAMETER_BY_VALUE: u32 = 2;
-const FUNCTION_DONT_INLINE: u32 = 2;
 const STORAGE_FUNCTION: u32 = 7;
 /// The number of `printf` in the `OpenCL.std` instruction set.
 const PRINTF: u32 = 184;
@@ -31,6 +29,7 @@ impl Module {
         copy_structures_passed_by_value(self, &mut edit);
         check_dimensions_of_work_item_functions(self, &mut edit);
         index_doubles_by_selection(self, &mut edit);
+        negate_doubles_by_their_sign_bits(self, &mut edit);
         keep_half_fractions_below_one(self, &mut edit);
         edit.finish()
     }
@@ -41,7 +40,6 @@ impl Module {
 fn print_doubles_as_bits(module: &Module, edit: &mut Edit) {
     // The number of elements of each double type, and of each value that may need all its bits.
     let (mut types, mut values) = (HashMap::new(), HashMap::new());
-    let mut uses_longs = false;
     for Instruction { at, opcode, operands } in module.instructions() {
         match (opcode, operands) {
             (op::TYPE_FLOAT, &[id, 64, ..]) => _ = types.insert(id, 1),
@@ -56,7 +54,7 @@ fn print_doubles_as_bits(module: &Module, edit: &mut Edit) {
                 let mut call = operands.to_vec();
                 for value in &mut call[FIRST_PRINTED..] {
                     let Some(&length) = values.get(value) else { continue };
-                    let long = edit.basic_type(op::TYPE_INT, &[64, 0]);
+                    let long = edit.long_type();
                     let kind = if length == 1 {
                         long
                     } else {
@@ -65,14 +63,10 @@ fn print_doubles_as_bits(module: &Module, edit: &mut Edit) {
                     *value = edit.compute(at, op::BITCAST, kind, &[*value]);
                 }
                 edit.replace(at, opcode, &call);
-                uses_longs = true;
             }
             (_, [kind, id, ..]) => values.extend(types.get(kind).map(|&length| (*id, length))),
             _ => {}
         }
-    }
-    if uses_longs {
-        edit.insert(HEADER_WORDS, op::CAPABILITY, &[CAPABILITY_INT64]);
     }
 }
 
@@ -211,6 +205,31 @@ fn index_doubles_by_selection(module: &Module, edit: &mut Edit) {
             };
         }
         edit.replace(at, op::COPY_OBJECT, &[kind, id, result]);
+    }
+}
+
+/// Where fp64 is emulated, a vector of doubles is negated by subtraction from 0, which loses -0.
+fn negate_doubles_by_their_sign_bits(module: &Module, edit: &mut Edit) {
+    let (mut double, mut lengths) = (None, HashMap::new());
+    for Instruction { at, opcode, operands } in module.instructions() {
+        match (opcode, operands) {
+            (op::TYPE_FLOAT, &[id, 64, ..]) => double = Some(id),
+            (op::TYPE_VECTOR, &[id, element, length @ ..=16]) if Some(element) == double => {
+                _ = lengths.insert(id, length)
+            }
+            (op::F_NEGATE, &[kind, id, value]) => {
+                let Some(&length) = lengths.get(&kind) else { continue };
+                let long = edit.long_type();
+                let longs = edit.basic_type(op::TYPE_VECTOR, &[long, length]);
+                let sign = edit.constant(op::CONSTANT, long, &[0, 1 << 31]);
+                let signs =
+                    edit.constant(op::CONSTANT_COMPOSITE, longs, &vec![sign; length as usize]);
+                let bits = edit.compute(at, op::BITCAST, longs, &[value]);
+                let negated = edit.compute(at, op::BITWISE_XOR, longs, &[bits, signs]);
+                edit.replace(at, op::BITCAST, &[kind, id, negated]);
+            }
+            _ => {}
+        }
     }
 }
 

@@ -349,3 +349,22 @@ fn a_buffer_moves_only_to_a_gpu_that_lacks_it() {
         assert_eq!(blits(), expected, "flags {flags}");
     }
 }
+
+#[test]
+fn variables_and_printf_buffers_are_behind_the_blitter() {
+    if !is_rerun() {
+        let folder = tempfile::tempdir().unwrap();
+        let output = succeed(
+            rerun().env("FERRULE_DEVICES", "sim:dg2").env("FERRULE_SIM_DUMP", folder.path()),
+        );
+        return assert!(output.contains("<41>") && output.contains("<42>"), "{output}");
+    }
+    let Fleet { gpu, queues } = Fleet::new();
+    let source = r#"global int count = 40; kernel void k() { printf("<%d>\n", ++count); }"#;
+    let kernel = gpu.kernel(source, "-cl-std=CL2.0");
+    assert!(blits() > 0, "the variable's first value was not copied");
+    launch(&queues[0], &kernel, 1).wait().unwrap();
+    blits();
+    launch(&queues[0], &kernel, 1).wait().unwrap();
+    assert_eq!(blits(), 3, "the records' end and the records are fetched, and then cleared");
+}

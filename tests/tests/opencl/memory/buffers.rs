@@ -199,3 +199,15 @@ fn a_pipe_carries_as_many_packets_as_it_was_made_for() {
     );
     assert_eq!((migrated, gpu.read(&sum)), (Some(0), vec![55]));
 }
+
+#[test]
+fn the_user_can_make_a_device_smaller() {
+    if !ferrule_tests::is_rerun() {
+        return drop(ferrule_tests::succeed(
+            ferrule_tests::rerun().env("FERRULE_MEMORY_MIB", "200"),
+        ));
+    }
+    let gpu = Gpu::new();
+    assert_eq!(gpu.device.global_mem_size().unwrap(), 200 << 20);
+    assert_eq!(gpu.device.max_mem_alloc_size().unwrap(), 100 << 20);
+}

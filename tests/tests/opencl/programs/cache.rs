@@ -9,8 +9,8 @@ use tempfile::TempDir;
 
 use super::{apply, fake_ocloc};
 
-/// A cache of its own, and a compiler that counts its runs. A run that only finds out that this
-/// release lacks an option compiles nothing, and does not count.
+/// A cache of its own, and a compiler that notes each run: `?` asks for help, `H` precompiles the
+/// headers, `h` builds with those, and `.` builds without.
 struct Sandbox(TempDir);
 
 impl Sandbox {
@@ -24,9 +24,8 @@ impl Sandbox {
         fake_ocloc(
             self.0.path(),
             &format!(
-                "log=$(ocloc \"$@\"); status=$?; echo \"$log\"
-                 case $log in 'Invalid option'*) ;; *) printf . >> '{}';; esac
-                 exit $status # {comment}",
+                "case $* in *--help*) run='?';; *-emit-pch*) run=H;; *-include-pch*) run=h;; *) run=.;; esac
+                 printf $run >> '{}'; exec ocloc \"$@\" # {comment}",
                 self.path("runs").display()
             ),
         );
@@ -51,12 +50,16 @@ impl Sandbox {
         command
     }
 
-    /// The kernel's `VALUE` in a new process, and the compiler's runs that it took.
+    /// The kernel's `VALUE` in a new process, and how often the compiler ran on its source.
     fn run(&self, command: &mut Command) -> (i32, usize) {
         self.write("runs", "");
         let output = succeed(command);
         let value = output.split(['<', '>']).nth(1).unwrap().parse().unwrap();
-        (value, fs::read(self.path("runs")).unwrap().len())
+        (value, self.runs().matches(['h', '.']).count())
+    }
+
+    fn runs(&self) -> String {
+        fs::read_to_string(self.path("runs")).unwrap()
     }
 
     fn build(&self, prelude: &str, options: &str) -> (i32, usize) {
@@ -84,11 +87,32 @@ fn a_second_run_starts_no_compiler_unless_something_changed() {
     }
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.build("", "-DVALUE=1"), (1, 1));
-    assert_eq!(sandbox.build("", "-DVALUE=1"), (1, 0));
+    assert_eq!((sandbox.build("", "-DVALUE=1").0, &*sandbox.runs()), (1, ""));
     assert_eq!(sandbox.build("", "-DVALUE=2"), (2, 1));
     assert_eq!(sandbox.build("", "-DVALUE=1 -cl-opt-disable"), (1, 1));
     sandbox.install_compiler("a newer release");
     assert_eq!(sandbox.build("", "-DVALUE=1"), (1, 1));
+}
+
+#[test]
+fn the_second_build_precompiles_the_headers_for_later_ones() {
+    if is_rerun() {
+        return print_value();
+    }
+    let sandbox = Sandbox::new();
+    let build = |value: &str, options: &str| {
+        (sandbox.build(&format!("#define VALUE {value}"), options).0, sandbox.runs())
+    };
+    assert_eq!(build("1", "").1.trim_start_matches('?'), ".");
+    assert_eq!(build("abs(-2)", ""), (2, "Hh".into()));
+    assert_eq!(build("convert_int_rtn(M_PI_F)", ""), (3, "h".into()));
+
+    // Other options mean other declarations and macros.
+    for (value, runs) in [(4, "."), (5, "Hh")] {
+        let expression = format!("ctz(1 << {value}) * __FAST_RELAXED_MATH__");
+        let built = build(&expression, "-cl-std=CL2.0 -cl-fast-relaxed-math");
+        assert_eq!(built, (value, runs.into()));
+    }
 }
 
 #[test]
@@ -119,7 +143,8 @@ fn damaged_entries_are_rebuilt() {
     }
     let sandbox = Sandbox::new();
     sandbox.build("", "-DVALUE=7");
-    let damages: [fn(&mut Vec<u8>); 2] = [|bytes| bytes[2000] ^= 1, |bytes| bytes.truncate(10)];
+    let damages: [fn(&mut Vec<u8>); 2] =
+        [|bytes| *bytes.last_mut().unwrap() ^= 1, |bytes| bytes.truncate(10)];
     for damage in damages {
         for path in entries(&sandbox.path("cache/ferrule/programs")) {
             let mut bytes = fs::read(&path).unwrap();

@@ -53,9 +53,13 @@ fn dg2_gets_binding_tables_from_a_compiler_that_has_a_choice() {
         return print_failure();
     }
     let dir = tempfile::tempdir().unwrap();
-    let ocloc = fake_ocloc(dir.path(), "echo \"$@\"; exit 1");
-    let log = succeed(rerun().env("FERRULE_OCLOC", ocloc).env("FERRULE_DEVICES", "sim:dg2"));
-    assert!(log.contains("-stateful_address_mode bindful"), "{log}");
+    let ocloc = fake_ocloc(dir.path(), "echo \"$HELP $@\"; exit 1");
+    for (help, has_choice) in [("Usage: -stateful_address_mode", true), ("Usage:", false)] {
+        let mut command = rerun();
+        command.env("FERRULE_OCLOC", &ocloc).env("FERRULE_CACHE_MIB", "0").env("HELP", help);
+        let log = succeed(command.env("FERRULE_DEVICES", "sim:dg2"));
+        assert_eq!(log.contains("-stateful_address_mode bindful"), has_choice, "{log}");
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod binaries;
 mod cache;
 mod compiler;
+mod doubles;
 pub(crate) mod linking;
 mod source;
 mod spirv;
