@@ -16,6 +16,8 @@ struct Suite {
     arguments: &'static [&'static str],
     /// The starts of the names of the tests that its quick mode has.
     tests: &'static [&'static str],
+    /// Whether the program has another run, from which the first argument tells this one apart.
+    is_variant: bool,
 }
 
 const fn whole(program: &'static str) -> Suite {
@@ -23,10 +25,23 @@ const fn whole(program: &'static str) -> Suite {
 }
 
 const fn quick(program: &'static str, arguments: &'static [&'static str]) -> Suite {
-    Suite { program, arguments, tests: &[""] }
+    Suite { program, arguments, tests: &[""], is_variant: false }
 }
 
-/// Roughly the cheapest first.
+const fn variant(program: &'static str, arguments: &'static [&'static str]) -> Suite {
+    Suite { is_variant: true, ..quick(program, arguments) }
+}
+
+const READ_WRITE: &str = "images/clReadWriteImage/test_cl_read_write_images";
+const FILL: &str = "images/clFillImage/test_cl_fill_images";
+const COPY: &str = "images/clCopyImage/test_cl_copy_images";
+const SAMPLERLESS: &str = "images/samplerlessReads/test_samplerless_reads";
+const STREAMS: &str = "images/kernel_read_write/test_image_streams";
+/// The one test of its program, which also lists its parts. Those are run instead.
+const CONVERSIONS: &str = "conversions";
+const NEAREST: &str = "CL_FILTER_NEAREST";
+
+/// As in Khronos's list for a quick run, and roughly the cheapest first.
 const SUITES: &[Suite] = &[
     whole("computeinfo/test_computeinfo"),
     whole("device_timer/test_device_timer"),
@@ -60,14 +75,27 @@ const SUITES: &[Suite] = &[
     whole("c11_atomics/test_c11_atomics"),
     whole("images/clGetInfo/test_cl_get_info"),
     whole("images/kernel_image_methods/test_kernel_image_methods"),
-    whole("images/clReadWriteImage/test_cl_read_write_images"),
-    whole("images/clFillImage/test_cl_fill_images"),
-    whole("images/clCopyImage/test_cl_copy_images"),
-    whole("images/samplerlessReads/test_samplerless_reads"),
-    whole("images/kernel_read_write/test_image_streams"),
+    whole(READ_WRITE),
+    variant(READ_WRITE, &["use_pitches"]),
+    variant(READ_WRITE, &["max_images"]),
+    variant(READ_WRITE, &["test_mipmaps"]),
+    whole(FILL),
+    variant(FILL, &["use_pitches"]),
+    variant(FILL, &["max_images"]),
+    whole(COPY),
+    variant(COPY, &["max_images"]),
+    variant(COPY, &["test_mipmaps"]),
+    whole(SAMPLERLESS),
+    variant(SAMPLERLESS, &["use_pitches"]),
+    variant(SAMPLERLESS, &["max_images"]),
+    quick(STREAMS, &[NEAREST]),
+    variant(STREAMS, &["use_pitches", NEAREST]),
+    variant(STREAMS, &["max_images", NEAREST]),
+    variant(STREAMS, &["test_mipmaps", NEAREST]),
     quick("select/test_select", &["-w"]),
     quick("half/test_half", &["-w"]),
     quick("allocations/test_allocations", &["single", "5"]),
+    variant("allocations/test_allocations", &["multiple", "5"]),
     Suite { tests: &["quick_"], ..whole("thread_dimensions/test_thread_dimensions") },
     Suite { tests: &["integer_", "quick_"], ..whole("integer_ops/test_integer_ops") },
     quick("math_brute_force/test_bruteforce", &["-w"]),
@@ -95,6 +123,7 @@ impl Suite {
         let list = String::from_utf8_lossy(&list);
         let names = list.lines().filter_map(|line| line.strip_prefix('\t'));
         let names = names.filter(|name| self.tests.iter().any(|start| name.starts_with(start)));
+        let names = names.filter(|name| *name != CONVERSIONS);
         let cases: Vec<Case> = names.map(|name| self.case(&program, name)).collect();
         ensure!(!cases.is_empty(), "{} lists no tests", program.display());
         Ok(cases)
@@ -104,13 +133,14 @@ impl Suite {
         let folders = self.program.rsplit_once('/').map_or("", |(folders, _)| folders);
         let is_image = folders.starts_with("images/");
         let suite = if is_image { folders } else { folders.rsplit('/').next().unwrap_or(folders) };
-        // The one test of conversions takes other names, which choose among its parts.
-        let selector = (name != suite || suite != "conversions").then_some(name);
         Case {
-            suite: suite.into(),
+            suite: match self.arguments {
+                [first, ..] if self.is_variant => format!("{suite}+{first}"),
+                _ => suite.into(),
+            },
             name: name.into(),
             program: program.into(),
-            arguments: self.arguments.iter().copied().chain(selector).map(Into::into).collect(),
+            arguments: self.arguments.iter().copied().chain([name]).map(Into::into).collect(),
             judge,
         }
     }
@@ -123,8 +153,8 @@ fn judge(case: &Case, output: &str) -> Outcome {
         ("FAILED", Outcome::Fail),
         ("test not supported", Outcome::Skip),
     ];
-    let find =
-        |(ending, outcome)| Some((output.rfind(&format!("{} {ending}\n", case.name))?, outcome));
+    let name = if case.suite == CONVERSIONS { CONVERSIONS } else { &case.name };
+    let find = |(ending, outcome)| Some((output.rfind(&format!("{name} {ending}\n"))?, outcome));
     let last = endings.into_iter().filter_map(find).max_by_key(|(position, _)| *position);
     last.map_or(Outcome::Skip, |(_, outcome)| outcome)
 }

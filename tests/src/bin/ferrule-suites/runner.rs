@@ -31,6 +31,9 @@ pub(crate) struct Options {
     /// Run the tests again that failed or ran out of time
     #[arg(long)]
     retry: bool,
+    /// Give each test this argument too
+    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
+    with: Vec<String>,
     /// How many tests run at once
     #[arg(long, short, default_value = "1")]
     jobs: NonZeroUsize,
@@ -135,7 +138,7 @@ impl Runner<'_> {
         // In the foreground, an interrupt ends the test along with this program.
         command.args(["--foreground", "--kill-after=10", &self.options.time_limit.to_string()]);
         command.arg(&self.ferrule).arg(if self.options.intel { "sim" } else { "run" });
-        command.arg("--").arg(&case.program).args(&case.arguments);
+        command.arg("--").arg(&case.program).args(&self.options.with).args(&case.arguments);
         if self.options.intel {
             command.env("OCL_ICD_VENDORS", INTEL_ICD);
         }
