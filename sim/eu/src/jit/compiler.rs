@@ -95,6 +95,8 @@ impl Job<'_> {
         input.rewind()?;
         let mut child = Command::new(self.program)
             .env_remove("LD_PRELOAD")
+            // Fewer page faults.
+            .env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
             .stdin(input)
             .stdout(Stdio::from(output.try_clone()?))
             .stderr(Stdio::from(errors.try_clone()?))

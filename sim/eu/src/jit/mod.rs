@@ -6,6 +6,7 @@ mod settings;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use compiler::Compiler;
 use host_code::HostCode;
@@ -17,9 +18,13 @@ use crate::engine::Loaded;
 
 /// A routine is compiled once interpreting it has taken a fair part of what compiling will. Both
 /// are in interpreted operations: a fixed part, and a part for each operation of the routine.
-const COMPILE_COST: (u64, u64) = (500_000, 500);
+const COMPILE_COST: (u64, u64) = (3_000_000, 1500);
 /// The most compilers that run in the background at once.
 const MAX_COMPILERS: usize = 2;
+/// With no more cores than this, the interpreter slows the compiler by more than it gets done.
+const FEW_CORES: usize = 4;
+/// So there it rests for this long after so many operations, which take a tenth of that.
+const REST: (Duration, u64) = (Duration::from_millis(10), 1 << 17);
 
 #[derive(Default)]
 struct Tier {
@@ -70,11 +75,21 @@ pub(crate) struct Jit {
     mode: JitMode,
     compiler: Option<Compiler>,
     running: AtomicUsize,
+    has_few_cores: bool,
+    /// The operations interpreted while a compiler ran.
+    work_beside_compilers: AtomicU64,
 }
 
 impl Jit {
     pub(crate) fn new(settings: JitSettings) -> Jit {
-        Jit { mode: settings.mode, compiler: Compiler::new(settings), running: AtomicUsize::new(0) }
+        Jit {
+            mode: settings.mode,
+            compiler: Compiler::new(settings),
+            running: AtomicUsize::new(0),
+            has_few_cores: std::thread::available_parallelism()
+                .is_ok_and(|cores| cores.get() <= FEW_CORES),
+            work_beside_compilers: AtomicU64::new(0),
+        }
     }
 
     /// Gives a new routine the code that it can have before its first thread.
@@ -92,15 +107,30 @@ impl Jit {
         }
     }
 
+    fn make_way(&self, work: u64) {
+        if self.has_few_cores && self.running.load(Ordering::Relaxed) > 0 {
+            let before = self.work_beside_compilers.fetch_add(work, Ordering::Relaxed);
+            if before % REST.1 + work >= REST.1 {
+                std::thread::sleep(REST.0);
+            }
+        }
+    }
+
     /// Counts interpreted operations, and starts a compiler if they have become enough.
     pub(crate) fn note_work(self: &Arc<Jit>, loaded: &Arc<Loaded>, work: u64) {
         let tiers = &loaded.tiers;
         let takes_over = tiers.best.code.get().is_some();
         let requested = &tiers.tier(takes_over).requested;
-        if self.compiler.is_none()
+        if self.compiler.is_none() {
+            return;
+        }
+        let threshold = tiers.threshold * if takes_over { 4 } else { 1 };
+        let so_far = tiers.work.fetch_add(work, Ordering::Relaxed);
+        if so_far / 2 >= threshold {
+            self.make_way(work);
+        }
+        if so_far < threshold
             || requested.load(Ordering::Relaxed)
-            || tiers.work.fetch_add(work, Ordering::Relaxed)
-                < tiers.threshold * if takes_over { 4 } else { 1 }
             || self.running.load(Ordering::Relaxed) >= MAX_COMPILERS
             || requested.swap(true, Ordering::Relaxed)
         {

@@ -37,8 +37,11 @@ const FILL: &str = "images/clFillImage/test_cl_fill_images";
 const COPY: &str = "images/clCopyImage/test_cl_copy_images";
 const SAMPLERLESS: &str = "images/samplerlessReads/test_samplerless_reads";
 const STREAMS: &str = "images/kernel_read_write/test_image_streams";
-/// The one test of its program, which also lists its parts. Those are run instead.
+/// The one test of its program. It takes hours, so each pair of types is run alone.
 const CONVERSIONS: &str = "conversions";
+const INTEGERS: [&str; 8] = ["uchar", "char", "ushort", "short", "uint", "int", "ulong", "long"];
+const FLOATS: [&str; 3] = ["half", "float", "double"];
+const ROUNDINGS: [&str; 5] = ["", "_rte", "_rtp", "_rtn", "_rtz"];
 const NEAREST: &str = "CL_FILTER_NEAREST";
 
 /// As in Khronos's list for a quick run, and roughly the cheapest first.
@@ -118,15 +121,30 @@ pub(crate) fn cases(folder: &Path) -> Result<Vec<Case>> {
 impl Suite {
     fn cases(&self, folder: &Path) -> Result<Vec<Case>> {
         let program = folder.join(self.program);
+        if self.program.starts_with(CONVERSIONS) {
+            return Ok(self.conversions(&program));
+        }
         let list = Command::new(&program).arg("--list").output();
         let list = list.with_context(|| format!("cannot run {}", program.display()))?.stdout;
         let list = String::from_utf8_lossy(&list);
         let names = list.lines().filter_map(|line| line.strip_prefix('\t'));
         let names = names.filter(|name| self.tests.iter().any(|start| name.starts_with(start)));
-        let names = names.filter(|name| *name != CONVERSIONS);
         let cases: Vec<Case> = names.map(|name| self.case(&program, name)).collect();
         ensure!(!cases.is_empty(), "{} lists no tests", program.display());
         Ok(cases)
+    }
+
+    fn conversions(&self, program: &Path) -> Vec<Case> {
+        let types = || INTEGERS.into_iter().chain(FLOATS);
+        let pair = |(to, from)| {
+            let saturations = if FLOATS.contains(&to) { &[""][..] } else { &["", "_sat"] };
+            let parts = saturations.iter().flat_map(|saturation| {
+                ROUNDINGS.map(|rounding| format!("{to}{saturation}{rounding}_{from}"))
+            });
+            let arguments = self.arguments.iter().map(ToString::to_string).chain(parts).collect();
+            Case { arguments, ..self.case(program, &format!("{to}_from_{from}")) }
+        };
+        types().flat_map(|to| types().map(move |from| (to, from))).map(pair).collect()
     }
 
     fn case(&self, program: &Path, name: &str) -> Case {
@@ -153,6 +171,9 @@ fn judge(case: &Case, output: &str) -> Outcome {
         ("FAILED", Outcome::Fail),
         ("test not supported", Outcome::Skip),
     ];
+    if output.contains("Unable to parse function name") {
+        return Outcome::Fail;
+    }
     let name = if case.suite == CONVERSIONS { CONVERSIONS } else { &case.name };
     let find = |(ending, outcome)| Some((output.rfind(&format!("{name} {ending}\n"))?, outcome));
     let last = endings.into_iter().filter_map(find).max_by_key(|(position, _)| *position);
