@@ -111,7 +111,8 @@ impl Compiler {
             match self.run_front_end(source, options, &["--format", "zebin"], outputs) {
                 Ok([spirv, binary]) => {
                     let module = parse(&spirv)?;
-                    if !module.enqueues_kernels() && module.repaired().is_none() {
+                    let edited = module.repaired().or_else(|| module.with_group_library());
+                    if !module.enqueues_kernels() && edited.is_none() {
                         return Ok((module, binary));
                     }
                     return self.finish(module, options);
@@ -168,17 +169,7 @@ impl Compiler {
         } else {
             (modules, options)
         };
-        let mut edited: Vec<_> = modules
-            .iter()
-            .map(|module| module.repaired().unwrap_or_else(|| module.clone()))
-            .collect();
-        // Added functions would have no debug information.
-        if modules.iter().any(Module::has_doubles)
-            && !options.is_for_debugging()
-            && self.is_old()?
-        {
-            Module::call_emulation(&mut edited);
-        }
+        let edited = self.edited(modules, options)?;
         let inputs: Vec<_> = edited.iter().map(Module::to_bytes).collect();
         let mut internal = internal_options(options.language, self.traits.extensions);
         if addressing == Addressing::Stateless {
@@ -231,6 +222,34 @@ impl Compiler {
         Ok(binary)
     }
 
+    /// The modules as the code generator gets them right, and in reasonable time.
+    fn edited(&mut self, modules: &[Module], options: &Options) -> Result<Vec<Module>, Failure> {
+        let (mut edited, mut needs_library) = (Vec::new(), false);
+        for module in modules {
+            let calling = module.with_group_library();
+            needs_library |= calling.is_some();
+            let module = calling.unwrap_or_else(|| module.clone());
+            edited.push(module.repaired().unwrap_or(module));
+        }
+        if needs_library {
+            edited.push(self.library(include_str!("groups.cl"), "-cl-std=CL3.0")?);
+        }
+        // Added functions would have no debug information.
+        if modules.iter().any(Module::has_doubles)
+            && !options.is_for_debugging()
+            && self.is_old()?
+        {
+            Module::call_emulation(&mut edited);
+        }
+        Ok(edited)
+    }
+
+    fn library(&mut self, text: &str, flags: &str) -> Result<Module, Failure> {
+        let options =
+            Options::for_compiling(flags).map_err(|error| Failure::Rejected(error.to_string()))?;
+        self.translate(&Source::new(text.as_bytes(), &[], &options), &options)
+    }
+
     /// The modules without device-side enqueue, and the library that they call in its place.
     fn lower_enqueue(
         &mut self,
@@ -239,9 +258,7 @@ impl Compiler {
     ) -> Result<Vec<Module>, Failure> {
         let mut lowered = Module::without_enqueue(modules)?;
         let (text, flags) = crate::device_queue::library(options.is_for_debugging());
-        let options =
-            Options::for_compiling(&flags).map_err(|error| Failure::Rejected(error.to_string()))?;
-        lowered.push(self.translate(&Source::new(text.as_bytes(), &[], &options), &options)?);
+        lowered.push(self.library(text, &flags)?);
         Ok(lowered)
     }
 

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{HEADER_WORDS, Instruction, Module, op, words_of};
+use super::{DECORATION_LINKAGE, HEADER_WORDS, Instruction, Module, op, words_of};
 
 const ID_BOUND: usize = 3;
+const CAPABILITY_LINKAGE: u32 = 5;
 const CAPABILITY_INT64: u32 = 11;
+const LINKAGE_IMPORT: u32 = 1;
 
 pub(super) struct Edit<'a> {
     module: &'a Module,
@@ -18,6 +20,7 @@ pub(super) struct Edit<'a> {
     declarations: Vec<u32>,
     /// Ids of types, by their opcode and their operands after the id.
     types: HashMap<(u16, Vec<u32>), u32>,
+    imports: HashMap<&'static str, u32>,
     /// By the position of the instruction that they precede or replace, or the module's length.
     insertions: HashMap<usize, Vec<u32>>,
     replacements: HashMap<usize, Vec<u32>>,
@@ -48,6 +51,7 @@ impl<'a> Edit<'a> {
             next_id: module.0[ID_BOUND],
             declarations: Vec::new(),
             types: types.collect(),
+            imports: HashMap::new(),
             insertions: HashMap::new(),
             replacements: HashMap::new(),
         }
@@ -70,11 +74,13 @@ impl<'a> Edit<'a> {
         id
     }
 
-    pub(super) fn long_type(&mut self) -> u32 {
+    /// A 64-bit integer, or a vector of them.
+    pub(super) fn longs_type(&mut self, length: u32) -> u32 {
         if !self.types.contains_key(&(op::TYPE_INT, vec![64, 0])) {
             self.insert(HEADER_WORDS, op::CAPABILITY, &[CAPABILITY_INT64]);
         }
-        self.basic_type(op::TYPE_INT, &[64, 0])
+        let long = self.basic_type(op::TYPE_INT, &[64, 0]);
+        if length == 1 { long } else { self.basic_type(op::TYPE_VECTOR, &[long, length]) }
     }
 
     pub(super) fn constant(&mut self, opcode: u16, kind: u32, value: &[u32]) -> u32 {
@@ -95,9 +101,24 @@ impl<'a> Edit<'a> {
         push(&mut self.decorations, op::DECORATE, operands);
     }
 
-    /// Where functions without a body are inserted.
-    pub(super) fn first_function(&self) -> usize {
-        self.first_function
+    /// A function of one of the driver's libraries, which is declared when it is first asked for.
+    pub(super) fn import(&mut self, name: &'static str, signature: &[u32]) -> u32 {
+        if let Some(&known) = self.imports.get(name) {
+            return known;
+        }
+        let (at, kind) = (self.first_function, self.basic_type(op::TYPE_FUNCTION, signature));
+        let function = self.compute(at, op::FUNCTION, signature[0], &[0, kind]);
+        for &parameter in &signature[1..] {
+            self.compute(at, op::FUNCTION_PARAMETER, parameter, &[]);
+        }
+        self.insert(at, op::FUNCTION_END, &[]);
+        let symbol = words_of(&format!("__ferrule_{name}"));
+        self.decorate(&[&[function, DECORATION_LINKAGE], &symbol[..], &[LINKAGE_IMPORT]].concat());
+        if self.imports.is_empty() {
+            self.insert(HEADER_WORDS, op::CAPABILITY, &[CAPABILITY_LINKAGE]);
+        }
+        self.imports.insert(name, function);
+        function
     }
 
     pub(super) fn insert(&mut self, before: usize, opcode: u16, operands: &[u32]) {

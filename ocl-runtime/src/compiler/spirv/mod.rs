@@ -3,7 +3,9 @@
 mod doubles;
 mod edit;
 mod enqueue;
+mod groups;
 mod repair;
+mod types;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 

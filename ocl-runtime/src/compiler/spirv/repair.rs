@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::edit::Edit;
+use super::types::Types;
 use super::{FUNCTION_DONT_INLINE, Instruction, Module, op};
 
 const DECORATION_BUILT_IN: u32 = 11;
@@ -29,7 +30,9 @@ impl Module {
         copy_structures_passed_by_value(self, &mut edit);
         check_dimensions_of_work_item_functions(self, &mut edit);
         index_doubles_by_selection(self, &mut edit);
-        negate_doubles_by_their_sign_bits(self, &mut edit);
+        let types = Types::of(self);
+        negate_doubles_by_their_sign_bits(self, &types, &mut edit);
+        super::groups::move_doubles_as_bits(self, &types, &mut edit);
         keep_half_fractions_below_one(self, &mut edit);
         edit.finish()
     }
@@ -54,12 +57,7 @@ fn print_doubles_as_bits(module: &Module, edit: &mut Edit) {
                 let mut call = operands.to_vec();
                 for value in &mut call[FIRST_PRINTED..] {
                     let Some(&length) = values.get(value) else { continue };
-                    let long = edit.long_type();
-                    let kind = if length == 1 {
-                        long
-                    } else {
-                        edit.basic_type(op::TYPE_VECTOR, &[long, length])
-                    };
+                    let kind = edit.longs_type(length);
                     *value = edit.compute(at, op::BITCAST, kind, &[*value]);
                 }
                 edit.replace(at, opcode, &call);
@@ -209,26 +207,17 @@ fn index_doubles_by_selection(module: &Module, edit: &mut Edit) {
 }
 
 /// Where fp64 is emulated, a vector of doubles is negated by subtraction from 0, which loses -0.
-fn negate_doubles_by_their_sign_bits(module: &Module, edit: &mut Edit) {
-    let (mut double, mut lengths) = (None, HashMap::new());
+fn negate_doubles_by_their_sign_bits(module: &Module, types: &Types, edit: &mut Edit) {
     for Instruction { at, opcode, operands } in module.instructions() {
-        match (opcode, operands) {
-            (op::TYPE_FLOAT, &[id, 64, ..]) => double = Some(id),
-            (op::TYPE_VECTOR, &[id, element, length @ ..=16]) if Some(element) == double => {
-                _ = lengths.insert(id, length)
-            }
-            (op::F_NEGATE, &[kind, id, value]) => {
-                let Some(&length) = lengths.get(&kind) else { continue };
-                let long = edit.long_type();
-                let longs = edit.basic_type(op::TYPE_VECTOR, &[long, length]);
-                let sign = edit.constant(op::CONSTANT, long, &[0, 1 << 31]);
-                let signs =
-                    edit.constant(op::CONSTANT_COMPOSITE, longs, &vec![sign; length as usize]);
-                let bits = edit.compute(at, op::BITCAST, longs, &[value]);
-                let negated = edit.compute(at, op::BITWISE_XOR, longs, &[bits, signs]);
-                edit.replace(at, op::BITCAST, &[kind, id, negated]);
-            }
-            _ => {}
+        if let (op::F_NEGATE, &[kind, id, value]) = (opcode, operands)
+            && let length @ 2.. = types.doubles_in(id)
+        {
+            let (long, longs) = (edit.longs_type(1), edit.longs_type(length));
+            let sign = edit.constant(op::CONSTANT, long, &[0, 1 << 31]);
+            let signs = edit.constant(op::CONSTANT_COMPOSITE, longs, &vec![sign; length as usize]);
+            let bits = edit.compute(at, op::BITCAST, longs, &[value]);
+            let negated = edit.compute(at, op::BITWISE_XOR, longs, &[bits, signs]);
+            edit.replace(at, op::BITCAST, &[kind, id, negated]);
         }
     }
 }

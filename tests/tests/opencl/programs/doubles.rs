@@ -51,3 +51,31 @@ fn a_negated_zero_has_the_other_sign() {
     let output = gpu.transform(&kernel, &[input])[0];
     assert_eq!(output.map(f64::to_bits), input.map(|x| (-x).to_bits()));
 }
+
+#[test]
+fn sub_groups_exchange_and_combine_them() {
+    let source =
+        "kernel __attribute__((intel_reqd_sub_group_size(8))) void k(global double8 *all) {
+        global double8 *out = all + get_global_id(0);
+        double x = (*out).s0;
+        uint lane = get_sub_group_local_id();
+        (*out).s01 = sub_group_broadcast((double2)(x, -x), 3);
+        (*out).s2 = sub_group_shuffle(x, 7 - lane);
+        (*out).s3 = sub_group_clustered_reduce_max(x, 4);
+        (*out).s4 = sub_group_non_uniform_all_equal(x) + 2 * sub_group_non_uniform_all_equal(x * 0);
+        if (lane % 2 == 0) {
+            (*out).s5 = sub_group_non_uniform_reduce_add(x);
+            (*out).s6 = sub_group_non_uniform_scan_exclusive_mul(x);
+            (*out).s7 = sub_group_non_uniform_scan_inclusive_min(-x);
+        } }";
+    let gpu = Gpu::new();
+    let x = |lane: usize| lane as f64 + 0.5;
+    let input: Vec<_> = (0..8).map(|lane| [x(lane); 8]).collect();
+    let output = gpu.transform(&gpu.kernel(source, "-cl-std=CL3.0"), &input);
+    for (lane, results) in output.into_iter().enumerate() {
+        assert_eq!(results[..5], [x(3), -x(3), x(7 - lane), x(lane | 3), 2.0], "lane {lane}");
+        let product = (0..lane).step_by(2).map(x).product();
+        let expected = if lane % 2 == 0 { [14.0, product, -x(lane)] } else { [x(lane); 3] };
+        assert_eq!(results[5..], expected, "lane {lane}");
+    }
+}

@@ -4,7 +4,7 @@ use super::blocks::Numbers;
 use super::captures::Literals;
 use super::frames::Frames;
 use super::{Lowering, STORAGE_GENERIC, Value};
-use crate::compiler::spirv::{DECORATION_LINKAGE, Instruction, op, words_of};
+use crate::compiler::spirv::{Instruction, op};
 
 const ENQUEUE_MARKER: u16 = 291;
 const ENQUEUE_KERNEL: u16 = 292;
@@ -22,8 +22,6 @@ const DEFAULT_QUEUE: u16 = 303;
 const BUILD_RANGE: u16 = 304;
 const SIZE_FOR_SUB_GROUPS: u16 = 325;
 const MAX_SUB_GROUPS: u16 = 326;
-
-const LINKAGE_IMPORT: u32 = 1;
 
 pub(super) fn needs_frame(opcode: u16) -> bool {
     matches!(opcode, ENQUEUE_MARKER..=DEFAULT_QUEUE | SIZE_FOR_SUB_GROUPS | MAX_SUB_GROUPS)
@@ -80,25 +78,6 @@ impl Lowering<'_> {
             }
         }
         Some(())
-    }
-
-    /// A function of the library, which is declared when it is first asked for.
-    fn import(&mut self, name: &'static str, signature: &[u32]) -> u32 {
-        if let Some(&known) = self.imports.get(name) {
-            return known;
-        }
-        let (at, kind) =
-            (self.edit.first_function(), self.edit.basic_type(op::TYPE_FUNCTION, signature));
-        let function = self.edit.compute(at, op::FUNCTION, signature[0], &[0, kind]);
-        for &parameter in &signature[1..] {
-            self.edit.compute(at, op::FUNCTION_PARAMETER, parameter, &[]);
-        }
-        self.edit.insert(at, op::FUNCTION_END, &[]);
-        let symbol = words_of(&format!("__ferrule_{name}"));
-        self.edit
-            .decorate(&[&[function, DECORATION_LINKAGE], &symbol[..], &[LINKAGE_IMPORT]].concat());
-        self.imports.insert(name, function);
-        function
     }
 }
 
@@ -317,7 +296,7 @@ impl Site<'_, '_> {
     fn call_for(&mut self, name: &'static str, result: u32, arguments: &[Value]) -> Value {
         let (kinds, ids): (Vec<_>, Vec<_>) =
             arguments.iter().map(|value| (value.kind, value.id)).unzip();
-        let function = self.lowering.import(name, &[&[result], &kinds[..]].concat());
+        let function = self.lowering.edit.import(name, &[&[result], &kinds[..]].concat());
         self.compute(op::FUNCTION_CALL, result, &[&[function], &ids[..]].concat())
     }
 

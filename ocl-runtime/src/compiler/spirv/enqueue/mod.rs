@@ -51,8 +51,6 @@ struct Lowering<'a> {
     types: HashMap<u32, (u16, &'a [u32])>,
     /// The type of each value. That of a function is its signature.
     kinds: HashMap<u32, u32>,
-    /// The functions of the library that have been declared.
-    imports: HashMap<&'static str, u32>,
 }
 
 impl Module {
@@ -124,7 +122,7 @@ impl<'a> Lowering<'a> {
                 _ => {}
             }
         }
-        Self { module, edit: Edit::new(module), types, kinds, imports: HashMap::new() }
+        Self { module, edit: Edit::new(module), types, kinds }
     }
 
     fn value(&self, id: u32) -> Option<Value> {
