@@ -1,5 +1,6 @@
 //! Turns OpenCL C and SPIR-V into device binaries, by way of `ocloc` and a cache on disk.
 
+mod back_end;
 mod cache;
 mod includes;
 mod ocloc;
@@ -141,125 +142,6 @@ impl Compiler {
             Ok([files.read_any(SPIRV_OUTPUTS)?])
         })?;
         parse(&spirv)
-    }
-
-    /// Links modules and generates their device binary.
-    pub(crate) fn generate(
-        &mut self,
-        modules: &[Module],
-        options: &Options,
-        addressing: Addressing,
-    ) -> Result<Vec<u8>, Failure> {
-        self.generate_as("zebin", modules, options, addressing)
-    }
-
-    /// As [`Compiler::generate`], in the format that `ocloc` knows by this name.
-    pub(crate) fn generate_as(
-        &mut self,
-        format: &str,
-        modules: &[Module],
-        options: &Options,
-        addressing: Addressing,
-    ) -> Result<Vec<u8>, Failure> {
-        // The code generator crashes on device-side enqueue, or emits code that cannot work.
-        let lowered;
-        let (modules, options) = if modules.iter().any(Module::enqueues_kernels) {
-            lowered = (self.lower_enqueue(modules, options)?, options.optimized());
-            (&lowered.0[..], &lowered.1)
-        } else {
-            (modules, options)
-        };
-        let edited = self.edited(modules, options)?;
-        let inputs: Vec<_> = edited.iter().map(Module::to_bytes).collect();
-        let mut internal = internal_options(options.language, self.traits.extensions);
-        if addressing == Addressing::Stateless {
-            internal += " -cl-intel-greater-than-4GB-buffer-required";
-        }
-        let mut arguments = self.compile_arguments(&internal);
-        let mut flags = options.generator_flags();
-        // Newer releases ignore this as an internal option, and the front end refuses it.
-        if crate::tool::any_attached() {
-            flags += " -cl-intel-gtpin-grf-info";
-        }
-        arguments.extend(["--format", format, "-options", &flags].map(OsString::from));
-        let mut key = self.key(&arguments);
-        inputs.iter().for_each(|input| _ = key.add(input));
-
-        let [binary] = self.cached(
-            Some(key),
-            || true,
-            |compiler| {
-                let (ocloc, workspace) = (&compiler.ocloc, Workspace::new(0)?);
-                let names: Vec<_> = (0..inputs.len()).map(|index| format!("{index}.spv")).collect();
-                for (name, input) in names.iter().zip(&inputs) {
-                    workspace.write(name, input)?;
-                }
-                let mut log = String::new();
-                if let [name] = &names[..] {
-                    arguments.extend(["-spirv_input", "-file", name].map(OsString::from));
-                } else {
-                    let files = names.iter().flat_map(|name| ["-file", name]);
-                    let link = ["link", "-out", "linked.bc", "-out_format", "LLVM_BC"]
-                        .into_iter()
-                        .chain(files);
-                    log = ocloc
-                        .run(&workspace, &link.map(OsString::from).collect::<Vec<_>>())
-                        .map_err(|failure| {
-                            // The linker fails without saying why.
-                            let twice = Module::defined_twice(modules);
-                            twice.map_or(failure, |name| {
-                                Failure::Rejected(format!(
-                                    "error: `{name}` is defined more than once"
-                                ))
-                            })
-                        })?;
-                    arguments.extend(["-llvm_input", "-file", "linked.bc"].map(OsString::from));
-                }
-                log += &compiler.compile(&workspace, arguments)?;
-                Ok((log, [workspace.read_any(BINARY_OUTPUTS)?]))
-            },
-        )?;
-        Ok(binary)
-    }
-
-    /// The modules as the code generator gets them right, and in reasonable time.
-    fn edited(&mut self, modules: &[Module], options: &Options) -> Result<Vec<Module>, Failure> {
-        let (mut edited, mut needs_library) = (Vec::new(), false);
-        for module in modules {
-            let calling = module.with_group_library();
-            needs_library |= calling.is_some();
-            let module = calling.unwrap_or_else(|| module.clone());
-            edited.push(module.repaired().unwrap_or(module));
-        }
-        if needs_library {
-            edited.push(self.library(include_str!("groups.cl"), "-cl-std=CL3.0")?);
-        }
-        // Added functions would have no debug information.
-        if modules.iter().any(Module::has_doubles)
-            && !options.is_for_debugging()
-            && self.is_old()?
-        {
-            Module::call_emulation(&mut edited);
-        }
-        Ok(edited)
-    }
-
-    fn library(&mut self, text: &str, flags: &str) -> Result<Module, Failure> {
-        let options =
-            Options::for_compiling(flags).map_err(|error| Failure::Rejected(error.to_string()))?;
-        self.translate(&Source::new(text.as_bytes(), &[], &options), &options)
-    }
-
-    /// The modules without device-side enqueue, and the library that they call in its place.
-    fn lower_enqueue(
-        &mut self,
-        modules: &[Module],
-        options: &Options,
-    ) -> Result<Vec<Module>, Failure> {
-        let mut lowered = Module::without_enqueue(modules)?;
-        let (text, flags) = crate::device_queue::library(options.is_for_debugging());
-        lowered.push(self.library(text, &flags)?);
-        Ok(lowered)
     }
 
     fn run_front_end<const N: usize>(

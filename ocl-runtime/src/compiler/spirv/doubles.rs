@@ -21,6 +21,18 @@ const MODEL_KERNEL: u32 = 6;
 const STORAGE_GLOBAL: u32 = 5;
 const ACCESS_VOLATILE: u32 = 1;
 
+/// What becomes a subroutine.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::compiler) enum Shrinking {
+    FunctionsAndArithmetic,
+    Arithmetic,
+}
+
+impl Shrinking {
+    /// The best first.
+    pub(in crate::compiler) const ALL: [Self; 2] = [Self::FunctionsAndArithmetic, Self::Arithmetic];
+}
+
 /// Whether a function of `OpenCL.std` is a long one that takes each element of its values alone.
 fn is_long_and_elementwise(function: u32) -> bool {
     matches!(function, 0..=11 | 14..=22 | 29 | 32 | 35 | 37..=40 | 48..=51 | 54 | 57 | 59 | 60 | 62..=65)
@@ -61,30 +73,32 @@ impl Module {
         self.find(op::TYPE_FLOAT).any(|operands| operands.get(1) == Some(&64))
     }
 
-    /// Makes the `modules` of one program call their emulation, if there is much of it.
-    pub(in crate::compiler) fn call_emulation(modules: &mut [Self]) {
+    /// The `modules` of one program with calls of their emulation, or `None` if there is little of it.
+    pub(in crate::compiler) fn shrunk(modules: &[Self], way: Shrinking) -> Option<Vec<Self>> {
         // The SPIR-V inside a device binary has been here before.
         let is_ballast =
             |operands: &[u32]| operands.get(2..).map(text_of).as_deref() == Some(BALLAST_KERNEL);
-        let mut has_ballast =
-            modules.iter().any(|module| module.find(op::ENTRY_POINT).any(is_ballast));
-        if has_ballast {
-            return;
+        if modules.iter().any(|module| module.find(op::ENTRY_POINT).any(is_ballast)) {
+            return None;
         }
-        for module in modules {
+        let mut has_ballast = false;
+        let mut shrink = |module: &Self| {
             let types = Types::of(module);
-            let cost =
-                module.instructions().map(|each| types.cost(each)).fold(0, u32::saturating_add);
-            let Some(double) = types.double.filter(|_| cost > MOST_TO_INLINE) else { continue };
+            let costs = module.instructions().map(|instruction| types.cost(instruction));
+            let double =
+                types.double.filter(|_| costs.fold(0, u32::saturating_add) > MOST_TO_INLINE)?;
             let mut edit = Edit::new(module);
-            share_long_functions(module, &types, &mut edit);
+            if way == Shrinking::FunctionsAndArithmetic {
+                share_long_functions(module, &types, &mut edit);
+            }
             if !std::mem::replace(&mut has_ballast, true) {
                 add_ballast(module.0.len(), double, &mut edit);
             }
-            if let Some(changed) = edit.finish() {
-                *module = changed;
-            }
-        }
+            edit.finish()
+        };
+        let shrunk =
+            modules.iter().map(|module| shrink(module).unwrap_or_else(|| module.clone())).collect();
+        has_ballast.then_some(shrunk)
     }
 }
 

@@ -10,6 +10,7 @@ mod types;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub(crate) use doubles::BALLAST_KERNEL;
+pub(super) use doubles::Shrinking;
 pub(super) use enqueue::Unsupported;
 
 const MAGIC: u32 = 0x0723_0203;

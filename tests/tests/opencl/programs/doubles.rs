@@ -43,6 +43,15 @@ fn they_work_in_sub_groups_of_each_size() {
     }
 }
 
+/// Release 22.43 crashes on this one in a subroutine.
+#[test]
+fn the_arc_tangent_builds() {
+    let gpu = Gpu::new();
+    let kernel = gpu.kernel("kernel void k(global double2 *x) { *x = atan(*x); }", "");
+    let [first, second] = gpu.transform(&kernel, &[[1.0, -0.5]])[0];
+    assert!((first - 1_f64.atan()).hypot(second + 0.5_f64.atan()) < 1e-15, "{first} {second}");
+}
+
 #[test]
 fn a_negated_zero_has_the_other_sign() {
     let gpu = Gpu::new();
