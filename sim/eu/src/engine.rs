@@ -67,6 +67,7 @@ struct Routines {
 /// The kernels that a device has seen, in lowered and compiled form.
 pub struct Engine {
     routines: Mutex<Routines>,
+    loading: Mutex<()>,
     pub(crate) jit: Arc<Jit>,
 }
 
@@ -79,7 +80,11 @@ impl Default for Engine {
 impl Engine {
     /// An engine that has seen no kernel.
     pub fn new(settings: JitSettings) -> Engine {
-        Engine { routines: Mutex::default(), jit: Arc::new(Jit::new(settings)) }
+        Engine {
+            routines: Mutex::default(),
+            loading: Mutex::default(),
+            jit: Arc::new(Jit::new(settings)),
+        }
     }
 
     /// Prepares one walker. Setting `cancel` stops its threads with [`Fault::Cancelled`].
@@ -99,8 +104,16 @@ impl Engine {
 
     pub(crate) fn load(&self, code: &Code<'_>, start: Start) -> Arc<Loaded> {
         let key = (code.base, start);
-        let known = self.routines.lock().by_start.get(&key).cloned();
-        if let Some(loaded) = known.filter(|loaded| loaded.is_current(code)) {
+        let find = || {
+            let known = self.routines.lock().by_start.get(&key).cloned();
+            known.filter(|loaded| loaded.is_current(code))
+        };
+        if let Some(loaded) = find() {
+            return loaded;
+        }
+        // All workers come to a new function at once, and should share one compilation of it.
+        let _only_one = self.loading.lock();
+        if let Some(loaded) = find() {
             return loaded;
         }
         let (mut routine, extents) = lower::lower(code, start);

@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Instant;
 
-use sim_ir::abi::{Context, Window};
+use sim_ir::abi::{Context, Form, Window};
 use sim_ir::{BlockId, End, Stop, lane_bits, state};
 use sim_memory::{AddressSpace, Fault};
 
@@ -247,15 +248,24 @@ impl Run<'_> {
             let (loaded, entry) =
                 (&self.routines[thread.position.routine].1, thread.position.block);
             let machine = (&mut *self.context, &mut *thread.state, &mut self.ports);
-            let last = if let Some(code) = loaded.tiers.code_at(entry, thread.interpreted) {
+            let form = if thread.interpreted { Form::TakingOver } else { Form::Best };
+            let last = if let Some(code) = loaded.tiers.code_at(entry, form) {
                 thread.intact_below = thread.intact_below.min(code.first_stored_register());
                 code.run(&loaded.routine, entry, machine)
             } else {
                 (thread.intact_below, thread.interpreted) = (0, true);
-                let mut work = 0;
-                let last = interpret::run(&loaded.routine, entry, machine, &mut work);
-                self.launch.engine.jit.note_work(loaded, work);
-                last
+                let jit = &self.launch.engine.jit;
+                if let Some(draft) = loaded.tiers.code_at(entry, Form::Draft) {
+                    let start = Instant::now();
+                    let last = draft.run(&loaded.routine, entry, machine);
+                    jit.note_draft_time(loaded, start.elapsed());
+                    last
+                } else {
+                    let mut work = 0;
+                    let last = interpret::run(&loaded.routine, entry, machine, &mut work);
+                    jit.note_work(loaded, work);
+                    last
+                }
             };
             if let Some(notes) = self.ports.notes.as_mut().filter(|notes| notes.has_news())
                 && let Some(observed) = &self.launch.observed

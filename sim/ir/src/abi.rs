@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::{BlockId, MAX_LANES, MAX_VALUES, Routine};
 
 /// The version of the requests and of the cached code, which is never read by another version.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 /// Returned when [`Context::interpret`] failed, or the work was cancelled.
 pub const FAULTED: u32 = u32::MAX;
@@ -23,6 +23,9 @@ pub const WINDOWS: usize = 512;
 
 /// The largest window, so that an offset into one is a positive `i32`.
 pub const WINDOW_LIMIT: u64 = 1 << 31;
+
+/// The most stack that compiled code takes.
+pub const STACK_LIMIT: u32 = 4 << 20;
 
 /// Addresses that are known to be accessible, and the host memory behind them. Compiled code uses
 /// it when all lanes of a message fall inside, and leaves any other message to the interpreter,
@@ -74,14 +77,24 @@ pub struct Context {
     pub slots: Slots,
 }
 
+/// The kinds of code that a routine can be compiled to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Form {
+    /// The fastest. It only runs threads that it has begun.
+    Best,
+    /// Slower, but it can take over a thread that has begun elsewhere, at any barrier or loop.
+    TakingOver,
+    /// As `TakingOver`, but made in a quarter of the time and a few times slower.
+    Draft,
+}
+
 /// What to compile.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Job<R = Routine> {
     /// The code.
     pub routine: R,
-    /// Whether the code can take over a thread that the interpreter has begun, at any barrier or
-    /// loop. That makes it slower.
-    pub takes_over: bool,
+    /// What to make of it.
+    pub form: Form,
     /// LLVM's name of the processor to compile for.
     pub cpu: String,
 }

@@ -8,6 +8,7 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{
     CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetTriple,
 };
+use sim_ir::abi::Form;
 
 use crate::mask_logic;
 
@@ -16,22 +17,21 @@ use crate::mask_logic;
 const PASSES: &str = "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,sccp,adce,\
     gvn,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse,\
     instcombine<no-verify-fixpoint>,simplifycfg,adce)";
+/// These cost less than the code generator would spend on what they remove.
+const DRAFT_PASSES: &str = "function(early-cse,simplifycfg,adce)";
 
 /// Turns LLVM assembly into an object file.
-pub(crate) fn compile(mut assembly: String, cpu: &str) -> anyhow::Result<Vec<u8>> {
+pub(crate) fn compile(mut assembly: String, cpu: &str, form: Form) -> anyhow::Result<Vec<u8>> {
+    let (passes, level) = match form {
+        Form::Best | Form::TakingOver => (PASSES, OptimizationLevel::Default),
+        Form::Draft => (DRAFT_PASSES, OptimizationLevel::None),
+    };
     let message = |error: inkwell::support::LLVMString| anyhow!("{}", error.to_string_lossy());
     Target::initialize_x86(&InitializationConfig::default());
     let triple = TargetTriple::create("x86_64-unknown-linux-gnu");
     let machine = Target::from_triple(&triple)
         .map_err(message)?
-        .create_target_machine(
-            &triple,
-            cpu,
-            "",
-            OptimizationLevel::Default,
-            RelocMode::PIC,
-            CodeModel::Small,
-        )
+        .create_target_machine(&triple, cpu, "", level, RelocMode::PIC, CodeModel::Small)
         .with_context(|| format!("LLVM cannot compile for {cpu}"))?;
 
     let context = Context::create();
@@ -41,7 +41,7 @@ pub(crate) fn compile(mut assembly: String, cpu: &str) -> anyhow::Result<Vec<u8>
     module.set_triple(&triple);
     module.set_data_layout(&machine.get_target_data().get_data_layout());
     module.verify().map_err(message)?;
-    module.run_passes(PASSES, &machine, PassBuilderOptions::create()).map_err(message)?;
+    module.run_passes(passes, &machine, PassBuilderOptions::create()).map_err(message)?;
     if crate::has_masks(cpu) {
         mask_logic::pin(&context, &module)?;
     }

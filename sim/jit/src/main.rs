@@ -68,7 +68,7 @@ fn main() -> anyhow::Result<()> {
     let job: Job = abi::decode(&request.job).context(mismatch)?;
 
     let function = function::translate(&job);
-    let code = link::link(&backend::compile(function.text, &job.cpu)?)?;
+    let code = link::link(&backend::compile(function.text, &job.cpu, job.form)?)?;
     let answer = abi::encode(&Compiled {
         entries: function.entries,
         first_stored_register: function.first_stored_register,

@@ -9,7 +9,7 @@ use std::time::{Instant, SystemTime};
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use sim_ir::Routine;
-use sim_ir::abi::{self, Request};
+use sim_ir::abi::{self, Form, Request};
 
 use super::{HostCode, JitMode, JitSettings};
 
@@ -25,6 +25,7 @@ pub(super) struct Compiler {
 pub(super) struct Job<'a> {
     program: &'a PathBuf,
     routine: &'a Routine,
+    form: Form,
     request: Request,
 }
 
@@ -47,12 +48,12 @@ impl Compiler {
         Some(Compiler { program, cpu, cache: settings.cache, version })
     }
 
-    pub(super) fn job<'a>(&'a self, routine: &'a Routine, takes_over: bool) -> Job<'a> {
-        let job = abi::encode(&abi::Job { routine, takes_over, cpu: self.cpu.into() });
+    pub(super) fn job<'a>(&'a self, routine: &'a Routine, form: Form) -> Job<'a> {
+        let job = abi::encode(&abi::Job { routine, form, cpu: self.cpu.into() });
         let key =
             blake3::Hasher::new().update(self.version.as_bytes()).update(&job).finalize().to_hex();
         let cache_file = self.cache.as_ref().map(|cache| cache.join(&key[..1]).join(key.as_str()));
-        Job { program: &self.program, routine, request: Request { job, cache_file } }
+        Job { program: &self.program, routine, form, request: Request { job, cache_file } }
     }
 }
 
@@ -70,13 +71,18 @@ impl Job<'_> {
         code.inspect_err(|error| tracing::warn!("{} will be rebuilt: {error}", path.display())).ok()
     }
 
-    pub(super) fn compile(&self) -> Option<HostCode> {
+    pub(super) fn cached_or_compiled(&self) -> Option<HostCode> {
+        self.cached().or_else(|| self.compile())
+    }
+
+    fn compile(&self) -> Option<HostCode> {
         let start = Instant::now();
         let code = self.run().and_then(|answer| self.map(&answer));
         code.inspect(|_| {
+            let size = super::size_of(self.routine);
             tracing::debug!(
-                "compiled {} blocks in {:?}",
-                self.routine.blocks.len(),
+                "compiled {size} operations as {:?} in {:?}",
+                self.form,
                 start.elapsed()
             )
         })

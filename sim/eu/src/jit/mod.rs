@@ -12,6 +12,7 @@ use compiler::Compiler;
 use host_code::HostCode;
 pub(crate) use host_code::new_context;
 pub use settings::{JitMode, JitSettings};
+use sim_ir::abi::Form;
 use sim_ir::{BlockId, Routine};
 
 use crate::engine::Loaded;
@@ -19,6 +20,11 @@ use crate::engine::Loaded;
 /// A routine is compiled once interpreting it has taken a fair part of what compiling will. Both
 /// are in interpreted operations: a fixed part, and a part for each operation of the routine.
 const COMPILE_COST: (u64, u64) = (3_000_000, 1500);
+/// From this many operations on, a routine is first compiled as a draft.
+const DRAFT_SIZE: u64 = 2000;
+/// A draft is replaced once it has run for as long as that will take, in nanoseconds for each
+/// operation of the routine, or for a quarter of that where cores are to spare.
+const DRAFT_LIFE: u64 = 250_000;
 /// The most compilers that run in the background at once.
 const MAX_COMPILERS: usize = 2;
 /// With no more cores than this, the interpreter slows the compiler by more than it gets done.
@@ -29,44 +35,68 @@ const REST: (Duration, u64) = (Duration::from_millis(10), 1 << 17);
 #[derive(Default)]
 struct Tier {
     requested: AtomicBool,
+    has_failed: AtomicBool,
     code: OnceLock<HostCode>,
 }
 
-/// A routine's compiled forms: the best one, and one that can take over a long thread that began
-/// in the interpreter.
+/// A routine's compiled forms.
 pub(crate) struct Tiers {
     best: Tier,
     taking_over: Tier,
-    threshold: u64,
+    draft: Tier,
+    size: u64,
     /// The operations interpreted since the last form arrived.
     work: AtomicU64,
+    /// The nanoseconds spent in the draft since then.
+    draft_time: AtomicU64,
+}
+
+fn size_of(routine: &Routine) -> u64 {
+    routine.blocks.iter().map(|block| block.insts.len() as u64).sum()
 }
 
 impl Tiers {
     pub(crate) fn new(routine: &Routine) -> Tiers {
-        let size: usize = routine.blocks.iter().map(|block| block.insts.len()).sum();
         Tiers {
             best: Tier::default(),
             taking_over: Tier::default(),
-            threshold: COMPILE_COST.0 + COMPILE_COST.1 * size as u64,
+            draft: Tier::default(),
+            size: size_of(routine),
             work: AtomicU64::new(0),
+            draft_time: AtomicU64::new(0),
         }
     }
 
     #[inline]
-    fn tier(&self, takes_over: bool) -> &Tier {
-        if takes_over { &self.taking_over } else { &self.best }
+    fn tier(&self, form: Form) -> &Tier {
+        match form {
+            Form::Best => &self.best,
+            Form::TakingOver => &self.taking_over,
+            Form::Draft => &self.draft,
+        }
     }
 
+    /// The code in this form, if a thread can enter it at the block.
     #[inline]
-    pub(crate) fn code_at(&self, block: BlockId, interpreted: bool) -> Option<&HostCode> {
-        self.tier(interpreted).code.get().filter(|code| code.has_entry(block))
+    pub(crate) fn code_at(&self, block: BlockId, form: Form) -> Option<&HostCode> {
+        self.tier(form).code.get().filter(|code| code.has_entry(block))
     }
 
-    fn install(&self, takes_over: bool, code: Option<HostCode>) {
-        if let Some(code) = code {
-            self.work.store(0, Ordering::Relaxed);
-            self.tier(takes_over).code.get_or_init(|| code);
+    /// The optimised form that is lacking, and how many times more patient to be before making it:
+    /// threads that began without the best form mostly end soon.
+    fn next_form(&self) -> (Form, u64) {
+        if self.best.code.get().is_some() { (Form::TakingOver, 4) } else { (Form::Best, 1) }
+    }
+
+    fn install(&self, form: Form, code: Option<HostCode>) {
+        match code {
+            Some(code) => {
+                self.work.store(0, Ordering::Relaxed);
+                self.draft_time.store(0, Ordering::Relaxed);
+                self.tier(form).requested.store(true, Ordering::Relaxed);
+                self.tier(form).code.get_or_init(|| code);
+            }
+            None => self.tier(form).has_failed.store(true, Ordering::Relaxed),
         }
     }
 }
@@ -94,16 +124,18 @@ impl Jit {
 
     /// Gives a new routine the code that it can have before its first thread.
     pub(crate) fn start(&self, loaded: &Loaded) {
-        if let Some(compiler) = &self.compiler {
-            let job = compiler.job(&loaded.routine, false);
-            let code =
-                job.cached().or_else(|| (self.mode == JitMode::Eager).then(|| job.compile())?);
-            loaded
-                .tiers
-                .best
-                .requested
-                .store(self.mode == JitMode::Eager || code.is_some(), Ordering::Relaxed);
-            loaded.tiers.install(false, code);
+        let Some(compiler) = &self.compiler else { return };
+        let (tiers, job) = (&loaded.tiers, |form| compiler.job(&loaded.routine, form));
+        if self.mode == JitMode::Auto {
+            let forms = [Form::Best].into_iter();
+            let mut forms = forms.chain((tiers.size >= DRAFT_SIZE).then_some(Form::Draft));
+            if let Some((form, code)) = forms.find_map(|form| Some((form, job(form).cached()?))) {
+                tiers.install(form, Some(code));
+            }
+        } else {
+            let form = if self.mode == JitMode::Draft { Form::Draft } else { Form::Best };
+            tiers.best.requested.store(true, Ordering::Relaxed);
+            tiers.install(form, job(form).cached_or_compiled());
         }
     }
 
@@ -118,19 +150,38 @@ impl Jit {
 
     /// Counts interpreted operations, and starts a compiler if they have become enough.
     pub(crate) fn note_work(self: &Arc<Jit>, loaded: &Arc<Loaded>, work: u64) {
-        let tiers = &loaded.tiers;
-        let takes_over = tiers.best.code.get().is_some();
-        let requested = &tiers.tier(takes_over).requested;
         if self.compiler.is_none() {
             return;
         }
-        let threshold = tiers.threshold * if takes_over { 4 } else { 1 };
+        let tiers = &loaded.tiers;
+        let (form, patience) = tiers.next_form();
+        let threshold = (COMPILE_COST.0 + COMPILE_COST.1 * tiers.size) * patience;
         let so_far = tiers.work.fetch_add(work, Ordering::Relaxed);
         if so_far / 2 >= threshold {
             self.make_way(work);
         }
-        if so_far < threshold
-            || requested.load(Ordering::Relaxed)
+        if so_far >= threshold {
+            let wants_draft = self.mode == JitMode::Auto
+                && tiers.size >= DRAFT_SIZE
+                && !tiers.draft.has_failed.load(Ordering::Relaxed);
+            self.request(loaded, if wants_draft { Form::Draft } else { form });
+        }
+    }
+
+    /// As [`Jit::note_work`], for the time spent in a draft.
+    pub(crate) fn note_draft_time(self: &Arc<Jit>, loaded: &Arc<Loaded>, time: Duration) {
+        let tiers = &loaded.tiers;
+        let (form, patience) = tiers.next_form();
+        let so_far = tiers.draft_time.fetch_add(time.as_nanos() as u64, Ordering::Relaxed);
+        let life = if self.has_few_cores { DRAFT_LIFE } else { DRAFT_LIFE / 4 };
+        if so_far >= life * tiers.size * patience {
+            self.request(loaded, form);
+        }
+    }
+
+    fn request(self: &Arc<Jit>, loaded: &Arc<Loaded>, form: Form) {
+        let requested = &loaded.tiers.tier(form).requested;
+        if requested.load(Ordering::Relaxed)
             || self.running.load(Ordering::Relaxed) >= MAX_COMPILERS
             || requested.swap(true, Ordering::Relaxed)
         {
@@ -139,11 +190,8 @@ impl Jit {
         self.running.fetch_add(1, Ordering::Relaxed);
         let (jit, loaded) = (Arc::clone(self), Arc::clone(loaded));
         let spawned = std::thread::Builder::new().name("ferrule-jit".into()).spawn(move || {
-            let job =
-                jit.compiler.as_ref().map(|compiler| compiler.job(&loaded.routine, takes_over));
-            loaded
-                .tiers
-                .install(takes_over, job.and_then(|job| job.cached().or_else(|| job.compile())));
+            let job = jit.compiler.as_ref().map(|compiler| compiler.job(&loaded.routine, form));
+            loaded.tiers.install(form, job.and_then(|job| job.cached_or_compiled()));
             jit.running.fetch_sub(1, Ordering::Relaxed);
         });
         if let Err(error) = spawned {

@@ -13,6 +13,8 @@ pub enum JitMode {
     Auto,
     /// Before their first thread.
     Eager,
+    /// As `Eager`, but only as drafts, whatever their size.
+    Draft,
 }
 
 /// Whether and how kernels are compiled for the host.
@@ -35,9 +37,12 @@ impl JitSettings {
         let mode = match variable("FERRULE_SIM_JIT").as_str() {
             "off" => JitMode::Off,
             "eager" => JitMode::Eager,
+            "draft" => JitMode::Draft,
             "" | "auto" => JitMode::Auto,
             other => {
-                tracing::warn!("FERRULE_SIM_JIT is {other:?}, not off, auto or eager; using auto");
+                tracing::warn!(
+                    "FERRULE_SIM_JIT is {other:?}, not off, auto, eager or draft; using auto"
+                );
                 JitMode::Auto
             }
         };

@@ -1,7 +1,8 @@
 //! When kernels are compiled, and what becomes of the code.
 
 use std::os::unix::fs::MetadataExt;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use sim_eu::{Engine, JitMode, JitSettings};
 
@@ -9,8 +10,12 @@ use crate::machine::{END, Machine, WRITE, cached_files, settings};
 use crate::random::{programs, random_machine};
 
 fn counting_loop(turns: u32) -> Machine {
+    counting_loop_after("", turns)
+}
+
+fn counting_loop_after(start: &str, turns: u32) -> Machine {
     let source = format!(
-        "shl (16|M0) r6.0<1>:d r1.0<16;16,1>:uw 2:w
+        "{start}shl (16|M0) r6.0<1>:d r1.0<16;16,1>:uw 2:w
         mov (16|M0) r8.0<1>:d 0:w
         L0:
         add (16|M0) r8.0<1>:d r8.0<8;8,1>:d 1:w
@@ -40,6 +45,35 @@ fn compiled_code_takes_over_in_the_middle_of_a_loop() {
         Ok(vec![turns; 16])
     );
     assert_eq!(cached_files(cache.path()).len(), 2);
+}
+
+/// Enough to make a kernel one that gets a draft.
+fn padding() -> String {
+    "add (16|M0) r10.0<1>:d r10.0<8;8,1>:d 1:w\n".repeat(1000)
+}
+
+#[test]
+fn a_draft_takes_over_in_the_middle_of_a_loop() {
+    let (cache, turns) = (tempfile::tempdir().unwrap(), 100_000_000);
+    let machine = counting_loop_after(&padding(), turns);
+    assert_eq!(machine.run_on(settings(JitMode::Auto, Some(cache.path()))), Ok(vec![turns; 16]));
+    assert!(!cached_files(cache.path()).is_empty());
+}
+
+#[test]
+fn a_thread_that_stays_in_a_draft_gets_both_better_forms() {
+    let machine = Machine::new(&format!("{}L0:\nwhile (16|M0) L0\n{END}", padding()), vec![0]);
+    let (cache, cancel) = (tempfile::tempdir().unwrap(), AtomicBool::new(false));
+    let engine = Engine::new(settings(JitMode::Auto, Some(cache.path())));
+    let has_all_forms = || cached_files(cache.path()).len() >= 3;
+    std::thread::scope(|scope| {
+        scope.spawn(|| machine.run_groups(&engine, 1, &cancel));
+        for _ in (0..1200).take_while(|_| !has_all_forms()) {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        cancel.store(true, Ordering::Relaxed);
+    });
+    assert!(has_all_forms());
 }
 
 #[test]

@@ -144,7 +144,7 @@ fn run_until_cancelled(
 #[test]
 fn an_endless_loop_can_be_cancelled() {
     let machine = Machine::new(&format!("L0:\nwhile (16|M0) L0\n{END}"), vec![0]);
-    for mode in [JitMode::Off, JitMode::Eager] {
+    for mode in [JitMode::Off, JitMode::Eager, JitMode::Draft] {
         assert_eq!(
             run_until_cancelled(&machine, mode, Duration::from_millis(500)),
             Err(Fault::Cancelled)

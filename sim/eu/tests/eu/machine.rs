@@ -128,19 +128,21 @@ impl Machine {
         self.run_groups(&Engine::new(settings), 1, &AtomicBool::new(false))
     }
 
-    /// The outcomes in the interpreter and in compiled code.
-    pub(crate) fn run_both(&self) -> [Result<Vec<u32>, Fault>; 2] {
-        let cache = tempfile::tempdir().unwrap();
-        let outcomes = [JitMode::Off, JitMode::Eager]
-            .map(|mode| self.run_on(settings(mode, Some(cache.path()))));
-        assert!(!cached_files(cache.path()).is_empty(), "nothing was compiled");
-        outcomes
+    /// The outcomes in the interpreter, in the best code and in a draft.
+    pub(crate) fn run_each_way(&self) -> [Result<Vec<u32>, Fault>; 3] {
+        [JitMode::Off, JitMode::Eager, JitMode::Draft].map(|mode| {
+            let cache = tempfile::tempdir().unwrap();
+            let outcome = self.run_on(settings(mode, Some(cache.path())));
+            assert_eq!(cached_files(cache.path()).is_empty(), mode == JitMode::Off, "{mode:?}");
+            outcome
+        })
     }
 
-    /// The outcome, which must be the same both ways.
+    /// The outcome, which must be the same each way.
     pub(crate) fn run(&self) -> Result<Vec<u32>, Fault> {
-        let [interpreted, compiled] = self.run_both();
+        let [interpreted, compiled, drafted] = self.run_each_way();
         assert_eq!(interpreted, compiled);
+        assert_eq!(interpreted, drafted);
         compiled
     }
 }

@@ -564,13 +564,16 @@ fn long_machine(seed: u64, stretches: usize) -> (Machine, String) {
 }
 
 fn assert_agreement(seed: u64, (machine, source): (Machine, String)) {
-    let [interpreted, compiled] = machine
-        .run_both()
+    let [interpreted, best, draft] = machine
+        .run_each_way()
         .map(|outcome| outcome.unwrap_or_else(|fault| panic!("seed {seed}: {fault}")));
     assert_ne!(interpreted, machine.buffer, "seed {seed} stored nothing");
-    if let Some(index) = interpreted.iter().zip(&compiled).position(|(a, b)| a != b) {
+    for (form, compiled) in [("the best code", best), ("a draft", draft)] {
+        let Some(index) = interpreted.iter().zip(&compiled).position(|(a, b)| a != b) else {
+            continue;
+        };
         panic!(
-            "{source}seed {seed}: at {:#x}, {:#x} interpreted and {:#x} compiled",
+            "{source}seed {seed}: at {:#x}, {:#x} interpreted and {:#x} in {form}",
             4 * index,
             interpreted[index],
             compiled[index]

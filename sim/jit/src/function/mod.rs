@@ -5,7 +5,7 @@ mod operations;
 use std::collections::{HashMap, HashSet};
 use std::mem::offset_of;
 
-use sim_ir::abi::{Context, FAULTED, Job};
+use sim_ir::abi::{Context, FAULTED, Form, Job};
 use sim_ir::{Block, BlockId, End, MAX_VALUES, Op, Routine, Stop, Value};
 
 use crate::graph::Graph;
@@ -36,6 +36,7 @@ struct Meeting {
 
 struct Translator<'a> {
     routine: &'a Routine,
+    form: Form,
     graph: &'a Graph,
     liveness: &'a Liveness<'a>,
     address_steps: &'a HashMap<(BlockId, usize), u32>,
@@ -62,7 +63,7 @@ pub(crate) fn translate(job: &Job) -> Function {
     let mut entries = vec![0];
     for &id in &graph.order {
         match routine.blocks[id as usize].end {
-            End::Loop { target, spins } if spins || job.takes_over => entries.push(target),
+            End::Loop { target, spins } if spins || job.form != Form::Best => entries.push(target),
             ref end => entries.extend(end.resumes_at()),
         }
     }
@@ -70,9 +71,9 @@ pub(crate) fn translate(job: &Job) -> Function {
     entries.dedup();
 
     let (liveness, parts) = (Liveness::new(routine, &graph), Parts::new(routine, &graph));
-    let address_steps = match job.takes_over {
-        true => HashMap::new(),
-        false => steps::address_steps(routine, &graph, &liveness),
+    let address_steps = match job.form {
+        Form::Best => steps::address_steps(routine, &graph, &liveness),
+        Form::TakingOver | Form::Draft => HashMap::new(),
     };
     let looked_up = looked_up::loads(routine, &graph);
     let has_masks = crate::has_masks(&job.cpu);
@@ -89,6 +90,7 @@ pub(crate) fn translate(job: &Job) -> Function {
         );
         let mut translator = Translator {
             routine,
+            form: job.form,
             graph: &graph,
             liveness: &liveness,
             address_steps: &address_steps,
@@ -288,7 +290,8 @@ impl Translator<'_> {
                 self.when(self.value(condition), Odds::Unknown, |this| this.go_to(taken));
                 self.go_to(otherwise);
             }
-            End::Loop { target, spins: true } => {
+            // A draft comes back from any long loop, since there may be better code by then.
+            End::Loop { target, spins } if spins || self.form == Form::Draft => {
                 let fuel = self.w.load_field(I32.times(1), self.context, offset_of!(Context, fuel));
                 let (has_fuel, rest) = (
                     self.w.compare("icmp ugt", fuel, word(1)),
@@ -300,7 +303,7 @@ impl Translator<'_> {
                 });
                 self.leave(id, &self.liveness.on_entry(target));
             }
-            End::Loop { target, spins: false } => {
+            End::Loop { target, .. } => {
                 let cancelled = self.w.value(
                     Element::Int(8).times(1),
                     format_args!("load volatile i8, {}", self.cancel),
