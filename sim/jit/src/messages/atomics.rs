@@ -75,8 +75,19 @@ fn update_atomically(
     if op != AtomicOp::CompareExchange {
         return w.value(a.ty, format_args!("atomicrmw {name} {pointer}, {a} seq_cst"));
     }
+    // Where lanes contend, all but one fail, and a load finds that out without locking.
+    let (done, size) = (w.label(), a.ty.element.bits() / 8);
+    let old = w.phi(done, a.ty);
+    let seen = w.value(a.ty, format_args!("load atomic {}, {pointer} seq_cst, align {size}", a.ty));
+    let matches = w.compare("icmp eq", seen, a);
+    let differs = w.branch(matches, Odds::Unknown);
     let pair = w.value(a.ty, format_args!("cmpxchg {pointer}, {a}, {b} seq_cst seq_cst"));
-    w.value(a.ty, format_args!("extractvalue {{ {}, i1 }} {pair:#}, 0", a.ty))
+    let replaced = w.value(a.ty, format_args!("extractvalue {{ {}, i1 }} {pair:#}, 0", a.ty));
+    w.jump(done, &[replaced]);
+    w.move_to(differs);
+    w.jump(done, &[seen]);
+    w.move_to(done);
+    old
 }
 
 /// Only one host thread ever sees a group's local memory.
