@@ -78,6 +78,7 @@ mod op {
     pub(super) const F_MUL: u16 = 133;
     pub(super) const F_DIV: u16 = 136;
     pub(super) const DOT: u16 = 148;
+    pub(super) const IS_NAN: u16 = 156;
     pub(super) const SELECT: u16 = 169;
     pub(super) const I_EQUAL: u16 = 170;
     pub(super) const I_NOT_EQUAL: u16 = 171;

@@ -20,6 +20,8 @@ const PRINTF: u32 = 184;
 const FIRST_PRINTED: usize = 5;
 /// The number of `fract` in that set.
 const FRACT: u32 = 30;
+/// Those of `fmax`, `fmin`, `maxmag`, `minmag` and `fclamp`.
+const EXTREMES: [u32; 5] = [27, 28, 43, 44, 95];
 const HALF_ONE: u32 = 0x3c00;
 
 impl Module {
@@ -32,6 +34,7 @@ impl Module {
         index_doubles_by_selection(self, &mut edit);
         let types = Types::of(self);
         negate_doubles_by_their_sign_bits(self, &types, &mut edit);
+        pass_over_nans_in_extremes_of_doubles(self, &types, &mut edit);
         super::groups::move_doubles_as_bits(self, &types, &mut edit);
         keep_half_fractions_below_one(self, &mut edit);
         edit.finish()
@@ -218,6 +221,25 @@ fn negate_doubles_by_their_sign_bits(module: &Module, types: &Types, edit: &mut 
             let bits = edit.compute(at, op::BITCAST, longs, &[value]);
             let negated = edit.compute(at, op::BITWISE_XOR, longs, &[bits, signs]);
             edit.replace(at, op::BITCAST, &[kind, id, negated]);
+        }
+    }
+}
+
+/// Where fp64 is emulated, `fmax` and its like give their first operand if that is a NaN. So the
+/// second takes its place.
+fn pass_over_nans_in_extremes_of_doubles(module: &Module, types: &Types, edit: &mut Edit) {
+    for Instruction { at, opcode, operands } in module.instructions() {
+        if let (op::EXT_INST, &[kind, id, _, function, first, second, ..]) = (opcode, operands)
+            && EXTREMES.contains(&function)
+            && let length @ 1.. = types.doubles_in(id)
+        {
+            let mut boolean = edit.basic_type(op::TYPE_BOOL, &[]);
+            if length > 1 {
+                boolean = edit.basic_type(op::TYPE_VECTOR, &[boolean, length]);
+            }
+            let is_nan = edit.compute(at, op::IS_NAN, boolean, &[first]);
+            let number = edit.compute(at, op::SELECT, kind, &[is_nan, second, first]);
+            edit.replace(at, opcode, &[&operands[..4], &[number], &operands[5..]].concat());
         }
     }
 }

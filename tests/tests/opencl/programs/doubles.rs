@@ -62,6 +62,17 @@ fn a_negated_zero_has_the_other_sign() {
 }
 
 #[test]
+fn extremes_pass_over_a_nan() {
+    let source = "kernel void k(global double8 *all) {
+        double2 x = (*all).s01;
+        *all = (double8)(fmax(x, x.s10), fmin(x, x.s1), fmax(x.s0, x.s1), maxmag(x.s0, x.s1),
+            minmag(x.s0, x.s1), clamp(x.s0, x.s1, 9.0)); }";
+    let gpu = Gpu::new();
+    let input = [f64::NAN, -2.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0];
+    assert_eq!(gpu.transform(&gpu.kernel(source, ""), &[input]), [[-2.5; 8]]);
+}
+
+#[test]
 fn sub_groups_exchange_and_combine_them() {
     let source =
         "kernel __attribute__((intel_reqd_sub_group_size(8))) void k(global double8 *all) {
