@@ -17,7 +17,9 @@ impl Compiler {
         options: &Options,
         addressing: Addressing,
     ) -> Result<Vec<u8>, Failure> {
-        self.generate_as("zebin", modules, options, addressing)
+        let mut binary = self.generate_as("zebin", modules, options, addressing)?;
+        super::wide_moves::narrow(&mut binary);
+        Ok(binary)
     }
 
     /// As [`Compiler::generate`], in the format that `ocloc` knows by this name.

@@ -8,6 +8,7 @@ mod options;
 mod precompiled;
 mod source;
 mod spirv;
+mod wide_moves;
 
 use std::ffi::OsString;
 use std::sync::{Arc, LazyLock};
@@ -110,10 +111,11 @@ impl Compiler {
                 Ok([workspace.read_any(SPIRV_OUTPUTS)?, workspace.read_any(BINARY_OUTPUTS)?])
             };
             match self.run_front_end(source, options, &["--format", "zebin"], outputs) {
-                Ok([spirv, binary]) => {
+                Ok([spirv, mut binary]) => {
                     let module = parse(&spirv)?;
                     let edited = module.repaired().or_else(|| module.with_group_library());
                     if !module.enqueues_kernels() && edited.is_none() {
+                        wide_moves::narrow(&mut binary);
                         return Ok((module, binary));
                     }
                     return self.finish(module, options);

@@ -106,9 +106,18 @@ impl<'a> Source<'a> {
     }
 }
 
-/// Whether there may be device-side enqueue or doubles, whose SPIR-V the driver edits.
+/// Whether there may be device-side enqueue, doubles or half turns, whose SPIR-V the driver edits.
 fn seems_to_need_edits(text: &[u8]) -> bool {
-    let words = ["enqueue_kernel", "enqueue_marker", "clk_event_t", "double", "#include"];
+    let words = [
+        "enqueue_kernel",
+        "enqueue_marker",
+        "clk_event_t",
+        "double",
+        "#include",
+        "sinpi",
+        "atanpi",
+        "atan2pi",
+    ];
     let mut tokens = text.split(|byte| !byte.is_ascii_alphanumeric() && !b"._".contains(byte));
     let is_double = |token: &[u8]| {
         token.len() > 1

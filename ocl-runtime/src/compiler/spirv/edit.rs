@@ -83,6 +83,11 @@ impl<'a> Edit<'a> {
         if length == 1 { long } else { self.basic_type(op::TYPE_VECTOR, &[long, length]) }
     }
 
+    pub(super) fn booleans_type(&mut self, length: u32) -> u32 {
+        let boolean = self.basic_type(op::TYPE_BOOL, &[]);
+        if length == 1 { boolean } else { self.basic_type(op::TYPE_VECTOR, &[boolean, length]) }
+    }
+
     pub(super) fn constant(&mut self, opcode: u16, kind: u32, value: &[u32]) -> u32 {
         let id = self.new_id();
         push(&mut self.declarations, opcode, &[&[kind, id], value].concat());

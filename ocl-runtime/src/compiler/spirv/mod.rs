@@ -4,6 +4,7 @@ mod doubles;
 mod edit;
 mod enqueue;
 mod groups;
+mod half_turns;
 mod repair;
 mod types;
 
@@ -79,6 +80,8 @@ mod op {
     pub(super) const F_DIV: u16 = 136;
     pub(super) const DOT: u16 = 148;
     pub(super) const IS_NAN: u16 = 156;
+    pub(super) const IS_INF: u16 = 157;
+    pub(super) const LOGICAL_OR: u16 = 166;
     pub(super) const SELECT: u16 = 169;
     pub(super) const I_EQUAL: u16 = 170;
     pub(super) const I_NOT_EQUAL: u16 = 171;

@@ -18,7 +18,9 @@ const STORAGE_FUNCTION: u32 = 7;
 const PRINTF: u32 = 184;
 /// Operands of that call before its values: result type, result, set, number and format.
 const FIRST_PRINTED: usize = 5;
-/// The number of `fract` in that set.
+/// The numbers of three more functions in that set.
+const CEIL: u32 = 12;
+pub(super) const COPYSIGN: u32 = 13;
 const FRACT: u32 = 30;
 /// Those of `fmax`, `fmin`, `maxmag`, `minmag` and `fclamp`.
 const EXTREMES: [u32; 5] = [27, 28, 43, 44, 95];
@@ -34,8 +36,10 @@ impl Module {
         index_doubles_by_selection(self, &mut edit);
         let types = Types::of(self);
         negate_doubles_by_their_sign_bits(self, &types, &mut edit);
+        keep_signs_in_ceilings_of_doubles(self, &types, &mut edit);
         pass_over_nans_in_extremes_of_doubles(self, &types, &mut edit);
         super::groups::move_doubles_as_bits(self, &types, &mut edit);
+        super::half_turns::make_edges_exact(self, &types, &mut edit);
         keep_half_fractions_below_one(self, &mut edit);
         edit.finish()
     }
@@ -225,6 +229,18 @@ fn negate_doubles_by_their_sign_bits(module: &Module, types: &Types, edit: &mut 
     }
 }
 
+/// Where fp64 is emulated, `ceil` gives +0 between -1 and 0.
+fn keep_signs_in_ceilings_of_doubles(module: &Module, types: &Types, edit: &mut Edit) {
+    for Instruction { at, opcode, operands } in module.instructions() {
+        if let (op::EXT_INST, &[kind, id, set, CEIL, value]) = (opcode, operands)
+            && types.doubles_in(id) > 0
+        {
+            let ceiling = edit.compute(at, opcode, kind, &operands[2..]);
+            edit.replace(at, opcode, &[kind, id, set, COPYSIGN, ceiling, value]);
+        }
+    }
+}
+
 /// Where fp64 is emulated, `fmax` and its like give their first operand if that is a NaN. So the
 /// second takes its place.
 fn pass_over_nans_in_extremes_of_doubles(module: &Module, types: &Types, edit: &mut Edit) {
@@ -233,10 +249,7 @@ fn pass_over_nans_in_extremes_of_doubles(module: &Module, types: &Types, edit: &
             && EXTREMES.contains(&function)
             && let length @ 1.. = types.doubles_in(id)
         {
-            let mut boolean = edit.basic_type(op::TYPE_BOOL, &[]);
-            if length > 1 {
-                boolean = edit.basic_type(op::TYPE_VECTOR, &[boolean, length]);
-            }
+            let boolean = edit.booleans_type(length);
             let is_nan = edit.compute(at, op::IS_NAN, boolean, &[first]);
             let number = edit.compute(at, op::SELECT, kind, &[is_nan, second, first]);
             edit.replace(at, opcode, &[&operands[..4], &[number], &operands[5..]].concat());
@@ -257,9 +270,8 @@ fn keep_half_fractions_below_one(module: &Module, edit: &mut Edit) {
                 let Some(&length) = lengths.get(&kind) else { continue };
                 let mut bounds =
                     [HALF_ONE, HALF_ONE - 1].map(|bits| edit.constant(op::CONSTANT, half, &[bits]));
-                let mut boolean = edit.basic_type(op::TYPE_BOOL, &[]);
+                let boolean = edit.booleans_type(length);
                 if kind != half {
-                    boolean = edit.basic_type(op::TYPE_VECTOR, &[boolean, length]);
                     bounds = bounds.map(|bound| {
                         edit.constant(op::CONSTANT_COMPOSITE, kind, &vec![bound; length as usize])
                     });

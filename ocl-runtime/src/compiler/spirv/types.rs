@@ -10,6 +10,7 @@ pub(super) struct Types {
     /// For each numeric type, that of its elements and how many it has.
     shapes: HashMap<u32, (u32, u32)>,
     of_value: HashMap<u32, u32>,
+    float_widths: HashMap<u32, u32>,
 }
 
 impl Types {
@@ -19,6 +20,7 @@ impl Types {
             match (opcode, operands) {
                 (op::TYPE_INT | op::TYPE_FLOAT, &[id, bits, ..]) => {
                     types.shapes.insert(id, (id, 1));
+                    types.float_widths.extend((opcode == op::TYPE_FLOAT).then_some((id, bits)));
                     if (opcode, bits) == (op::TYPE_FLOAT, 64) {
                         types.double = Some(id);
                     }
@@ -37,6 +39,10 @@ impl Types {
 
     pub(super) fn shape_of(&self, value: u32) -> Option<(u32, u32)> {
         self.shapes.get(self.of_value.get(&value)?).copied()
+    }
+
+    pub(super) fn float_bits(&self, kind: u32) -> Option<u32> {
+        self.float_widths.get(&kind).copied()
     }
 
     /// How many doubles `value` is.

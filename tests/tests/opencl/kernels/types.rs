@@ -99,3 +99,22 @@ pub(super) fn halves(gpu: &Gpu) {
         [a + b, a * b, a.max(b), f64::from(a as i16)].map(|value| f16::from_f64(value).to_bits())
     });
 }
+
+#[test]
+fn half_turns_are_exact_at_their_edges() {
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        #define JOIN(a, b) a##b
+        #define CONVERT(type) JOIN(convert_, type)
+        kernel void k(global float8 *all) {
+            VECTOR x = CONVERT(VECTOR)((*all).lo);
+            *all = convert_float8((WIDE)(sinpi(x.s01), asinpi(x.s0), atanpi(x.s0),
+                atan2pi(x.s01, x.s12), atan2pi(x.s2, x.s2), sinpi(x.s3))); }";
+    let gpu = Gpu::new();
+    let input = [-0.0, -1.0, f32::INFINITY, -1.5, 0.0, 0.0, 0.0, 0.0];
+    let expected = [-0.0, -0.0, -0.0, -0.0, -1.0, -0.0, 0.25, 1.0_f32];
+    for ty in ["half", "float", "double"] {
+        let kernel = gpu.kernel(source, &format!("-DVECTOR={ty}4 -DWIDE={ty}8"));
+        let output = gpu.transform(&kernel, &[input])[0];
+        assert_eq!(output.map(f32::to_bits), expected.map(f32::to_bits), "{ty}: {output:?}");
+    }
+}

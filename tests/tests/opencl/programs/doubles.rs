@@ -52,6 +52,18 @@ fn the_arc_tangent_builds() {
     assert!((first - 1_f64.atan()).hypot(second + 0.5_f64.atan()) < 1e-15, "{first} {second}");
 }
 
+/// With one work-item's values in a subroutine, the compiler copies an address by a 64-bit move.
+#[test]
+fn long_functions_take_values_that_all_lanes_share() {
+    let source = "kernel void k(global double *x) {
+        #pragma unroll
+        for (int i = 0; i < 9; i++) x[i] = cospi(x[9 + i]); }";
+    let gpu = Gpu::new();
+    let input: [f64; 18] = std::array::from_fn(|index| index as f64);
+    let output = gpu.transform(&gpu.kernel(source, ""), &[input])[0];
+    assert_eq!(output[..9], [-1.0, 1.0, -1.0, 1.0, -1.0, 1.0, -1.0, 1.0, -1.0]);
+}
+
 #[test]
 fn a_negated_zero_has_the_other_sign() {
     let gpu = Gpu::new();
@@ -59,6 +71,15 @@ fn a_negated_zero_has_the_other_sign() {
     let input = [0.0, -0.0, 1.5, f64::NEG_INFINITY];
     let output = gpu.transform(&kernel, &[input])[0];
     assert_eq!(output.map(f64::to_bits), input.map(|x| (-x).to_bits()));
+}
+
+#[test]
+fn a_ceiling_keeps_the_sign() {
+    let gpu = Gpu::new();
+    let kernel = gpu.kernel("kernel void k(global double4 *x) { *x = ceil(*x); }", "");
+    let input = [-0.5, 0.25, -1.5, -0.0_f64];
+    let output = gpu.transform(&kernel, &[input])[0];
+    assert_eq!(output.map(f64::to_bits), input.map(|x| x.ceil().to_bits()));
 }
 
 #[test]
