@@ -52,16 +52,15 @@ fn the_arc_tangent_builds() {
     assert!((first - 1_f64.atan()).hypot(second + 0.5_f64.atan()) < 1e-15, "{first} {second}");
 }
 
-/// With one work-item's values in a subroutine, the compiler copies an address by a 64-bit move.
+/// Here release 22.43 copies an address by a 64-bit move.
 #[test]
-fn long_functions_take_values_that_all_lanes_share() {
+fn powers_take_values_that_all_lanes_share() {
     let source = "kernel void k(global double *x) {
-        #pragma unroll
-        for (int i = 0; i < 9; i++) x[i] = cospi(x[9 + i]); }";
+        x[0] = pow(x[2], x[4]);
+        x[1] = pow(x[3], x[5]); }";
     let gpu = Gpu::new();
-    let input: [f64; 18] = std::array::from_fn(|index| index as f64);
-    let output = gpu.transform(&gpu.kernel(source, ""), &[input])[0];
-    assert_eq!(output[..9], [-1.0, 1.0, -1.0, 1.0, -1.0, 1.0, -1.0, 1.0, -1.0]);
+    let output = gpu.transform(&gpu.kernel(source, ""), &[[0.0, 0.0, 2.0, 9.0, 3.0, 0.5_f64]])[0];
+    assert!((output[0] - 8.0).hypot(output[1] - 3.0) < 1e-14, "{output:?}");
 }
 
 #[test]
