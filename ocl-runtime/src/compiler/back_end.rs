@@ -5,8 +5,7 @@ use std::ffi::OsString;
 use super::ocloc::Workspace;
 use super::spirv::Shrinking;
 use super::{
-    Addressing, BINARY_OUTPUTS, Compiler, Failure, Module, Options, Outputs, Source,
-    internal_options,
+    Addressing, Compiler, Failure, Module, Options, Outputs, Source, internal_options, read_binary,
 };
 
 impl Compiler {
@@ -17,9 +16,7 @@ impl Compiler {
         options: &Options,
         addressing: Addressing,
     ) -> Result<Vec<u8>, Failure> {
-        let mut binary = self.generate_as("zebin", modules, options, addressing)?;
-        super::wide_moves::narrow(&mut binary);
-        Ok(binary)
+        self.generate_as("zebin", modules, options, addressing)
     }
 
     /// As [`Compiler::generate`], in the format that `ocloc` knows by this name.
@@ -99,7 +96,7 @@ impl Compiler {
             arguments.extend(["-llvm_input", "-file", "linked.bc"].map(OsString::from));
         }
         log += &self.compile(&workspace, arguments)?;
-        Ok((log, [workspace.read_any(BINARY_OUTPUTS)?]))
+        Ok((log, [read_binary(&workspace)?]))
     }
 
     /// The modules as the code generator gets them right.

@@ -4,14 +4,14 @@
 //! so a damaged one is a miss. No lock is needed. A cache that cannot be used only costs time.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use crate::record;
 
 /// Names the layout of an entry, and the way results are produced.
-const VERSION: &str = "v1";
+const VERSION: &str = "v2";
 const DEFAULT_LIMIT_MIB: u64 = 512;
 /// Entries are spread over this many folders, each with its share of the limit, so that a store
 /// need not list the whole cache.
@@ -45,6 +45,10 @@ impl AsRef<[u8]> for Key {
 }
 
 impl Key {
+    pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        blake3::Hash::from_slice(bytes).ok().map(Self)
+    }
+
     fn checksum(&self, payload: &[u8]) -> blake3::Hash {
         blake3::keyed_hash(self.0.as_bytes(), payload)
     }
@@ -71,21 +75,39 @@ impl Cache {
         self.root.join(format!("{:x}", key.0.as_bytes()[0] % SHARDS))
     }
 
-    pub(super) fn load<const N: usize>(&self, key: &Key) -> Option<(String, [Vec<u8>; N])> {
-        let path = self.shard(key).join(key.0.to_hex().as_str());
+    fn path(&self, key: &Key) -> PathBuf {
+        self.shard(key).join(key.0.to_hex().as_str())
+    }
+
+    /// Opens an entry, and renews its place in the eviction order.
+    fn open(&self, key: &Key) -> Option<File> {
+        let path = self.path(key);
         let metadata = fs::metadata(&path)
             .ok()
             .filter(|file| file.is_file() && file.len() <= self.shard_limit)?;
-        let entry = fs::read(&path).ok()?;
+        let file = File::open(path).ok()?;
+        if metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > RENEW_AFTER)) {
+            let _ = file.set_modified(SystemTime::now());
+        }
+        Some(file)
+    }
+
+    fn report_damage(&self, key: &Key) {
+        tracing::warn!(
+            "the cache entry {} is damaged and will be rebuilt",
+            self.path(key).display()
+        );
+    }
+
+    pub(super) fn load<const N: usize>(&self, key: &Key) -> Option<(String, [Vec<u8>; N])> {
+        let mut entry = Vec::new();
+        self.open(key)?.read_to_end(&mut entry).ok()?;
         let Some((_, payload)) =
             entry.split_first_chunk().filter(|(sum, payload)| key.checksum(payload) == **sum)
         else {
-            tracing::warn!("the cache entry {} is damaged and will be rebuilt", path.display());
+            self.report_damage(key);
             return None;
         };
-        if metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > RENEW_AFTER)) {
-            let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
-        }
         let fields = record::split(payload)?;
         let (log, outputs) = fields.split_first()?;
         let outputs: [&[u8]; N] = outputs.try_into().ok()?;
@@ -95,23 +117,41 @@ impl Cache {
     pub(super) fn store(&self, key: &Key, log: &str, outputs: &[Vec<u8>]) {
         let fields: Vec<_> =
             std::iter::once(log.as_bytes()).chain(outputs.iter().map(Vec::as_slice)).collect();
-        if let Err(error) = self.write(key, &record::join(&fields)) {
+        let payload = record::join(&fields);
+        self.keep(key, &[key.checksum(&payload).as_bytes(), &payload]);
+    }
+
+    /// Stores a file that another program will read in place. Its key is its checksum.
+    pub(super) fn store_file(&self, contents: &[u8]) -> Key {
+        let key = Key(blake3::hash(contents));
+        self.keep(&key, &[contents]);
+        key
+    }
+
+    /// Where that file is, if it is whole. Another process may remove it at any time.
+    pub(super) fn find_file(&self, key: &Key) -> Option<PathBuf> {
+        if blake3::Hasher::new().update_reader(self.open(key)?).ok()?.finalize() != key.0 {
+            self.report_damage(key);
+            return None;
+        }
+        Some(self.path(key))
+    }
+
+    fn keep(&self, key: &Key, parts: &[&[u8]]) {
+        if let Err(error) = self.write(key, parts) {
             tracing::warn!("cannot write to the compile cache in {}: {error}", self.root.display());
         }
     }
 
-    fn write(&self, key: &Key, payload: &[u8]) -> io::Result<()> {
-        let Some(room) = self.shard_limit.checked_sub((blake3::OUT_LEN + payload.len()) as u64)
-        else {
-            return Ok(());
-        };
+    fn write(&self, key: &Key, parts: &[&[u8]]) -> io::Result<()> {
+        let size = parts.iter().map(|part| part.len() as u64).sum();
+        let Some(room) = self.shard_limit.checked_sub(size) else { return Ok(()) };
         let shard = self.shard(key);
         fs::create_dir_all(&shard)?;
         shrink(&shard, room)?;
         let mut file = tempfile::NamedTempFile::new_in(&shard)?;
-        file.write_all(key.checksum(payload).as_bytes())?;
-        file.write_all(payload)?;
-        file.persist(shard.join(key.0.to_hex().as_str()))?;
+        parts.iter().try_for_each(|part| file.write_all(part))?;
+        file.persist(self.path(key))?;
         Ok(())
     }
 }

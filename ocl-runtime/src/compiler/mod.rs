@@ -108,14 +108,13 @@ impl Compiler {
         if suit_both_halves && source.key_is_known() && !source.seems_to_need_edits {
             // One run saves the second start-up, a third of a small kernel's time.
             let outputs = |workspace: &Workspace| {
-                Ok([workspace.read_any(SPIRV_OUTPUTS)?, workspace.read_any(BINARY_OUTPUTS)?])
+                Ok([workspace.read_any(SPIRV_OUTPUTS)?, read_binary(workspace)?])
             };
             match self.run_front_end(source, options, &["--format", "zebin"], outputs) {
-                Ok([spirv, mut binary]) => {
+                Ok([spirv, binary]) => {
                     let module = parse(&spirv)?;
                     let edited = module.repaired().or_else(|| module.with_group_library());
                     if !module.enqueues_kernels() && edited.is_none() {
-                        wide_moves::narrow(&mut binary);
                         return Ok((module, binary));
                     }
                     return self.finish(module, options);
@@ -254,6 +253,12 @@ impl Compiler {
         }
         Ok((log, outputs))
     }
+}
+
+fn read_binary(workspace: &Workspace) -> Result<Vec<u8>, Failure> {
+    let mut binary = workspace.read_any(BINARY_OUTPUTS)?;
+    wide_moves::narrow(&mut binary);
+    Ok(binary)
 }
 
 fn parse(spirv: &[u8]) -> Result<Module, Failure> {

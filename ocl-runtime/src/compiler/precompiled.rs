@@ -1,18 +1,20 @@
 //! Keeps the compiler's own headers parsed. Parsing them is most of a small program's build.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
+use super::cache::Key;
 use super::ocloc::Workspace;
 use super::{Compiler, Failure, source};
 
 const FILE_NAME: &str = ".headers.pch";
 
-/// What an entry without a header says in place of its log.
+/// What an entry says in place of its log, if it has no key of a header's file.
 const WANTED: &str = "wanted";
 const UNAVAILABLE: &str = "unavailable";
 
-/// The front end's state after its headers, for one set of options.
-pub(super) struct Precompiled(Vec<u8>);
+/// The front end's state after its headers, for one set of options: a file in the cache.
+pub(super) struct Precompiled(PathBuf);
 
 impl Precompiled {
     /// From the cache. Making it costs more than one use saves, so the second call does that.
@@ -20,27 +22,27 @@ impl Precompiled {
         let cache = compiler.cache.as_ref()?;
         let key =
             compiler.key(&compiler.compile_arguments(internal)).add(FILE_NAME).add(flags).finish();
-        let header = match cache.load(&key) {
-            None => {
-                cache.store(&key, WANTED, &[Vec::new()]);
-                return None;
-            }
-            Some((state, _)) if state == WANTED => {
-                let made = make(compiler, internal, flags);
-                // This stays if the header is too large for the cache.
-                cache.store(&key, UNAVAILABLE, &[Vec::new()]);
-                let made = [made.inspect_err(|failure| tracing::debug!("{failure}")).ok()?];
-                cache.store(&key, "", &made);
-                made
-            }
-            Some((_, header)) => header,
+        let Some((state, [file])) = cache.load(&key) else {
+            cache.store(&key, WANTED, &[Vec::new()]);
+            return None;
         };
-        header.into_iter().find(|bytes| !bytes.is_empty()).map(Self)
+        if state == UNAVAILABLE {
+            return None;
+        }
+        let stored = Key::from_bytes(&file).and_then(|file| cache.find_file(&file));
+        let make_and_store = || {
+            let made = make(compiler, internal, flags);
+            // This stays if the header is too large for the cache.
+            cache.store(&key, UNAVAILABLE, &[Vec::new()]);
+            let file = cache.store_file(&made.inspect_err(|why| tracing::debug!("{why}")).ok()?);
+            cache.find_file(&file).inspect(|_| cache.store(&key, "", &[file.as_ref().to_vec()]))
+        };
+        stored.or_else(make_and_store).map(Self)
     }
 
-    /// Writes the file, and returns the internal options that read it.
+    /// Links to the file, and returns the internal options that read it.
     pub(super) fn lay_out(&self, workspace: &Workspace, internal: &str) -> Result<String, Failure> {
-        workspace.write(FILE_NAME, &self.0)?;
+        workspace.link(FILE_NAME, &self.0)?;
         Ok(with_clang_flags(internal, &["-include-pch", FILE_NAME]))
     }
 }

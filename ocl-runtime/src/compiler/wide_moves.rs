@@ -52,7 +52,7 @@ const TWO_DWORDS: [(Field, u8); 7] = [
     (SOURCE_STRIDE, 0),
 ];
 
-/// Changes a zebin in place. A binary that does not parse is refused when it is loaded.
+/// Changes a binary in place. A binary that does not parse is refused when it is loaded.
 pub(super) fn narrow(binary: &mut [u8]) {
     let Ok(program) = Program::parse(binary) else { return };
     if program.target.family() != Some(Family::Gen12Lp) {

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use super::edit::Edit;
 use super::types::Types;
-use super::{Instruction, Module, op, text_of, words_of};
+use super::{Instruction, Module, functions, op, text_of, words_of};
 
 /// The kernel that is only there to be counted.
 pub(crate) const BALLAST_KERNEL: &str = "__ferrule_ballast";
@@ -33,24 +33,6 @@ impl Shrinking {
     pub(in crate::compiler) const ALL: [Self; 2] = [Self::FunctionsAndArithmetic, Self::Arithmetic];
 }
 
-/// Whether a function of `OpenCL.std` is a long one that takes each element of its values alone.
-fn is_long_and_elementwise(function: u32) -> bool {
-    matches!(function, 0..=11 | 14..=22 | 29 | 32 | 35 | 37..=40 | 48..=51 | 54 | 57 | 59 | 60 | 62..=65)
-}
-
-/// Roughly, in additions for each element.
-fn cost_of_function(function: u32) -> u32 {
-    match function {
-        // `lgamma_r`, `remquo` and `sincos`
-        36 | 52 | 58 => 100,
-        _ if is_long_and_elementwise(function) => 100,
-        // `rsqrt`, `sqrt`, and from `smoothstep` to `normalize`
-        56 | 61 | 102..=107 => 8,
-        0..=101 => 2,
-        _ => 0,
-    }
-}
-
 impl Types {
     fn cost(&self, instruction: Instruction) -> u32 {
         match (instruction.opcode, instruction.operands) {
@@ -61,7 +43,7 @@ impl Types {
                 self.doubles_in(id).max(self.doubles_in(from))
             }
             (op::EXT_INST, &[_, _, _, function, first, ..]) => {
-                cost_of_function(function) * self.doubles_in(first)
+                functions::cost(function) * self.doubles_in(first)
             }
             _ => 0,
         }
@@ -132,7 +114,7 @@ fn share_long_functions(module: &Module, types: &Types, edit: &mut Edit) {
         let elements: Option<Vec<_>> =
             values.iter().map(|value| Some(element_of(value)?.0)).collect();
         let (Some(double), Some(elements), true) =
-            (types.double, elements, length > 0 && is_long_and_elementwise(number))
+            (types.double, elements, length > 0 && functions::is_long_and_elementwise(number))
         else {
             continue;
         };

@@ -94,6 +94,16 @@ impl<'a> Edit<'a> {
         id
     }
 
+    /// A scalar constant, or a vector with it in each element.
+    pub(super) fn repeated(&mut self, element: u32, length: u32, value: &[u32]) -> u32 {
+        let scalar = self.constant(op::CONSTANT, element, value);
+        if length == 1 {
+            return scalar;
+        }
+        let vector = self.basic_type(op::TYPE_VECTOR, &[element, length]);
+        self.constant(op::CONSTANT_COMPOSITE, vector, &vec![scalar; length as usize])
+    }
+
     pub(super) fn add_entry_point(&mut self, operands: &[u32]) {
         push(&mut self.entry_points, op::ENTRY_POINT, operands);
     }

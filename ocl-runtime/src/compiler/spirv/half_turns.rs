@@ -2,16 +2,9 @@
 //! the edges, where the compiler's lose the sign of a zero or are off by one bit.
 
 use super::edit::Edit;
-use super::repair::COPYSIGN;
+use super::functions::{ASINPI, ATAN2PI, ATANPI, COPYSIGN, RINT, SINPI};
 use super::types::Types;
 use super::{Instruction, Module, op};
-
-// Numbers in the `OpenCL.std` instruction set.
-const ASINPI: u32 = 5;
-const ATANPI: u32 = 9;
-const ATAN2PI: u32 = 10;
-const RINT: u32 = 53;
-const SINPI: u32 = 60;
 
 pub(super) fn make_edges_exact(module: &Module, types: &Types, edit: &mut Edit) {
     for Instruction { at, opcode, operands } in module.instructions() {
@@ -29,15 +22,8 @@ pub(super) fn make_edges_exact(module: &Module, types: &Types, edit: &mut Edit) 
         let mut result = edit.compute(at, opcode, kind, &operands[2..]);
         if let &[second] = rest {
             // With a zero or an infinity, the angle is a whole number of quarters.
-            let [four, quarter] = [four, quarter].map(|words| {
-                let scalar = edit.constant(op::CONSTANT, element, words);
-                match length {
-                    1 => scalar,
-                    _ => {
-                        edit.constant(op::CONSTANT_COMPOSITE, kind, &vec![scalar; length as usize])
-                    }
-                }
-            });
+            let [four, quarter] =
+                [four, quarter].map(|words| edit.repeated(element, length, words));
             let [first_is_edge, second_is_edge] = [first, second].map(|value| {
                 let is_zero = edit.compute(at, op::F_ORD_EQUAL, boolean, &[value, zero]);
                 let is_infinite = edit.compute(at, op::IS_INF, boolean, &[value]);

@@ -3,6 +3,7 @@
 mod doubles;
 mod edit;
 mod enqueue;
+mod functions;
 mod groups;
 mod half_turns;
 mod repair;

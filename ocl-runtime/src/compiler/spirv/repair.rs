@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::edit::Edit;
+use super::functions::{CEIL, COPYSIGN, EXTREMES, FRACT, PRINTF};
 use super::types::Types;
 use super::{FUNCTION_DONT_INLINE, Instruction, Module, op};
 
@@ -14,16 +15,8 @@ const WORK_ITEM_BUILT_INS: std::ops::RangeInclusive<u32> = 24..=33;
 const BUILT_IN_SIZES: [u32; 4] = [24, 25, 31, 32];
 const PARAMETER_BY_VALUE: u32 = 2;
 const STORAGE_FUNCTION: u32 = 7;
-/// The number of `printf` in the `OpenCL.std` instruction set.
-const PRINTF: u32 = 184;
-/// Operands of that call before its values: result type, result, set, number and format.
+/// Operands of `printf` before its values: result type, result, set, number and format.
 const FIRST_PRINTED: usize = 5;
-/// The numbers of three more functions in that set.
-const CEIL: u32 = 12;
-pub(super) const COPYSIGN: u32 = 13;
-const FRACT: u32 = 30;
-/// Those of `fmax`, `fmin`, `maxmag`, `minmag` and `fclamp`.
-const EXTREMES: [u32; 5] = [27, 28, 43, 44, 95];
 const HALF_ONE: u32 = 0x3c00;
 
 impl Module {
@@ -40,7 +33,7 @@ impl Module {
         pass_over_nans_in_extremes_of_doubles(self, &types, &mut edit);
         super::groups::move_doubles_as_bits(self, &types, &mut edit);
         super::half_turns::make_edges_exact(self, &types, &mut edit);
-        keep_half_fractions_below_one(self, &mut edit);
+        keep_half_fractions_below_one(self, &types, &mut edit);
         edit.finish()
     }
 }
@@ -220,8 +213,7 @@ fn negate_doubles_by_their_sign_bits(module: &Module, types: &Types, edit: &mut 
             && let length @ 2.. = types.doubles_in(id)
         {
             let (long, longs) = (edit.longs_type(1), edit.longs_type(length));
-            let sign = edit.constant(op::CONSTANT, long, &[0, 1 << 31]);
-            let signs = edit.constant(op::CONSTANT_COMPOSITE, longs, &vec![sign; length as usize]);
+            let signs = edit.repeated(long, length, &[0, 1 << 31]);
             let bits = edit.compute(at, op::BITCAST, longs, &[value]);
             let negated = edit.compute(at, op::BITWISE_XOR, longs, &[bits, signs]);
             edit.replace(at, op::BITCAST, &[kind, id, negated]);
@@ -258,30 +250,18 @@ fn pass_over_nans_in_extremes_of_doubles(module: &Module, types: &Types, edit: &
 }
 
 /// `fract` of a tiny negative half gives 1, where it must give the half before that.
-fn keep_half_fractions_below_one(module: &Module, edit: &mut Edit) {
-    let (mut half, mut lengths) = (None, HashMap::new());
+fn keep_half_fractions_below_one(module: &Module, types: &Types, edit: &mut Edit) {
     for Instruction { at, opcode, operands } in module.instructions() {
-        match (opcode, operands, half) {
-            (op::TYPE_FLOAT, &[id, 16], _) => (half, _) = (Some(id), lengths.insert(id, 1)),
-            (op::TYPE_VECTOR, &[id, element, length @ ..=16], Some(half)) if element == half => {
-                _ = lengths.insert(id, length)
-            }
-            (op::EXT_INST, &[kind, id, _, FRACT, _, _], Some(half)) => {
-                let Some(&length) = lengths.get(&kind) else { continue };
-                let mut bounds =
-                    [HALF_ONE, HALF_ONE - 1].map(|bits| edit.constant(op::CONSTANT, half, &[bits]));
-                let boolean = edit.booleans_type(length);
-                if kind != half {
-                    bounds = bounds.map(|bound| {
-                        edit.constant(op::CONSTANT_COMPOSITE, kind, &vec![bound; length as usize])
-                    });
-                }
-                let [one, below_one] = bounds;
-                let fraction = edit.compute(at, opcode, kind, &operands[2..]);
-                let is_one = edit.compute(at, op::F_ORD_EQUAL, boolean, &[fraction, one]);
-                edit.replace(at, op::SELECT, &[kind, id, is_one, below_one, fraction]);
-            }
-            _ => {}
+        if let (op::EXT_INST, &[kind, id, _, FRACT, _, _]) = (opcode, operands)
+            && let Some((half, length)) = types.shape_of(id)
+            && types.float_bits(half) == Some(16)
+        {
+            let [one, below_one] =
+                [HALF_ONE, HALF_ONE - 1].map(|bits| edit.repeated(half, length, &[bits]));
+            let boolean = edit.booleans_type(length);
+            let fraction = edit.compute(at, opcode, kind, &operands[2..]);
+            let is_one = edit.compute(at, op::F_ORD_EQUAL, boolean, &[fraction, one]);
+            edit.replace(at, op::SELECT, &[kind, id, is_one, below_one, fraction]);
         }
     }
 }

@@ -107,6 +107,20 @@ fn the_second_build_precompiles_the_headers_for_later_ones() {
     assert_eq!(build("abs(-2)", ""), (2, "Hh".into()));
     assert_eq!(build("convert_int_rtn(M_PI_F)", ""), (3, "h".into()));
 
+    // A header that is damaged, or has made room for other entries, is made again.
+    let header = || {
+        let files = entries(&sandbox.path("cache/ferrule/programs"));
+        files.into_iter().max_by_key(|path| path.metadata().unwrap().len()).unwrap()
+    };
+    let (path, mut bytes) = (header(), fs::read(header()).unwrap());
+    *bytes.last_mut().unwrap() ^= 1;
+    fs::write(path, bytes).unwrap();
+    assert_eq!(build("abs(-6)", ""), (6, "Hh".into()));
+    while header().metadata().unwrap().len() > 1 << 20 {
+        fs::remove_file(header()).unwrap();
+    }
+    assert_eq!(build("abs(-7)", ""), (7, "Hh".into()));
+
     // Other options mean other declarations and macros.
     for (value, runs) in [(4, "."), (5, "Hh")] {
         let expression = format!("ctz(1 << {value}) * __FAST_RELAXED_MATH__");
@@ -163,7 +177,7 @@ fn the_oldest_entries_make_room() {
     }
     let sandbox = Sandbox::new();
     for shard in 0..16 {
-        sandbox.write(&format!("cache/ferrule/programs/v1/{shard:x}/old"), &"x".repeat(1 << 16));
+        sandbox.write(&format!("cache/ferrule/programs/v2/{shard:x}/old"), &"x".repeat(1 << 16));
     }
     for runs in [1, 0] {
         assert_eq!(
