@@ -296,21 +296,50 @@ impl Sender<'_> {
         target: &Target,
         body: impl FnOnce(&mut Self, Val, Val),
     ) {
+        self.fold_lanes(target, [], |this, lane, []| {
+            let pointer = this.pointer_of(access, target, lane);
+            body(this, lane, pointer);
+            []
+        });
+    }
+
+    /// Loops over the lanes that take part, with values that each hands to the next.
+    fn fold_lanes<const N: usize>(
+        &mut self,
+        target: &Target,
+        first: [Val; N],
+        body: impl FnOnce(&mut Self, Val, [Val; N]) -> [Val; N],
+    ) -> [Val; N] {
         self.spill_operands();
         let head = self.w.label();
         let left = self.w.phi(head, I32.times(1));
-        self.w.jump(head, &[target.enabled]);
+        let carried = first.map(|value| self.w.phi(head, value.ty));
+        self.w.jump(head, &[&[target.enabled], &first[..]].concat());
         self.w.move_to(head);
         let more = self.w.compare("icmp ne", left, word(0));
         self.attempt(more, Odds::Mostly, |this| {
-            let lane = this.w.intrinsic("cttz", &[left, BOOL.times(1).constant(1)]);
-            let address = this.spilled(access.low, lane);
-            let offset = this.w.binary("sub", address, target.start);
-            let pointer = this.w.offset(target.host, offset);
-            body(this, lane, pointer);
-            let lower = this.w.binary("sub", left, word(1));
-            let rest = this.w.binary("and", left, lower);
-            this.w.jump(head, &[rest]);
+            let lane = this.lowest(left);
+            let next = body(this, lane, carried);
+            let rest = this.without_lowest(left);
+            this.w.jump(head, &[&[rest], &next[..]].concat());
         });
+        carried
+    }
+
+    /// The host address of one lane, once the operands are in their slots.
+    fn pointer_of(&mut self, access: &Access, target: &Target, lane: Val) -> Val {
+        let address = self.spilled(access.low, lane);
+        let offset = self.w.binary("sub", address, target.start);
+        self.w.offset(target.host, offset)
+    }
+
+    /// The first lane of a mask that has one.
+    fn lowest(&mut self, lanes: Val) -> Val {
+        self.w.intrinsic("cttz", &[lanes, BOOL.times(1).constant(1)])
+    }
+
+    fn without_lowest(&mut self, lanes: Val) -> Val {
+        let lower = self.w.binary("sub", lanes, word(1));
+        self.w.binary("and", lanes, lower)
     }
 }

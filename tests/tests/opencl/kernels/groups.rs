@@ -78,6 +78,32 @@ pub(super) fn atomics(gpu: &Gpu) {
     assert_all(&tickets, |index| index as u32);
 }
 
+/// Each exchange passes a token on, so a lost or repeated update shows as a lost or doubled token.
+pub(super) fn contended_atomics(gpu: &Gpu) {
+    let source = "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+    kernel void k(global uint *narrow, global ulong *wide) {
+        uint i = get_global_id(0), n = get_global_size(0), token = narrow[i];
+        ulong wide_token = wide[i];
+        for (uint turn = 0; turn < 40; turn++) {
+            if ((token + turn) % 5) token = atomic_xchg(&narrow[n + (turn % 8 ? 0 : i % 2)], token);
+            wide_token = atom_xchg(&wide[n + i / 64 % 2], wide_token);
+        }
+        narrow[i] = token;
+        wide[i] = wide_token;
+    }";
+    let wide_token = |index: usize| index as u64 * 0x1_0000_0001;
+    let narrow = gpu.buffer(&(0..4098u32).collect::<Vec<_>>());
+    let wide = gpu.buffer(&(0..4098).map(wide_token).collect::<Vec<_>>());
+    gpu.launch(&gpu.kernel(source, ""), &[&narrow, &wide], &[4096], &[64]);
+
+    let (mut narrow, mut wide) = (gpu.read(&narrow), gpu.read(&wide));
+    assert!(!narrow.is_sorted() && !wide.is_sorted());
+    narrow.sort_unstable();
+    wide.sort_unstable();
+    assert_all(&narrow, |index| index as u32);
+    assert_all(&wide, wide_token);
+}
+
 pub(super) fn sub_groups(gpu: &Gpu) {
     let source = "__attribute__((intel_reqd_sub_group_size(WIDTH)))
     kernel void k(global const uint *in, global uint8 *out) {

@@ -26,6 +26,7 @@ const CASES: &[Case] = cases![
     launch::by_value_arguments,
     groups::barriers_and_local_arguments,
     groups::atomics,
+    groups::contended_atomics,
     groups::sub_groups,
     blocks::local_memory,
     blocks::media,
