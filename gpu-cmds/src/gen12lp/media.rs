@@ -91,7 +91,7 @@ structures! {
         2[16:16] alternate_float_mode: bool,
         2[17:17] high_priority: bool,
         2[18:18] single_program_flow: bool,
-        /// The kernel may keep single-precision denormals, by its `cr0`. Otherwise they are flushed.
+        /// Leaves denormals to the kernel's `cr0`. Intel's newer drivers expect that with it clear too.
         2[19:19] retain_denormals: bool,
         2[20:20] thread_preemption_disable: bool,
         /// How many sampler states to prefetch, in fours.

@@ -64,7 +64,7 @@ structures! {
         18[31:6] kernel_offset: u32 as address,
         20[16:16] alternate_float_mode: bool,
         20[18:18] single_program_flow: bool,
-        /// The kernel may keep single-precision denormals, by its `cr0`. Otherwise they are flushed.
+        /// Leaves denormals to the kernel's `cr0`. Intel's newer drivers expect that with it clear too.
         20[19:19] retain_denormals: bool,
         20[20:20] thread_preemption_disable: bool,
         /// How many sampler states to prefetch, in fours.

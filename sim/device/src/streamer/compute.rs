@@ -30,7 +30,6 @@ pub(super) fn walk(
     if walker.partitioned || walker.bindless_thread_dispatch || walker.tile_layout != 0 {
         return Err(unsupported("partitions, bindless thread dispatch, or tiled local ids"));
     }
-    // The denorm mode has no effect: Intel's newer drivers leave it clear, and kernels set their own.
     if walker.alternate_float_mode || walker.single_program_flow {
         return Err(unsupported("the alternate float mode, or single program flow"));
     }

@@ -186,9 +186,6 @@ fn check_group(
     if walker.bottom_execution_mask.trailing_ones() < lanes {
         return Err(unsupported("a bottom execution mask that disables lanes"));
     }
-    if !descriptor.retain_denormals {
-        return Err(unsupported("the denorm mode that overrides the kernel's"));
-    }
     if descriptor.alternate_float_mode || descriptor.single_program_flow {
         return Err(unsupported("the alternate float mode, or single program flow"));
     }

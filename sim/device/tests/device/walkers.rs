@@ -33,7 +33,6 @@ fn descriptor() -> InterfaceDescriptor {
     InterfaceDescriptor {
         threads_per_group: THREADS,
         cross_thread_registers: 1,
-        retain_denormals: true,
         ..Default::default()
     }
 }
@@ -127,6 +126,23 @@ fn sizes_may_come_from_registers_and_the_payload_from_the_curbe() {
         GpgpuWalker { indirect_parameters: true, indirect_data_length: 0, ..walker([1; 3]) };
     assert!(rig.run(&[&prepare(&rig, COUNT, descriptor()), &sizes, &curbe, &indirect.encode()]));
     assert_counted(&rig, [0; 3], [9, 2, 3], 1);
+}
+
+#[test]
+fn a_kernel_keeps_denormals_whatever_its_descriptor_says() {
+    let rig = Rig::new();
+    // Twice a denormal is the offset of a counter, which a flush would make 0.
+    let sum = "
+        (W) or (1|M0) cr0.0<1>:ud cr0.0<0;1,0>:ud 0x80:uw
+        (W) mov (1|M0) r1.1<1>:ud 4:uw {@1}
+        (W) add (1|M0) r1.1<1>:f r1.1<0;1,0>:f r1.1<0;1,0>:f {@1}
+        (W) add (1|M0) r1.0<1>:ud r1.0<0;1,0>:ud r1.1<0;1,0>:ud {@1}";
+    for retain_denormals in [false, true] {
+        let descriptor = InterfaceDescriptor { retain_denormals, ..descriptor() };
+        let state = prepare(&rig, &[sum, COUNT].concat(), descriptor);
+        assert!(rig.run(&[&state, &walker([1; 3]).encode()]));
+    }
+    assert_counted(&rig, [2, 0, 0], [3, 1, 1], 2);
 }
 
 #[test]
