@@ -9,6 +9,7 @@ mod dispatch;
 mod extension;
 mod gtpin;
 mod lifecycle;
+mod logging;
 
 use std::ffi::{c_char, c_void};
 

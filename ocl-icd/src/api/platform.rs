@@ -7,7 +7,7 @@ use opencl_sys::*;
 
 use super::device::Device;
 use crate::abi::{Handle, Info, NameVersion, Out, Raw, object, require};
-use crate::lifecycle;
+use crate::logging;
 
 pub(crate) const VERSION: &str = concat!("OpenCL 3.0 Ferrule ", env!("CARGO_PKG_VERSION"));
 pub(crate) const NUMERIC_VERSION: u32 = make_version(3, 0, 0);
@@ -21,7 +21,7 @@ impl Platform {
     pub(crate) fn handle() -> Result<Handle<Self>> {
         static PLATFORM: OnceLock<Result<Handle<Platform>>> = OnceLock::new();
         *PLATFORM.get_or_init(|| {
-            lifecycle::start_logging();
+            logging::start();
             Handle::create(Self)
         })
     }

@@ -5,6 +5,8 @@
 //! functions then come after libc's in every symbol search, so nothing is interposed.
 
 mod interface;
+#[path = "../../../ocl-icd/src/logging.rs"]
+mod logging;
 mod observer;
 mod preload;
 
@@ -13,22 +15,11 @@ use std::sync::Once;
 
 use rustix::io::Errno;
 use sim_device::{Config, ConfigError, Node, Sharing};
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 fn open_node(device: &str, sharing: Sharing) -> Result<Node, ConfigError> {
     static LOGGING: Once = Once::new();
-    LOGGING.call_once(start_logging);
+    LOGGING.call_once(logging::start);
     Ok(Node::open(Config::from_environment(device)?, sharing))
-}
-
-/// The library has its own copy of `tracing`, apart from any in the application or the driver.
-fn start_logging() {
-    if let Some(filter) = std::env::var("FERRULE_LOG").ok().and_then(|f| f.parse::<Targets>().ok())
-    {
-        let to_stderr = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-        let _ = tracing_subscriber::registry().with(to_stderr).with(filter).try_init();
-    }
 }
 
 /// Keeps a panic from unwinding into C.

@@ -47,6 +47,26 @@ fn exit_handlers_may_wait_read_and_release_before_and_after_the_drivers_own() {
 }
 
 #[test]
+fn exit_handlers_log_after_their_threads_storage_is_gone() {
+    if !is_rerun() {
+        let errors = survive(rerun().env("FERRULE_LOG", "trace"));
+        return assert_eq!(errors.matches("clFinish: CL_INVALID_COMMAND_QUEUE").count(), 2);
+    }
+    let gpu = Gpu::new();
+    let work = move || {
+        let log = Log::new(&gpu);
+        log.append(&gpu.queue, 1, &[]);
+        assert_eq!(log.read(&gpu), 1);
+        assert_eq!(api().clFinish(gpu.context.get()), Some(CL_INVALID_COMMAND_QUEUE));
+    };
+    work();
+    AT_EXIT.lock().unwrap().push(Box::new(work));
+    run_a_job_at_exit();
+    // The handlers must run on a thread that has logged before.
+    std::process::exit(0);
+}
+
+#[test]
 fn a_callback_is_held_back_at_exit_but_not_for_ever() {
     #[repr(align(4096))]
     struct Page(AtomicU64);
