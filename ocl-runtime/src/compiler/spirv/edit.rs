@@ -74,18 +74,23 @@ impl<'a> Edit<'a> {
         id
     }
 
+    /// The type `element`, or a vector of it.
+    pub(super) fn several(&mut self, element: u32, length: u32) -> u32 {
+        if length == 1 { element } else { self.basic_type(op::TYPE_VECTOR, &[element, length]) }
+    }
+
     /// A 64-bit integer, or a vector of them.
     pub(super) fn longs_type(&mut self, length: u32) -> u32 {
         if !self.types.contains_key(&(op::TYPE_INT, vec![64, 0])) {
             self.insert(HEADER_WORDS, op::CAPABILITY, &[CAPABILITY_INT64]);
         }
         let long = self.basic_type(op::TYPE_INT, &[64, 0]);
-        if length == 1 { long } else { self.basic_type(op::TYPE_VECTOR, &[long, length]) }
+        self.several(long, length)
     }
 
     pub(super) fn booleans_type(&mut self, length: u32) -> u32 {
         let boolean = self.basic_type(op::TYPE_BOOL, &[]);
-        if length == 1 { boolean } else { self.basic_type(op::TYPE_VECTOR, &[boolean, length]) }
+        self.several(boolean, length)
     }
 
     pub(super) fn constant(&mut self, opcode: u16, kind: u32, value: &[u32]) -> u32 {

@@ -88,7 +88,9 @@ mod op {
     pub(super) const I_NOT_EQUAL: u16 = 171;
     pub(super) const U_LESS_THAN: u16 = 176;
     pub(super) const F_ORD_EQUAL: u16 = 180;
+    pub(super) const F_ORD_NOT_EQUAL: u16 = 182;
     pub(super) const SHIFT_RIGHT_LOGICAL: u16 = 194;
+    pub(super) const BITWISE_OR: u16 = 197;
     pub(super) const BITWISE_XOR: u16 = 198;
     pub(super) const BITWISE_AND: u16 = 199;
     pub(super) const LABEL: u16 = 248;

@@ -9,6 +9,8 @@ use super::{FUNCTION_DONT_INLINE, Instruction, Module, op};
 
 const DECORATION_BUILT_IN: u32 = 11;
 const DECORATION_PARAMETER: u32 = 38;
+const DECORATION_ROUNDING: u32 = 39;
+const ROUND_TOWARD_ZERO: u32 = 1;
 /// From `NumWorkgroups` to `GlobalOffset`. Those that are vectors have 64-bit elements.
 const WORK_ITEM_BUILT_INS: std::ops::RangeInclusive<u32> = 24..=33;
 /// `NumWorkgroups`, `WorkgroupSize`, `GlobalSize` and `EnqueuedWorkgroupSize`.
@@ -31,6 +33,7 @@ impl Module {
         negate_doubles_by_their_sign_bits(self, &types, &mut edit);
         keep_signs_in_ceilings_of_doubles(self, &types, &mut edit);
         pass_over_nans_in_extremes_of_doubles(self, &types, &mut edit);
+        convert_doubles_to_halves_through_floats(self, &types, &mut edit);
         super::groups::move_doubles_as_bits(self, &types, &mut edit);
         super::half_turns::make_edges_exact(self, &types, &mut edit);
         keep_half_fractions_below_one(self, &types, &mut edit);
@@ -245,6 +248,32 @@ fn pass_over_nans_in_extremes_of_doubles(module: &Module, types: &Types, edit: &
             let is_nan = edit.compute(at, op::IS_NAN, boolean, &[first]);
             let number = edit.compute(at, op::SELECT, kind, &[is_nan, second, first]);
             edit.replace(at, opcode, &[&operands[..4], &[number], &operands[5..]].concat());
+        }
+    }
+}
+
+/// Where fp64 is emulated, newer releases convert a double to a half with an `add` of doubles. So it
+/// becomes a float first, which is made odd if it is inexact: then the second rounding is still right.
+fn convert_doubles_to_halves_through_floats(module: &Module, types: &Types, edit: &mut Edit) {
+    for Instruction { at, opcode, operands } in module.instructions() {
+        if let (op::F_CONVERT, &[kind, id, value]) = (opcode, operands)
+            && let Some((double, length)) = types.shape_of(value)
+            && types.float_bits(double) == Some(64)
+            && types.shape_of(id).and_then(|(half, _)| types.float_bits(half)) == Some(16)
+        {
+            let float = edit.basic_type(op::TYPE_FLOAT, &[32]);
+            let uint = edit.basic_type(op::TYPE_INT, &[32, 0]);
+            let [doubles, floats, uints] = [double, float, uint].map(|of| edit.several(of, length));
+            let (boolean, one) = (edit.booleans_type(length), edit.repeated(uint, length, &[1]));
+            let truncated = edit.compute(at, opcode, floats, &[value]);
+            edit.decorate(&[truncated, DECORATION_ROUNDING, ROUND_TOWARD_ZERO]);
+            let kept = edit.compute(at, opcode, doubles, &[truncated]);
+            let is_inexact = edit.compute(at, op::F_ORD_NOT_EQUAL, boolean, &[kept, value]);
+            let bits = edit.compute(at, op::BITCAST, uints, &[truncated]);
+            let odd = edit.compute(at, op::BITWISE_OR, uints, &[bits, one]);
+            let bits = edit.compute(at, op::SELECT, uints, &[is_inexact, odd, bits]);
+            let rounded = edit.compute(at, op::BITCAST, floats, &[bits]);
+            edit.replace(at, opcode, &[kind, id, rounded]);
         }
     }
 }

@@ -118,3 +118,29 @@ fn half_turns_are_exact_at_their_edges() {
         assert_eq!(output.map(f32::to_bits), expected.map(f32::to_bits), "{ty}: {output:?}");
     }
 }
+
+#[test]
+fn a_double_is_rounded_to_a_half_only_once() {
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global double *all) {
+            double x = all[get_global_id(0)];
+            all[get_global_id(0)] = as_double((half4)(
+                (half)x, convert_half_rtz(x), convert_half2_rtp((double2)x).y, convert_half_rtn(x))); }";
+    let (tie, nudge) = (1.0 + 2f64.powi(-11), 2f64.powi(-40));
+    // To the nearest, toward zero, up and down.
+    let cases: [(f64, [u16; 4]); 8] = [
+        (tie, [0x3c00, 0x3c00, 0x3c01, 0x3c00]),
+        (tie + nudge, [0x3c01, 0x3c00, 0x3c01, 0x3c00]),
+        (1.0 + nudge, [0x3c00, 0x3c00, 0x3c01, 0x3c00]),
+        (nudge - 1.0, [0xbc00, 0xbbff, 0xbbff, 0xbc00]),
+        (1e300, [0x7c00, 0x7bff, 0x7c00, 0x7bff]),
+        (-1e-300, [0x8000, 0x8000, 0x8000, 0x8001]),
+        (f64::INFINITY, [0x7c00; 4]),
+        (-0.0, [0x8000; 4]),
+    ];
+    let gpu = Gpu::new();
+    let output = gpu.transform(&gpu.kernel(source, ""), &cases.map(|(double, _)| double));
+    for (halves, (double, expected)) in output.into_iter().zip(cases) {
+        assert_eq!([0, 16, 32, 48].map(|at| (halves.to_bits() >> at) as u16), expected, "{double}");
+    }
+}
