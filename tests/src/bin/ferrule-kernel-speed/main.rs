@@ -38,6 +38,9 @@ struct Options {
     /// The ICD file of the driver to compare with.
     #[arg(long, default_value = "/etc/OpenCL/vendors/pocl.icd")]
     peer: PathBuf,
+    /// The simulated GPU, such as dg2 or dg2:xe.
+    #[arg(long, default_value = "tgl")]
+    device: String,
     /// How often the two drivers take turns. Each figure is the median.
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -61,7 +64,8 @@ fn main() -> Result<()> {
     );
     let program = std::env::current_exe()?;
     let drivers = [program.with_file_name("libocl_icd.so"), options.peer];
-    let turn = |_| Ok([run(&program, &drivers[0])?, run(&program, &drivers[1])?]);
+    let run = |driver| run(&program, driver, &options.device);
+    let turn = |_| Ok([run(&drivers[0])?, run(&drivers[1])?]);
     let turns = (0..options.runs).map(turn).collect::<Result<Vec<_>>>()?;
 
     let mut rows = Vec::new();
@@ -87,13 +91,13 @@ fn main() -> Result<()> {
     options.report.show("Kernels on the simulator: times as fast as PoCL", "PoCL", &rows)
 }
 
-fn run(program: &Path, driver: &Path) -> Result<Vec<Measurement>> {
+fn run(program: &Path, driver: &Path, device: &str) -> Result<Vec<Measurement>> {
     let mut child = Command::new(program);
     child.arg("--child").stderr(Stdio::inherit()).env(ferrule_tests::RERUN, "1");
     // The peer compiles before its first launch, and so does the simulator here.
     child
         .env("OCL_ICD_VENDORS", driver)
-        .env("FERRULE_DEVICES", "sim:tgl")
+        .env("FERRULE_DEVICES", format!("sim:{device}"))
         .env("FERRULE_SIM_JIT", "eager");
     let output = child.output()?;
     ensure!(output.status.success(), "measuring {} ended with {}", driver.display(), output.status);
