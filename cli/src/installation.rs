@@ -4,8 +4,8 @@ use std::env;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+pub(crate) use ocl_runtime::icd_loader::DRIVER;
 
-pub(crate) const DRIVER: &str = "libocl_icd.so";
 pub(crate) const SIMULATOR: &str = "libgpu_shim.so";
 pub(crate) const HOST_COMPILER: &str = "ferrule-jit";
 /// Where they are, from this program: in a build folder, and once installed.

@@ -14,11 +14,12 @@ use crate::installation::{self, DRIVER, SIMULATOR};
 use crate::observe::Tools;
 
 const BAR_VARIABLE: &str = "FERRULE_SIM_BAR_MIB";
+const AUTOMATIC: &str = "auto";
 
 #[derive(Args)]
 pub(crate) struct Run {
     /// The devices to offer, such as `hw` or `sim:tgl`, with commas between them
-    /// [default: the hardware, or `sim:tgl` where there is none]
+    /// [default: `auto`, which is the hardware, or `sim:tgl` where there is none]
     #[arg(long, alias = "device", value_name = "LIST")]
     devices: Option<String>,
     #[command(flatten)]
@@ -53,7 +54,7 @@ impl Run {
         // The ocl-icd loader takes a library in the first, and Khronos's loader in the second.
         command.env("OCL_ICD_VENDORS", &driver).env("OCL_ICD_FILENAMES", &driver);
         let mut devices = self.devices.or_else(|| env::var("FERRULE_DEVICES").ok());
-        devices.take_if(|list| list.trim().is_empty());
+        devices.take_if(|list| ["", AUTOMATIC].contains(&list.trim()));
         if self.tools.need_simulator() {
             installation::find(SIMULATOR)?;
             let list = devices.get_or_insert_with(|| "sim:tgl".into());
@@ -62,7 +63,8 @@ impl Run {
                 "--check and --stats need simulated devices, and the devices are `{list}`"
             );
         }
-        command.envs(devices.map(|list| ("FERRULE_DEVICES", list)));
+        // Some loaders have drivers of their own besides, which would keep the simulator away.
+        command.env("FERRULE_DEVICES", devices.as_deref().unwrap_or(AUTOMATIC));
         if self.tools.are_wanted() {
             return self.tools.run(command);
         }

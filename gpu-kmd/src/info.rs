@@ -45,6 +45,11 @@ impl Family {
 }
 
 impl Platform {
+    /// That of the Intel GPU with this PCI device id, if it is supported.
+    pub fn from_pci_id(pci_id: u16) -> Option<Self> {
+        crate::parts::find(pci_id).map(|part| part.platform)
+    }
+
     /// Its family.
     pub fn family(self) -> Family {
         match self {

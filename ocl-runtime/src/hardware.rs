@@ -5,6 +5,7 @@ use std::path::Path;
 use std::{fmt, fs, io};
 
 use gpu_kmd::{Error, Node};
+use rustix::fs::Access;
 
 const PCI_DEVICES: &str = "/sys/bus/pci/devices";
 const NODES: &str = "/dev/dri";
@@ -37,6 +38,7 @@ impl fmt::Display for Problem {
 /// A GPU as sysfs lists it, whether or not a kernel driver has it.
 struct PciGpu {
     is_intel: bool,
+    pci_id: u16,
     name: String,
     driver: Option<String>,
     node: Option<String>,
@@ -60,6 +62,13 @@ pub(crate) fn open(problems: &mut Vec<Problem>) -> Vec<gpu_kmd::Device> {
     }
     problems.extend(listed.iter().filter(|gpu| gpu.is_intel).filter_map(PciGpu::lacks_node));
     gpus
+}
+
+/// Counts the GPUs that [`open`] should find, and opens none. `None` where sysfs is hidden.
+pub(crate) fn count() -> Option<usize> {
+    let folder = Path::new(PCI_DEVICES);
+    fs::read_dir(folder).ok()?;
+    Some(entries(folder).filter_map(PciGpu::read).filter(PciGpu::looks_usable).count())
 }
 
 fn explain(error: &Error) -> Problem {
@@ -100,12 +109,25 @@ impl PciGpu {
             |name: &str| facts.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('='));
         let class = u32::from_str_radix(fact("PCI_CLASS")?, 16).ok()?;
         let (vendor, device) = fact("PCI_ID")?.split_once(':')?;
+        let pci_id = u16::from_str_radix(device, 16).ok()?;
         (class >> 16 == DISPLAY_CLASS).then(|| Self {
             is_intel: vendor == INTEL,
-            name: format!("the Intel GPU at {slot} (PCI id 0x{})", device.to_lowercase()),
+            pci_id,
+            name: format!("the Intel GPU at {slot} (PCI id {pci_id:#06x})"),
             driver: fact("DRIVER").map(Into::into),
             node: entries(&folder.join("drm")).find(|name| name.starts_with("renderD")),
         })
+    }
+
+    fn looks_usable(&self) -> bool {
+        let may_open = |node| {
+            let path = Path::new(NODES).join(node);
+            rustix::fs::access(path, Access::READ_OK | Access::WRITE_OK).is_ok()
+        };
+        self.is_intel
+            && gpu_kmd::Platform::from_pci_id(self.pci_id).is_some()
+            && self.driver.as_deref().is_some_and(|driver| KERNEL_DRIVERS.contains(&driver))
+            && self.node.as_ref().is_some_and(may_open)
     }
 
     /// Why there is no render node to try, if there is none.

@@ -14,6 +14,7 @@ mod flags;
 mod hardware;
 mod helpers;
 mod host_ptr;
+pub mod icd_loader;
 mod image;
 mod kernel;
 mod memory;

@@ -1,6 +1,6 @@
 //! The platform, and which devices it has.
 
-use std::ffi::{CStr, OsStr};
+use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -9,7 +9,7 @@ use gpu_kmd::Node;
 use gpu_mem::Memory;
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::{Device, Problem, hardware, helpers, observe};
+use crate::{Device, Problem, hardware, helpers, icd_loader, observe};
 
 const SELECTION: &str = "FERRULE_DEVICES";
 const DEFAULT_SIMULATION: &str = "tgl";
@@ -25,7 +25,8 @@ pub struct Platform {
 
 impl Platform {
     /// The platform. The first call opens the devices that `FERRULE_DEVICES` lists, such as `hw,sim:tgl`.
-    /// Without it, those are the GPUs of the machine, or a simulated one where there is none.
+    /// Without it, those are the GPUs of the machine, or a simulated one where there is none and
+    /// the process has no other OpenCL driver.
     pub fn get() -> &'static Self {
         static PLATFORM: OnceLock<Platform> = OnceLock::new();
         PLATFORM.get_or_init(|| {
@@ -33,6 +34,22 @@ impl Platform {
             let mut problems = Vec::new();
             Self { devices: adopt(open_selected(&mut problems), &mut problems), problems }
         })
+    }
+
+    /// How many devices to expect in a process that has another OpenCL driver, if that can be told
+    /// without opening one.
+    pub fn count_beside_other_drivers() -> Option<usize> {
+        let choices = selection();
+        if choices.is_empty() {
+            return hardware::count();
+        }
+        let count = |choice: &Choice| match choice {
+            Choice::Hardware => hardware::count(),
+            Choice::Automatic => Some(hardware::count()?.max(simulator().is_ok().into())),
+            Choice::Simulated(_) => simulator().is_ok().then_some(1),
+            Choice::Unknown(_) => None,
+        };
+        choices.iter().map(count).sum()
     }
 
     /// Its devices.
@@ -87,24 +104,49 @@ fn adopt(gpus: Vec<gpu_kmd::Device>, problems: &mut Vec<Problem>) -> Vec<Device>
         .collect()
 }
 
+/// An entry of `FERRULE_DEVICES`.
+enum Choice {
+    Hardware,
+    /// The hardware, or a simulated GPU where there is none.
+    Automatic,
+    Simulated(String),
+    Unknown(String),
+}
+
+fn selection() -> Vec<Choice> {
+    let list = std::env::var_os(SELECTION).unwrap_or_default().to_string_lossy().to_lowercase();
+    let choice = |entry: &str| match (entry, entry.strip_prefix("sim:")) {
+        (_, Some(model)) => Choice::Simulated(model.into()),
+        ("hw", _) => Choice::Hardware,
+        ("auto", _) => Choice::Automatic,
+        _ => Choice::Unknown(entry.into()),
+    };
+    list.split(',').map(str::trim).filter(|entry| !entry.is_empty()).map(choice).collect()
+}
+
 fn open_selected(problems: &mut Vec<Problem>) -> Vec<gpu_kmd::Device> {
-    let selection =
-        std::env::var_os(SELECTION).unwrap_or_default().to_string_lossy().to_lowercase();
-    if selection.trim().is_empty() {
-        let mut gpus = hardware::open(problems);
-        if gpus.is_empty() && simulator().is_ok() {
-            gpus.extend(open_simulated(DEFAULT_SIMULATION).map_err(|p| problems.push(p)));
-        }
-        return gpus;
+    let mut choices = selection();
+    if choices.is_empty() {
+        let is_alone = icd_loader::other_drivers().is_empty();
+        choices.push(if is_alone { Choice::Automatic } else { Choice::Hardware });
     }
     let mut gpus = Vec::new();
-    for entry in selection.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
-        match entry.strip_prefix("sim:") {
-            Some(model) => gpus.extend(open_simulated(model).map_err(|p| problems.push(p))),
-            None if entry == "hw" => gpus.extend(hardware::open(problems)),
-            None => problems.push(Problem::new(
+    for choice in choices {
+        match choice {
+            Choice::Hardware => gpus.extend(hardware::open(problems)),
+            Choice::Automatic => {
+                let mut found = hardware::open(problems);
+                if found.is_empty() && simulator().is_ok() {
+                    found.extend(open_simulated(DEFAULT_SIMULATION).map_err(|p| problems.push(p)));
+                }
+                gpus.extend(found);
+            }
+            Choice::Simulated(model) => {
+                gpus.extend(open_simulated(&model).map_err(|p| problems.push(p)));
+            }
+            Choice::Unknown(entry) => problems.push(Problem::new(
                 format_args!("{SELECTION} has {entry:?}"),
-                "make its entries `hw`, or such as `sim:tgl`",
+                "make its entries `hw`, `auto`, or such as `sim:tgl`",
             )),
         }
     }
@@ -133,13 +175,16 @@ fn open_simulated(model: &str) -> Result<gpu_kmd::Device, Problem> {
 
 /// The library or program that holds this code.
 fn own_file() -> Option<PathBuf> {
+    file_at(own_file as *const c_void).or_else(|| std::env::current_exe().ok())
+}
+
+/// The library that is loaded at an address.
+pub(crate) fn file_at(address: *const c_void) -> Option<PathBuf> {
     let mut info = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
-    // SAFETY: on success `dladdr` fills `info`, whose name is a C string that lasts while we are loaded.
+    // SAFETY: on success `dladdr` fills `info`, whose name is a C string that lasts while the library is loaded.
     let name = unsafe {
-        (libc::dladdr(own_file as *const libc::c_void, info.as_mut_ptr()) != 0)
+        (libc::dladdr(address, info.as_mut_ptr()) != 0)
             .then(|| CStr::from_ptr(info.assume_init().dli_fname))
     };
-    let library =
-        name.and_then(|name| Path::new(OsStr::from_bytes(name.to_bytes())).canonicalize().ok());
-    library.or_else(|| std::env::current_exe().ok())
+    Path::new(OsStr::from_bytes(name?.to_bytes())).canonicalize().ok()
 }

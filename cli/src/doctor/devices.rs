@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ocl_runtime::{
     Arg, Context, Device, Enqueue, Kernel, Mem, MemFlags, NdRange, Platform, Program, Queue,
+    icd_loader,
 };
 
 use super::Report;
@@ -33,12 +34,27 @@ pub(super) fn examine(report: &mut Report) {
             "there is no Intel GPU, and no simulator to stand in for one",
             "install the package ferrule-simulator; in a container, pass in /dev/dri",
         ),
-        (false, false) => report.note("there is no Intel GPU, so programs get a simulated one"),
-        (false, true) => {}
+        (false, _) => {}
+    }
+    if !has_hardware && !devices.is_empty() && selection.is_none() {
+        examine_stand_in(report);
     }
     devices.iter().for_each(|device| try_out(report, device));
     if devices.iter().any(|device| device.info().simulated) {
         examine_host_compiler(report);
+    }
+}
+
+/// The devices are open by now, so this process keeps its simulated GPU beside other drivers.
+fn examine_stand_in(report: &mut Report) {
+    icd_loader::load_other_drivers();
+    match icd_loader::other_drivers().first() {
+        None => report.note("there is no usable Intel GPU, so programs get a simulated one"),
+        Some(other) => report.note(format_args!(
+            "there is no usable Intel GPU, and the loader also has {},\nso programs get a simulated \
+             one only under `ferrule run` or FERRULE_DEVICES",
+            other.display()
+        )),
     }
 }
 

@@ -14,6 +14,7 @@ pub(crate) mod memory;
 pub(crate) mod platform;
 pub(crate) mod program;
 pub(crate) mod queue;
+mod ranking;
 pub(crate) mod sampler;
 pub(crate) mod svm;
 pub(crate) mod transfer;

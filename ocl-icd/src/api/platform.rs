@@ -6,6 +6,7 @@ use ocl_runtime::{EXTENSIONS, Error, Extension, Result};
 use opencl_sys::*;
 
 use super::device::Device;
+use super::ranking;
 use crate::abi::{Handle, Info, NameVersion, Out, Raw, object, require};
 use crate::logging;
 
@@ -28,7 +29,13 @@ impl Platform {
 }
 
 pub(crate) fn get_ids(room: u32, platforms: Out<Raw>, count: Out<u32>) -> Result<()> {
-    list_handles(|| Ok(vec![Platform::handle()?.raw()]), room, platforms, count)
+    check_list(room, platforms, count)?;
+    if ranking::would_displace_another() {
+        count.set(0);
+        return Err(Error::PlatformNotFound);
+    }
+    fill_list([Platform::handle()?.raw()].into_iter(), room, platforms, count);
+    Ok(())
 }
 
 pub(crate) fn get_device_ids(
@@ -38,22 +45,32 @@ pub(crate) fn get_device_ids(
     devices: Out<Raw>,
     count: Out<u32>,
 ) -> Result<()> {
-    let find = || Device::of_type(kind).inspect_err(|_| count.set(0));
-    list_handles(|| Ok(find()?.iter().map(|device| device.raw()).collect()), room, devices, count)
+    check_list(room, devices, count)?;
+    if let Some(expected) = ranking::count_unopened(kind, devices.is_wanted()) {
+        count.set(expected as u32);
+        return require(expected > 0, Error::DeviceNotFound);
+    }
+    let found = Device::of_type(kind).inspect_err(|_| count.set(0))?;
+    // A caller that trusts an earlier, larger count would use entries that were never set.
+    let trusted = ranking::take_promised().min(room as usize);
+    require(count.is_wanted() || found.len() >= trusted, Error::OutOfResources)?;
+    fill_list(found.iter().map(|device| device.raw()), room, devices, count);
+    Ok(())
 }
 
-fn list_handles(
-    find: impl FnOnce() -> Result<Vec<Raw>>,
+fn check_list(room: u32, handles: Out<Raw>, count: Out<u32>) -> Result<()> {
+    require(if handles.is_wanted() { room > 0 } else { count.is_wanted() }, Error::InvalidValue)
+}
+
+fn fill_list(
+    found: impl ExactSizeIterator<Item = Raw>,
     room: u32,
     handles: Out<Raw>,
     count: Out<u32>,
-) -> Result<()> {
-    require(if handles.is_wanted() { room > 0 } else { count.is_wanted() }, Error::InvalidValue)?;
-    let found = find()?;
+) {
     count.set(found.len() as u32);
     // SAFETY: the application's array has `room` entries.
-    unsafe { handles.set_all(found.into_iter().take(room as usize)) };
-    Ok(())
+    unsafe { handles.set_all(found.take(room as usize)) };
 }
 
 pub(crate) fn get_info(_: Option<Handle<Platform>>, name: u32, info: Info) -> Result<()> {

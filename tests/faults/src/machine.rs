@@ -45,6 +45,17 @@ unsafe extern "C" fn opendir(path: *const c_char) -> *mut c_void {
     }
 }
 
+#[unsafe(no_mangle)]
+unsafe extern "C" fn access(path: *const c_char, mode: c_int) -> c_int {
+    // SAFETY: the arguments are those of libc's `access`.
+    unsafe {
+        if CStr::from_ptr(path) == NODE {
+            return number("FAULTS_OPEN").map_or(0, |errno| fail(errno, -1));
+        }
+        next!(access(path: *const c_char, mode: c_int) -> c_int)
+    }
+}
+
 macro_rules! interpose_open {
     ($($name:ident)*) => {$(
         #[unsafe(no_mangle)]

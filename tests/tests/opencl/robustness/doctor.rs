@@ -66,7 +66,17 @@ fn permissions_are_named_unless_the_gpu_is_not_intels() {
     denied().has(1, &["renderD128: Permission denied", "usermod -aG"]);
     denied()
         .file("pci/0000:00:02.0/uevent", "DRIVER=amdgpu\nPCI_CLASS=30000\nPCI_ID=1002:73BF\n")
-        .has(0, &["there is no Intel GPU, so programs get a simulated one"]);
+        .has(0, &["there is no usable Intel GPU, so programs get a simulated one"]);
+}
+
+#[test]
+fn a_driver_that_keeps_the_simulator_away_is_named() {
+    let neighbour = super::neighbours::Machine::new();
+    Machine::new()
+        .with("FAULTS_OPEN", libc::ENOENT)
+        .file("pci/0000:00:02.0/uevent", "")
+        .file("vendors/other.icd", neighbour.other().to_str().unwrap())
+        .has(0, &["libother.so", "only under `ferrule run`", "builds and runs a kernel"]);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod doctor;
 mod endurance;
 mod exits;
 mod faults;
+mod neighbours;
 mod shortages;
 mod waits;
 
