@@ -1,6 +1,12 @@
 # Each target installs the Debian packages that it needs and lacks.
 
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
+DEBUG := $(or $(CARGO_TARGET_DIR),target)/debug
+
+# The Debian mirror that Intel's compiler comes from, if not the one that apt uses.
+export FERRULE_MIRROR := $(or $(value MIRROR),$(value FERRULE_MIRROR))
+# Fetches that compiler if the machine has none, and links it into the build folder $(1).
+provide-compiler = "$(1)/ferrule" setup-compiler --if-missing --link "$(1)/compilers"
 
 # What `install`, `uninstall` and `deb` take. With BUILT, a folder of built files, they build nothing.
 PREFIX ?= /usr/local
@@ -11,10 +17,10 @@ FILES := $(or $(BUILT),$(RELEASE))
 PARTS := driver $(if $(filter no,$(SIMULATOR)),,simulator)
 BUILD_PARTS := $(if $(BUILT),,$(if $(filter no,$(SIMULATOR)),build-driver,build))
 
-DRIVER_PACKAGES := gcc intel-opencl-icd ocl-icd-libopencl1
+DRIVER_PACKAGES := gcc ocl-icd-libopencl1
 BUILD_PACKAGES := $(DRIVER_PACKAGES) g++ llvm-19-dev
-TEST_PACKAGES := binutils clinfo dpkg-dev libigc-tools libigdfcl-dev piglit spirv-tools
-BENCH_PACKAGES := pocl-opencl-icd
+TEST_PACKAGES := binutils clinfo dpkg-dev gpg gpg-agent intel-opencl-icd libigc-tools libigdfcl-dev piglit spirv-tools
+BENCH_PACKAGES := intel-opencl-icd pocl-opencl-icd
 
 OPENCL_TESTS := cargo test --workspace --locked --test opencl --
 # The end-to-end tests that depend most on the GPU's family.
@@ -24,15 +30,23 @@ FAMILY_TESTS := images::kernels::our_driver images::transfers memory:: printf:: 
 # llvm-sys would take any other `llvm-config` that it finds first.
 export LLVM_SYS_191_PREFIX ?= /usr/lib/llvm-19
 
-.PHONY: build build-driver install uninstall deb package soak valgrind demo test test-devices test-hardware lint piglit conformance fuzz bench
+.PHONY: build build-driver build-tests install uninstall deb package soak valgrind demo test test-devices test-hardware lint piglit conformance fuzz bench
 
 build:
 	@tools/install-packages $(BUILD_PACKAGES)
 	cargo build --release --locked
+	$(call provide-compiler,$(RELEASE))
 
 build-driver:
 	@tools/install-packages $(DRIVER_PACKAGES)
 	cargo build --release --locked --package ocl-icd --package ferrule
+	$(call provide-compiler,$(RELEASE))
+
+# The tests load the libraries and run the programs, which `cargo test` alone does not build.
+build-tests:
+	@tools/install-packages $(BUILD_PACKAGES)
+	cargo build --workspace --lib --bins --tests --locked
+	$(call provide-compiler,$(DEBUG))
 
 install: $(BUILD_PARTS)
 	for part in $(PARTS); do packaging/install $$part "$(FILES)" "$(prefix)" "$(VENDORS)" "$(DESTDIR)" || exit; done
@@ -57,19 +71,16 @@ lint:
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --manifest-path fuzz/Cargo.toml --all-targets --locked -- -D warnings
 
-# The tests load the libraries and run the programs, which `cargo test` alone does not build.
-test: lint
+test: lint build-tests
 	@tools/install-packages $(TEST_PACKAGES)
-	cargo build --workspace --lib --bins --tests --locked
 	cargo test --workspace --locked
 	FERRULE_DEVICES=sim:dg2 FERRULE_SIM_ORDERING=1 $(OPENCL_TESTS) $(FAMILY_TESTS) driver_interpreted
 	FERRULE_DEVICES=sim:dg2:xe $(OPENCL_TESTS) $(FAMILY_TESTS) our_driver_compiled queues::events queues::ordering
 	cargo run --quiet --locked --bin ferrule-suites -- piglit --again --every 16
 
 # What `test` does on Tiger Lake, on each other simulated device.
-test-devices:
-	@tools/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
-	cargo build --workspace --lib --bins --tests --locked
+test-devices: build-tests
+	@tools/install-packages $(TEST_PACKAGES)
 	$(OPENCL_TESTS) --ignored batches::
 	FERRULE_SIM_ORDERING=1 $(OPENCL_TESTS) $(FAMILY_TESTS) driver_interpreted images::kernels::intel
 	for device in dg2 dg2:xe; do \
@@ -78,10 +89,9 @@ test-devices:
 		cargo run --quiet --locked --bin ferrule-suites -- piglit --again --every 16 || exit; \
 	done
 
-test-hardware:
-	@tools/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
-	cargo build --workspace --lib --bins --tests --locked
-	tools/test-hardware "$(dir $(RELEASE))debug" hardware-report.txt
+test-hardware: build-tests
+	@tools/install-packages $(TEST_PACKAGES)
+	tools/test-hardware "$(DEBUG)" hardware-report.txt
 
 piglit: build
 	@tools/install-packages piglit
@@ -94,14 +104,11 @@ conformance: build
 fuzz: build
 	BUILT="$(abspath $(RELEASE))" fuzz/run.sh
 
-soak:
-	@tools/install-packages $(BUILD_PACKAGES)
-	cargo build --workspace --lib --bins --tests --locked
+soak: build-tests
 	cargo test --workspace --locked --test opencl -- --ignored --nocapture robustness::endurance::soak
 
-valgrind:
-	@tools/install-packages $(BUILD_PACKAGES) valgrind
-	cargo build --workspace --lib --bins --tests --locked
+valgrind: build-tests
+	@tools/install-packages valgrind
 	cargo test --workspace --locked --test opencl -- --ignored --nocapture robustness::endurance::valgrind
 
 bench: build

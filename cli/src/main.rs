@@ -8,6 +8,7 @@ mod inspect;
 mod installation;
 mod launch;
 mod observe;
+mod setup_compiler;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -18,6 +19,7 @@ use clap::{CommandFactory, Parser};
 const EXAMPLES: &str = "\
 Examples:
   ferrule doctor                       Find out why there is no device
+  ferrule setup-compiler               Fetch or renew Intel's compiler
   ferrule run -- clinfo                Run a program on Ferrule
   ferrule run --check -- ./tests       Catch its kernels' stray accesses
   ferrule inspect kernels.bin          List what is in a GPU binary
@@ -25,7 +27,8 @@ Examples:
 Environment:
   FERRULE_DEVICES   The devices to offer, such as hw,sim:tgl
   FERRULE_LOG       What to log on standard error, such as warn
-  FERRULE_OCLOC     Intel's offline compiler, if it is not in PATH";
+  FERRULE_OCLOC     Intel's offline compiler, in place of the newest on the machine
+  FERRULE_MIRROR    The Debian mirror for setup-compiler, in place of apt's";
 
 /// An OpenCL driver for Intel GPUs, and a software Intel GPU
 #[derive(Parser)]
@@ -37,6 +40,8 @@ enum Ferrule {
     Sim(launch::Sim),
     /// Check the installation, the GPU and the compiler, and say how to fix what is wrong
     Doctor,
+    /// Fetch or renew Intel's compiler, from a Debian mirror into a folder of its own
+    SetupCompiler(setup_compiler::SetupCompiler),
     /// List the kernels, arguments and symbols of a GPU binary
     Inspect(inspect::Inspect),
     /// Print the machine code of a GPU binary, with its source lines
@@ -58,6 +63,7 @@ impl Ferrule {
         match self {
             Self::Run(command) => return command.run(),
             Self::Doctor => return doctor::run(),
+            Self::SetupCompiler(command) => command.run(),
             Self::Sim(command) => command.run(),
             Self::Inspect(command) => command.run(),
             Self::Disasm(command) => command.run(),

@@ -36,7 +36,9 @@ fn the_program_keeps_its_arguments_and_its_exit_status() {
 #[test]
 fn sim_serves_intels_driver_from_a_folder_with_spaces() {
     let built = Path::new(FERRULE).parent().unwrap();
-    let folder = tempfile::Builder::new().prefix("two words").tempdir_in(built).unwrap();
+    // Two folders down, since the one above is searched too.
+    let above = tempfile::tempdir_in(built).unwrap();
+    let folder = tempfile::Builder::new().prefix("two words").tempdir_in(&above).unwrap();
     let link = |name| fs::hard_link(built.join(name), folder.path().join(name)).unwrap();
     let list = || {
         ferrule(

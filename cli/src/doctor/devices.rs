@@ -8,7 +8,7 @@ use ocl_runtime::{
     icd_loader,
 };
 
-use super::Report;
+use super::{Report, compiler};
 use crate::installation::{self, HOST_COMPILER};
 
 const SOURCE: &str = "kernel void triple(global uchar *x) { x[get_global_id(0)] *= 3; }";
@@ -39,7 +39,11 @@ pub(super) fn examine(report: &mut Report) {
     if !has_hardware && !devices.is_empty() && selection.is_none() {
         examine_stand_in(report);
     }
-    devices.iter().for_each(|device| try_out(report, device));
+    for device in devices {
+        if compiler::examine(report, device.info().platform.compiler_name()) {
+            try_out(report, device);
+        }
+    }
     if devices.iter().any(|device| device.info().simulated) {
         examine_host_compiler(report);
     }
@@ -65,8 +69,7 @@ fn try_out(report: &mut Report, device: &'static Device) {
         Err(log) => {
             return report.problem(
                 format_args!("no kernel can be built for {name}:\n{log}"),
-                "install Intel's compiler: the package intel-opencl-icd in Debian 12, and \
-                 intel-ocloc, libigc2 and libigdfcl2 in newer releases",
+                compiler::fix(),
             );
         }
     };

@@ -1,5 +1,6 @@
 //! `ferrule doctor`: follows an application's way to a kernel's result, and names what blocks it.
 
+mod compiler;
 mod devices;
 mod loader;
 

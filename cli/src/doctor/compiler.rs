@@ -1,0 +1,45 @@
+//! Which compiler builds a GPU's kernels.
+
+use gpu_compiler::{Error, Toolchain};
+
+use super::Report;
+use crate::setup_compiler::{DISTRIBUTION_PACKAGES, OVERRIDE};
+
+/// Returns whether there is one for `gpu`, which is a name for `ocloc -device`.
+pub(super) fn examine(report: &mut Report, gpu: &str) -> bool {
+    let toolchain = match Toolchain::for_device(gpu) {
+        Ok(toolchain) => toolchain,
+        Err(error) => {
+            report.problem(cause(&error), fix());
+            return false;
+        }
+    };
+    let release = toolchain.release().map_or("unknown".into(), |release| release.to_string());
+    let program = toolchain.program().display();
+    let choice = format!("the compiler for {gpu} is release {release}, {program}");
+    if toolchain.is_trusted() {
+        report.ok(choice);
+    } else {
+        report.note(format_args!("{choice}\n{OVERRIDE} chooses it, and it is known to miscompile"));
+    }
+    true
+}
+
+/// The errors' own texts end in a shorter fix.
+fn cause(error: &Error) -> String {
+    match error {
+        Error::Missing { device } => format!("Intel's compiler, ocloc, was not found for {device}"),
+        Error::Untrusted { program, release } => format!(
+            "the only compiler, {}, is release {release}, which is known to miscompile",
+            program.display()
+        ),
+        error => error.to_string(),
+    }
+}
+
+pub(super) fn fix() -> String {
+    let is_overridden = std::env::var_os(OVERRIDE).is_some_and(|program| !program.is_empty());
+    let first =
+        if is_overridden { format!("correct or unset {OVERRIDE}; ") } else { String::new() };
+    format!("{first}run `ferrule setup-compiler`, or\n{DISTRIBUTION_PACKAGES}")
+}
