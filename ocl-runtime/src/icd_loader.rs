@@ -1,13 +1,13 @@
 //! Which OpenCL drivers the ICD loader has. A simulated GPU must not take the place of their devices.
 
-use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
 
-use crate::platform::file_at;
+use ferrule_host::installation::file_at;
 
 /// The file name of Ferrule's driver.
 pub const DRIVER: &str = "libocl_icd.so";
@@ -105,6 +105,23 @@ pub fn other_drivers() -> Vec<PathBuf> {
     drivers.sort();
     drivers.dedup();
     drivers
+}
+
+/// Whether one of them has a platform. Call this only once the loader has asked them the same.
+pub fn has_other_platform() -> bool {
+    type GetPlatforms = unsafe extern "C" fn(u32, *mut c_void, *mut u32) -> i32;
+    type GetFunction = unsafe extern "C" fn(*const c_char) -> Option<GetPlatforms>;
+    let count = |driver: &PathBuf| {
+        let mut count = 0;
+        // SAFETY: the library is loaded already, and `cl_khr_icd` gives the functions these types.
+        unsafe {
+            let driver = Library::open(Some(driver), RTLD_LAZY | libc::RTLD_NOLOAD).ok()?;
+            let get_function = driver.get::<GetFunction>(ENTRY_POINT).ok()?;
+            let get_platforms = get_function(c"clIcdGetPlatformIDsKHR".as_ptr())?;
+            (get_platforms(0, std::ptr::null_mut(), &raw mut count) == 0).then_some(count)
+        }
+    };
+    other_drivers().iter().filter_map(count).any(|count| count > 0)
 }
 
 fn is_ferrule(library: &Path) -> bool {

@@ -36,7 +36,7 @@ pub(super) fn count_unopened(kind: u64, wants_handles: bool) -> Option<usize> {
         return None;
     }
     // A platform that is alone needs no sorting, so the application is asking.
-    if kind == CL_DEVICE_TYPE_CPU || icd_loader::other_drivers().is_empty() {
+    if kind == CL_DEVICE_TYPE_CPU || !icd_loader::has_other_platform() {
         return None;
     }
     let count = Platform::count_beside_other_drivers()?;

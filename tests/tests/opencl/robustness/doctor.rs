@@ -57,7 +57,8 @@ impl Machine {
 
 #[test]
 fn a_healthy_machine_has_no_problem() {
-    Machine::new().has(0, &["is registered", "builds and runs a kernel"]);
+    Machine::new()
+        .has(0, &["is registered", "compiler for tgllp is release", "builds and runs a kernel"]);
 }
 
 #[test]
@@ -95,7 +96,15 @@ fn an_unknown_gpu_is_named() {
 
 #[test]
 fn a_missing_compiler_is_named() {
-    Machine::new().with("FERRULE_OCLOC", "/no/such/ocloc").has(1, &["ocloc, was not found"]);
+    Machine::new()
+        .with("FERRULE_OCLOC", "/no/such/ocloc")
+        .has(1, &["ocloc, was not found", "ferrule setup-compiler", "Fedora", "Arch", "Ubuntu"]);
+}
+
+#[test]
+fn a_chosen_compiler_that_miscompiles_is_named() {
+    let debian_12s = Machine::new().with("FERRULE_OCLOC", "/usr/bin/ocloc");
+    debian_12s.has(0, &["release 22.43", "/usr/bin/ocloc", "known to miscompile"]);
 }
 
 #[test]

@@ -134,6 +134,18 @@ fn only_a_usable_intel_gpu_is_ranked() {
 }
 
 #[test]
+fn the_user_is_told_why_no_driver_has_a_device() {
+    if is_rerun() {
+        return check_platforms();
+    }
+    let machine = Machine::new();
+    machine.add_gpu("0000:00:02.0", "9A49");
+    let mut denied = machine.expecting("Ferrule 0");
+    denied.env("OTHER_VENDOR_HAS_NO_PLATFORM", "1").env("FAULTS_OPEN", libc::EACCES.to_string());
+    assert!(survive(&mut denied).contains("renderD128: Permission denied"));
+}
+
+#[test]
 fn an_empty_platform_is_left_out_where_the_loader_does_not_sort() {
     if is_rerun() {
         return check_platforms();

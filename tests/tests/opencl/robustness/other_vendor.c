@@ -1,5 +1,5 @@
 /* Another vendor's driver, as far as a loader looks: one platform with one GPU. */
-#include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 static int get_info(void *platform, unsigned name, size_t room, char *text, size_t *size) {
@@ -20,6 +20,7 @@ static void *dispatch[256] = {NULL, get_info, get_devices};
 static void *platform = dispatch;
 
 static int get_platforms(unsigned room, void **platforms, unsigned *count) {
+    if (getenv("OTHER_VENDOR_HAS_NO_PLATFORM")) return -1001;
     if (count) *count = 1;
     if (platforms) *platforms = &platform;
     return 0;
