@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::OnceLock;
 
+use gpu_compiler::{Target, Toolchain};
 use gpu_kmd::DeviceInfo;
 use gpu_mem::{DeviceId, Memory};
 use parking_lot::Mutex;
@@ -10,7 +11,7 @@ use parking_lot::Mutex;
 use crate::dispatch::{self, Blitter, Family};
 use crate::error::Result;
 use crate::transfer::CopyKernels;
-use crate::{EXTENSIONS, Extension, Platform};
+use crate::{EXTENSIONS, Extension, LANGUAGE_FEATURES, Platform};
 
 /// Half of it, the largest allocation, is the least that OpenCL allows.
 const LEAST_MEMORY_MIB: u64 = 64;
@@ -98,7 +99,7 @@ impl Device {
         let local_memory = info.local_memory.filter(|_| family.copy_engine().is_some());
         let usable_mib =
             (local_memory.map_or(info.system_memory, |local| local.size) / 5 * 4) >> 20;
-        let wanted_mib = crate::environment::number("FERRULE_MEMORY_MIB", usable_mib);
+        let wanted_mib = ferrule_host::setting::number("FERRULE_MEMORY_MIB", usable_mib);
         let global_mem_size = wanted_mib.max(LEAST_MEMORY_MIB).min(usable_mib) << 20;
         let limits = Limits {
             compute_units: info.topology.eus,
@@ -167,6 +168,24 @@ impl Device {
     /// The extensions that it reports.
     pub fn extensions(&self) -> impl Iterator<Item = &'static Extension> + use<> {
         EXTENSIONS.iter().chain(self.family.traits().extensions)
+    }
+
+    /// Ferrule's version, and after a `+` the release of the compiler that builds for this device.
+    /// Applications key their caches of binaries on it.
+    pub fn driver_version(&self) -> String {
+        let toolchain = Toolchain::for_device(self.info().platform.compiler_name());
+        let release = toolchain.ok().and_then(Toolchain::release);
+        let compiler = release.map(|release| format!("+ocloc.{release}")).unwrap_or_default();
+        format!("{}{compiler}", env!("CARGO_PKG_VERSION"))
+    }
+
+    /// Tells the compiler of the same extensions and features that the device reports.
+    pub(crate) fn compiler_target(&self) -> Target {
+        Target {
+            device: self.info().platform.compiler_name().into(),
+            extensions: self.extensions().map(|extension| extension.name).collect(),
+            features: LANGUAGE_FEATURES.into(),
+        }
     }
 
     /// Whether it has memory of its own, and the means to fill that.

@@ -1,12 +1,10 @@
 #![doc = include_str!("../README.md")]
 
 mod command_buffer;
-mod compiler;
 mod context;
 mod device;
 mod device_queue;
 mod dispatch;
-mod environment;
 mod error;
 mod event;
 mod extensions;
@@ -24,13 +22,11 @@ mod platform;
 mod printf;
 mod program;
 mod queue;
-mod record;
 mod sampler;
 mod tool;
 mod transfer;
 
 pub use command_buffer::{CommandBuffer, CommandBufferState, Dispatch, SyncPoint};
-pub use compiler::Header;
 pub use context::{Context, ContextOptions, Notify, PrintfSink};
 pub use device::{Device, Limits};
 pub use device_queue::DeviceQueue;
@@ -38,6 +34,7 @@ pub use error::{Error, Result};
 pub use event::{Event, Profile};
 pub use extensions::{EXTENSIONS, Extension, LANGUAGE_FEATURES, SPIRV_VERSIONS};
 pub use flags::{MapFlags, MemFlags, QueueProperties};
+pub use gpu_compiler::Header;
 pub use gpu_kmd::Priority;
 pub use hardware::Problem;
 pub use host_ptr::HostPtr;

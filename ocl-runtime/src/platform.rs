@@ -1,10 +1,9 @@
 //! The platform, and which devices it has.
 
-use std::ffi::{CStr, OsStr, c_void};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use ferrule_host::installation;
 use gpu_kmd::Node;
 use gpu_mem::Memory;
 use rustix::time::{ClockId, clock_gettime};
@@ -14,8 +13,6 @@ use crate::{Device, Problem, hardware, helpers, icd_loader, observe};
 const SELECTION: &str = "FERRULE_DEVICES";
 const DEFAULT_SIMULATION: &str = "tgl";
 const SIMULATOR: &str = "libgpu_shim.so";
-/// Where the simulator may be, seen from the folder of the file that holds this code.
-const SIMULATOR_FOLDERS: [&str; 3] = [".", "..", "../lib/ferrule"];
 
 /// The process's OpenCL platform.
 pub struct Platform {
@@ -154,9 +151,8 @@ fn open_selected(problems: &mut Vec<Problem>) -> Vec<gpu_kmd::Device> {
 }
 
 fn simulator() -> Result<PathBuf, Problem> {
-    let folder = own_file().and_then(|file| Some(file.parent()?.to_owned())).unwrap_or_default();
-    let mut places = SIMULATOR_FOLDERS.iter().map(|relative| folder.join(relative).join(SIMULATOR));
-    places.find(|path| path.is_file()).ok_or_else(|| {
+    installation::find(SIMULATOR).ok_or_else(|| {
+        let folder = installation::own_file().and_then(Path::parent).unwrap_or(Path::new(""));
         Problem::new(
             format_args!("{SIMULATOR} is not in {}", folder.display()),
             "install the package ferrule-simulator",
@@ -171,20 +167,4 @@ fn open_simulated(model: &str) -> Result<gpu_kmd::Device, Problem> {
     gpu.inspect(|_| observe::attach(&library)).map_err(|error| {
         Problem::new(error, format_args!("correct {SELECTION}, or the FERRULE_SIM variable"))
     })
-}
-
-/// The library or program that holds this code.
-fn own_file() -> Option<PathBuf> {
-    file_at(own_file as *const c_void).or_else(|| std::env::current_exe().ok())
-}
-
-/// The library that is loaded at an address.
-pub(crate) fn file_at(address: *const c_void) -> Option<PathBuf> {
-    let mut info = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
-    // SAFETY: on success `dladdr` fills `info`, whose name is a C string that lasts while the library is loaded.
-    let name = unsafe {
-        (libc::dladdr(address, info.as_mut_ptr()) != 0)
-            .then(|| CStr::from_ptr(info.assume_init().dli_fname))
-    };
-    Path::new(OsStr::from_bytes(name?.to_bytes())).canonicalize().ok()
 }

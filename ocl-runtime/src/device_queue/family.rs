@@ -3,12 +3,13 @@
 use std::sync::{Arc, Weak};
 
 use gpu_binfmt::ArgKind;
+use gpu_compiler::contract::{BLOCK_ALIGNMENT, LITERAL_OFFSET};
 use gpu_mem::{Allocation, GpuAddress, Heap, Residency};
 use zerocopy::IntoBytes;
 
+use super::Bequest;
 use super::arena::{Arena, BlockLimits, Child};
 use super::schedule::{CommandId, Ready, Schedule, Span, Wave};
-use super::{ALIGNMENT, Bequest, LITERAL_OFFSET};
 use crate::dispatch::{Entry, Held, Launch, Resource, Signal};
 use crate::error::{Error, Result, require};
 use crate::{Device, Event, NdRange, Platform};
@@ -145,11 +146,12 @@ impl Family {
     }
 
     fn launch_all(&mut self, runner: &mut impl Runner, children: &[Ready]) -> Result<()> {
-        let frame_size =
-            |ready: &Ready| LITERAL_OFFSET + ready.child.literal.len().next_multiple_of(ALIGNMENT);
+        let frame_size = |ready: &Ready| {
+            LITERAL_OFFSET + ready.child.literal.len().next_multiple_of(BLOCK_ALIGNMENT)
+        };
         let memory = self.device.memory();
         let size = children.iter().map(frame_size).sum();
-        let frames = Arc::new(memory.allocate_aligned(size, ALIGNMENT, Heap::Data)?);
+        let frames = Arc::new(memory.allocate_aligned(size, BLOCK_ALIGNMENT, Heap::Data)?);
         if children.iter().any(|ready| ready.is_timed) {
             self.stamps =
                 Some(Arc::new(memory.allocate(children.len() * size_of::<Stamps>(), Heap::State)?));
@@ -206,7 +208,7 @@ impl Family {
 fn local_layout(entry: &Entry) -> (u64, u64) {
     let kernel = entry.kernel();
     let start = u64::from(kernel.local_args_offset);
-    let aligned = start.next_multiple_of(ALIGNMENT as u64);
+    let aligned = start.next_multiple_of(BLOCK_ALIGNMENT as u64);
     (aligned, u64::from(kernel.slm_size) + aligned - start)
 }
 
@@ -230,7 +232,7 @@ fn prepare(launch: &mut Launch, child: &Child, bequest: &Bequest) -> Result<()> 
         match &declared.kind {
             ArgKind::Local(local) => {
                 launch.write(local.slot, start + used);
-                used += u64::from(value).next_multiple_of(ALIGNMENT as u64);
+                used += u64::from(value).next_multiple_of(BLOCK_ALIGNMENT as u64);
             }
             ArgKind::Image(image) => {
                 let mem = bequest.images.get(value as usize).and_then(Weak::upgrade);

@@ -1,45 +1,31 @@
 //! Device-side enqueue.
 //!
-//! The compiler lowers its built-ins to calls of `library.cl`, which leaves a record of each command
+//! The compiler lowers its built-ins to calls of a library, which leaves a record of each command
 //! in an [arena](arena). A launch from the host and all its descendants are a [`Family`]. They run in
 //! waves: when one has ended, the host reads the records, and launches the commands that are ready.
 
 mod arena;
-mod code;
 mod family;
 mod schedule;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Weak};
 
+use gpu_binfmt::ValueArg;
 use parking_lot::Mutex;
 
 use crate::error::{Error, Result, require};
-use crate::{Context, Device, Mem};
+use crate::{Context, Device, KernelCode, Mem};
 
-pub(crate) use code::{
-    BLOCK_PREFIX, FRAME_PARAMETER, Parenthood, QUEUE_PREFIX, restore_parameters,
-};
 pub(crate) use family::{Family, Runner};
 
-/// The alignment of OpenCL's largest type. A block's literal and its local memory may hold any.
-const ALIGNMENT: usize = 128;
-/// Where a block's literal is in its frame.
-pub(crate) const LITERAL_OFFSET: usize = ALIGNMENT;
-/// An image's channel order has its number in the [`Bequest`] from this bit up.
-pub(crate) const IMAGE_NUMBER_SHIFT: u32 = 16;
-/// The most work-items in a child's groups, where their size is left to the driver.
-const CHOSEN_GROUP_ITEMS: u32 = 128;
-
-/// The source of the library, and the options that it is compiled with.
-pub(crate) fn library(has_detailed_errors: bool) -> (&'static str, String) {
-    let options = format!(
-        "-cl-std=CL3.0 -DMAX_EVENTS={} -DLOCAL_ALIGNMENT={ALIGNMENT} \
-         -DCHOSEN_GROUP_ITEMS={CHOSEN_GROUP_ITEMS} -DDETAILED_ERRORS={}",
-        DeviceQueue::MAX_EVENTS,
-        u8::from(has_detailed_errors),
-    );
-    (include_str!("library.cl"), options)
+/// What a kernel has if it uses device-side enqueue.
+#[derive(Clone)]
+pub(crate) struct Parenthood {
+    /// Where it takes the address of its frame.
+    pub(crate) frame: ValueArg,
+    /// The blocks of its program, by number. A block's own kernel lists none.
+    pub(crate) blocks: Arc<[Arc<KernelCode>]>,
 }
 
 /// All that a launch needs of a device queue, which it may outlive. The default is no queue.
@@ -77,7 +63,7 @@ impl DeviceQueue {
     /// How many queues applications are told that they can have. More are not refused.
     pub const MAX_QUEUES: u32 = 8;
     /// How many events a launch and its descendants can have in use at once.
-    pub const MAX_EVENTS: u32 = 8192;
+    pub const MAX_EVENTS: u32 = gpu_compiler::contract::MAX_DEVICE_EVENTS;
 
     /// A queue that holds `size` bytes of commands, for `device`, which is one of `context`'s.
     pub fn new(context: &Arc<Context>, device: &'static Device, size: u32) -> Result<Arc<Self>> {

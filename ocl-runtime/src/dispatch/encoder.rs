@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use gpu_binfmt::{ImplicitBuffer, KernelFlags};
+use gpu_compiler::contract::RangeTable;
 use gpu_mem::{Allocation, GpuAddress, Heap};
 use zerocopy::{Immutable, IntoBytes};
 
@@ -189,6 +190,12 @@ impl Encoder {
         }
         let tables = self.tables_for(launch);
         let grid = launch.grid;
+        if launch.entry.takes_wide_range {
+            let table: RangeTable = [grid.offset, grid.global];
+            let offset = self.segment.push_data(table.as_bytes());
+            launch.range_table = Some(self.segment.address() + offset as u64);
+            launch.write_values(grid.local);
+        }
         let mut edge_ids = Vec::new();
         for region in grid.regions() {
             let is_whole = region.local == grid.local;
@@ -259,9 +266,9 @@ impl Encoder {
             simd_size: launch.entry.rules.simd as u8,
             // Also in a smaller group at the edge, since global ids are computed from it.
             local_size: grid.local,
-            global_size: grid.global.map(u64::from),
+            global_size: grid.global,
             printf_buffer: printf.map_or(0, |buffer| buffer.allocation().address().canonical()),
-            global_offset: grid.offset.map(u64::from),
+            global_offset: launch.offset_for_kernel().map(u64::from),
             local_id_table,
             group_count: grid.groups(),
             reserved: 0,

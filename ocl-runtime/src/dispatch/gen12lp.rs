@@ -46,7 +46,6 @@ impl Gen12Lp {
             usual_clock_mhz: 1300,
             engine: gpu_kmd::Engine::Render,
             extensions: &[],
-            is_bindless_by_default: false,
             level_alignment: None,
         };
         let needs_extra_stalls = match info.platform {

@@ -66,8 +66,6 @@ pub(crate) struct Traits {
     pub(crate) engine: gpu_kmd::Engine,
     /// What it has beyond the extensions of every device.
     pub(crate) extensions: &'static [Extension],
-    /// Whether newer releases of the compiler make bindless code for it, unless they are told not to.
-    pub(crate) is_bindless_by_default: bool,
     /// The bytes at multiples of which mip levels start in a row, if that does not go by pixels.
     pub(crate) level_alignment: Option<usize>,
 }

@@ -57,7 +57,6 @@ impl XeHpg {
             usual_clock_mhz: 2000,
             engine: if is_early { gpu_kmd::Engine::Render } else { gpu_kmd::Engine::Compute },
             extensions: SYSTOLIC_EXTENSIONS,
-            is_bindless_by_default: true,
             level_alignment: Some(128),
         };
         Self {

@@ -3,8 +3,8 @@
 use gpu_binfmt::{
     Access, AddressMode, ImageArg, ImageField, InlineSampler, SamplerArg, SamplerField,
 };
+use gpu_compiler::contract::IMAGE_NUMBER_SHIFT;
 
-use crate::device_queue::IMAGE_NUMBER_SHIFT;
 use crate::dispatch::{Launch, Surface};
 use crate::error::{Error, Result, require};
 use crate::{Addressing, Filter, Mem, MemFlags, MemKind, SamplerDesc};

@@ -3,9 +3,11 @@
 mod args;
 mod image_args;
 mod range;
+pub(crate) mod slack;
 
 use std::sync::{Arc, OnceLock};
 
+use gpu_compiler::Variant;
 use parking_lot::Mutex;
 
 use crate::dispatch::{Entry, Launch};
@@ -35,6 +37,7 @@ struct Build {
     code: Arc<KernelCode>,
     entry: OnceLock<Result<Arc<Entry>>>,
     stateless_entry: OnceLock<Result<Arc<Entry>>>,
+    wide_entry: OnceLock<Result<Arc<Entry>>>,
 }
 
 struct State {
@@ -94,6 +97,7 @@ impl Kernel {
                     code,
                     entry: OnceLock::new(),
                     stateless_entry: OnceLock::new(),
+                    wide_entry: OnceLock::new(),
                 }),
                 Err(Error::InvalidProgramExecutable) => {}
                 Err(Error::InvalidKernelName) if !builds.is_empty() => {
@@ -240,7 +244,22 @@ impl Kernel {
             }
             _ => return Err(Error::InvalidAccelerator),
         };
-        arguments.set(self.context(), index as usize, self.declared(index)?, arg)
+        match (arguments.set(self.context(), index as usize, self.declared(index)?, arg), arg) {
+            (Err(Error::InvalidArgSize), Arg::Value(bytes)) => {
+                self.set_unpadded_vector(arguments, index, bytes)
+            }
+            (result, _) => result,
+        }
+    }
+
+    /// A vector of three has the size of four, but other drivers take it without that padding too.
+    #[cold]
+    fn set_unpadded_vector(&self, arguments: &mut Arguments, index: u32, bytes: &[u8]) -> Result<()> {
+        let declared = &self.declaration().args[index as usize];
+        let has_three = declared.info.as_ref().is_some_and(|info| info.type_name.ends_with('3'));
+        require(has_three && matches!(bytes.len(), 3 | 6 | 12 | 24), Error::InvalidArgSize)?;
+        let padded = [bytes, &[0; 8][..bytes.len() / 3]].concat();
+        arguments.set(self.context(), index as usize, &declared.kind, Arg::Value(&padded))
     }
 
     #[inline]
@@ -278,12 +297,16 @@ impl Kernel {
             let launch = slot.get_or_insert_with(|| Launch::new(entry.clone()));
             arguments.bind(self.context(), entry, launch)
         };
-        if bind(self.entry(device)?)? == Binding::NeedsStatelessCode {
-            let compile = || {
-                Entry::new(self.program.stateless_kernel_code(device, self.name())?, build.device)
+        let is_wide = range.is_wide() && !self.is_built_in;
+        if is_wide || bind(self.entry(device)?)? == Binding::NeedsStatelessCode {
+            let (variant, known) = match is_wide {
+                true => (Variant::WideRange, &build.wide_entry),
+                false => (Variant::Stateless, &build.stateless_entry),
             };
-            let entry =
-                build.stateless_entry.get_or_init(compile).as_ref().map_err(|error| *error)?;
+            let compile = || {
+                Entry::new(self.program.kernel_variant(device, self.name(), variant)?, build.device)
+            };
+            let entry = known.get_or_init(compile).as_ref().map_err(|error| *error)?;
             require(bind(entry)? == Binding::Done, Error::OutOfResources)?;
         }
         let launch = slot.as_mut().ok_or(Error::InvalidKernel)?;

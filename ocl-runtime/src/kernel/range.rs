@@ -6,15 +6,13 @@ use crate::error::{Error, Result, require};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NdRange {
     dimensions: u32,
-    offset: [u32; 3],
-    global: [u32; 3],
+    offset: [u64; 3],
+    global: [u64; 3],
     local: Option<[u32; 3]>,
 }
 
 impl NdRange {
     /// A range of one to three dimensions. Without `local`, the driver chooses the work-group size.
-    ///
-    /// Work-item indices are 32 bits wide in each dimension.
     #[inline]
     pub fn new(
         offset: Option<&[usize]>,
@@ -22,25 +20,29 @@ impl NdRange {
         local: Option<&[usize]>,
     ) -> Result<Self> {
         require((1..=3).contains(&global.len()), Error::InvalidWorkDimension)?;
-        let narrow = |sizes: &[usize], unused: u32, error: Error| -> Result<_> {
+        let along_axes = |sizes: &[usize], unused: usize| -> Result<_> {
             require(sizes.len() == global.len(), Error::InvalidWorkDimension)?;
-            let along = |axis: usize| {
-                sizes.get(axis).map_or(Ok(unused), |&size| size.try_into().map_err(|_| error))
-            };
-            Ok([along(0)?, along(1)?, along(2)?])
+            Ok([0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(unused) as u64))
+        };
+        let narrow = |sizes: [u64; 3]| {
+            require(sizes.iter().all(|&size| size <= u32::MAX.into()), Error::InvalidWorkItemSize)
+                .map(|()| sizes.map(|size| size as u32))
         };
         let range = Self {
             dimensions: global.len() as u32,
-            global: narrow(global, 1, Error::InvalidGlobalWorkSize)?,
-            offset: offset
-                .map_or(Ok([0; 3]), |offset| narrow(offset, 0, Error::InvalidGlobalOffset))?,
-            local: local.map(|local| narrow(local, 1, Error::InvalidWorkItemSize)).transpose()?,
+            global: along_axes(global, 1)?,
+            offset: offset.map_or(Ok([0; 3]), |offset| along_axes(offset, 0))?,
+            local: local.map(|local| narrow(along_axes(local, 1)?)).transpose()?,
         };
-        let fits = |axis: usize| {
-            range.offset[axis].checked_add(range.global[axis].saturating_sub(1)).is_some()
-        };
+        let fits = |axis: usize| range.offset[axis].checked_add(range.global[axis]).is_some();
         require((0..3).all(fits), Error::InvalidGlobalOffset)?;
         Ok(range)
+    }
+
+    /// Whether a size or an index has more than the 32 bits that ordinary code is given.
+    #[inline]
+    pub(crate) fn is_wide(&self) -> bool {
+        (0..3).any(|axis| self.offset[axis] + self.global[axis] > u32::MAX.into())
     }
 
     /// How many dimensions it has.
@@ -50,20 +52,20 @@ impl NdRange {
 
     /// Its first index in each dimension.
     pub fn offset(&self) -> Vec<usize> {
-        self.widen(self.offset)
+        self.list(self.offset)
     }
 
     /// Its size in each dimension.
     pub fn global(&self) -> Vec<usize> {
-        self.widen(self.global)
+        self.list(self.global)
     }
 
     /// The size of its work-groups, if one was given.
     pub fn local(&self) -> Option<Vec<usize>> {
-        self.local.map(|local| self.widen(local))
+        self.local.map(|local| self.list(local.map(u64::from)))
     }
 
-    fn widen(&self, sizes: [u32; 3]) -> Vec<usize> {
+    fn list(&self, sizes: [u64; 3]) -> Vec<usize> {
         sizes[..self.dimensions()].iter().map(|&size| size as usize).collect()
     }
 
@@ -79,8 +81,14 @@ impl NdRange {
         )?;
         require(local.iter().all(|&size| size <= rules.max_items), Error::InvalidWorkItemSize)?;
         require((1..=rules.max_items.into()).contains(&items), Error::InvalidWorkGroupSize)?;
-        let whole = [0, 1, 2].map(|axis| self.global[axis] / local[axis]);
-        let rest = [0, 1, 2].map(|axis| self.global[axis] % local[axis]);
+        // A walker counts groups in 32 bits.
+        let groups = [0, 1, 2].map(|axis| self.global[axis].div_ceil(local[axis].into()));
+        require(
+            groups.iter().all(|&count| count <= u32::MAX.into()),
+            Error::InvalidGlobalWorkSize,
+        )?;
+        let whole = [0, 1, 2].map(|axis| (self.global[axis] / u64::from(local[axis])) as u32);
+        let rest = [0, 1, 2].map(|axis| (self.global[axis] % u64::from(local[axis])) as u32);
         require(rules.non_uniform || rest == [0; 3], Error::InvalidWorkGroupSize)?;
         Ok(Grid {
             dimensions: self.dimensions,
@@ -110,8 +118,9 @@ impl GroupRules {
     const PREFERRED_ROW: u32 = 64;
 
     /// A work-group size that fills its hardware threads, yet leaves enough groups to fill the device.
-    fn choose(&self, global: [u32; 3]) -> [u32; 3] {
-        let items = global.iter().fold(1u32, |items, &size| items.saturating_mul(size));
+    fn choose(&self, global: [u64; 3]) -> [u32; 3] {
+        let items = global.iter().fold(1u64, |items, &size| items.saturating_mul(size));
+        let items = u32::try_from(items).unwrap_or(u32::MAX);
         let share = (items / self.groups_to_fill).clamp(self.simd, Self::PREFERRED_ITEMS);
         let target = (1 << share.ilog2()).min(self.max_items);
         let row = self.side(global[0], target.min(Self::PREFERRED_ROW));
@@ -121,9 +130,9 @@ impl GroupRules {
     }
 
     /// The length, up to `limit`, of a group's side along the axis that SIMD lanes follow.
-    fn side(&self, size: u32, limit: u32) -> u32 {
+    fn side(&self, size: u64, limit: u32) -> u32 {
         largest_divisor(size, limit, self.simd).unwrap_or_else(|| {
-            match self.non_uniform && size > limit {
+            match self.non_uniform && size > limit.into() {
                 true => limit,
                 false => largest_divisor(size, limit, 1).unwrap_or(1),
             }
@@ -132,19 +141,19 @@ impl GroupRules {
 }
 
 /// The largest multiple of `step`, up to `limit`, that divides `size`.
-fn largest_divisor(size: u32, limit: u32, step: u32) -> Option<u32> {
-    (1..=limit.min(size) / step)
+fn largest_divisor(size: u64, limit: u32, step: u32) -> Option<u32> {
+    (1..=size.min(limit.into()) as u32 / step)
         .rev()
         .map(|count| count * step)
-        .find(|divisor| size.is_multiple_of(*divisor))
+        .find(|&divisor| size.is_multiple_of(divisor.into()))
 }
 
 /// A range divided into work-groups.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Grid {
     pub(crate) dimensions: u32,
-    pub(crate) offset: [u32; 3],
-    pub(crate) global: [u32; 3],
+    pub(crate) offset: [u64; 3],
+    pub(crate) global: [u64; 3],
     pub(crate) local: [u32; 3],
     /// The number of groups of the full size.
     whole: [u32; 3],

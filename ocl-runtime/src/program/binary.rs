@@ -10,12 +10,13 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use gpu_binfmt::{OwnedProgram, Program, Selection, Source, Target};
+use gpu_compiler::{Module, Options};
 use memchr::memmem;
 use zerocopy::little_endian::{U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use crate::compiler::{Module, Options};
-use crate::{Device, Error, Result, record};
+use super::record;
+use crate::{Device, Error, Result};
 
 const MAGIC: [u8; 8] = *b"Ferrule\0";
 const VERSION: u32 = 1;
@@ -202,23 +203,23 @@ impl Binary {
     }
 }
 
-/// Intel's compiler alone makes code of device-side enqueue that cannot work, and this driver has no
-/// bindless heap.
+/// Intel's compiler alone makes code of device-side enqueue that cannot work, and of pipes in its
+/// newer releases. And this driver has no bindless heap.
 fn must_be_rebuilt(program: &Program, source: &Source) -> bool {
-    // Decoding every kernel of a large library is slow, and a zebin names the mode.
-    let may_be_bindless = memmem::find(program.bytes, b"bindless").is_some();
+    // Decoding every kernel of a large library is slow, and its metadata would have the word.
+    let any_kernel = |word: &[u8], is_so: fn(&gpu_binfmt::Kernel) -> bool| {
+        memmem::find(program.bytes, word).is_some()
+            && program.kernels().flatten().any(|it| is_so(&it))
+    };
     Module::announces_enqueue(source.spirv)
-        || may_be_bindless && program.kernels().flatten().any(|kernel| kernel.is_bindless())
+        || any_kernel(b"bindless", |kernel| kernel.is_bindless())
+        || any_kernel(b"pipe", gpu_compiler::contract::has_lost_pipe)
 }
 
 fn module_of(source: &Source) -> Option<Module> {
     Some(Module::parse(source.spirv)?.specialized(&source.spec_constants.iter().copied().collect()))
 }
 
-pub(super) fn compiler_name(device: &Device) -> &'static str {
-    device.info().platform.compiler_name()
-}
-
 fn target(device: &Device) -> Target {
-    Target::named(compiler_name(device)).unwrap_or_default()
+    Target::named(device.info().platform.compiler_name()).unwrap_or_default()
 }

@@ -1,17 +1,17 @@
 //! The steps of a build, for one device.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::io::Write;
 use std::sync::{Arc, Once};
 
-use gpu_binfmt::{LineTable, OwnedProgram};
+use gpu_binfmt::OwnedProgram;
+use gpu_compiler::{Compiler, Header, InvalidOption, Module, Options, Variant};
 use parking_lot::Mutex;
 
-use super::binary::{Binary, BinaryKind, compiler_name};
+use super::binary::{Binary, BinaryKind};
 use super::executable::Executable;
-use crate::compiler::{
-    Addressing, Compiler, Failure, Header, InvalidOption, Module, Options, Source,
-};
-use crate::{Device, Error, Result, observe};
+use crate::{Device, Error, Result};
 
 /// Why a step left nothing. Its text ends the build log.
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +19,7 @@ pub(super) enum BuildError {
     #[error(transparent)]
     Options(#[from] InvalidOption),
     #[error(transparent)]
-    Compiler(#[from] Failure),
+    Compiler(#[from] gpu_compiler::Error),
     #[error("error: cannot load the program: {0}")]
     Resources(#[from] Error),
     #[error("{0}")]
@@ -49,35 +49,38 @@ pub(super) enum Input {
 pub(super) struct Output {
     pub(super) binary: Binary,
     pub(super) executable: Option<Executable>,
-    /// The same program for buffers of 4 GiB and more.
-    stateless: Mutex<Option<Arc<Executable>>>,
+    /// The same program for the launches that `executable` cannot serve.
+    variants: Mutex<BTreeMap<Variant, Arc<Executable>>>,
 }
 
 impl From<Binary> for Output {
     fn from(binary: Binary) -> Self {
-        Self { binary, executable: None, stateless: Mutex::default() }
+        Self { binary, executable: None, variants: Mutex::default() }
     }
 }
 
 impl Output {
-    /// Builds the stateless variant the first time: most programs never need it, and it is slower.
-    pub(super) fn stateless(&self) -> Result<Arc<Executable>> {
-        let mut known = self.stateless.lock();
-        if let Some(known) = &*known {
-            return Ok(known.clone());
-        }
+    /// Builds a variant the first time: most programs never need one, and it is slower.
+    pub(super) fn variant(&self, variant: Variant) -> Result<Arc<Executable>> {
+        let mut variants = self.variants.lock();
+        let unbuilt = match variants.entry(variant) {
+            Entry::Occupied(known) => return Ok(known.get().clone()),
+            Entry::Vacant(unbuilt) => unbuilt,
+        };
         let Binary { device, options, .. } = &self.binary;
         let build = || {
-            let (mut builder, addressing) = (Builder::new(device), Addressing::Stateless);
-            let code = builder.generate(&self.binary.all_modules(), options, addressing)?;
-            let code = builder.with_lines(&code, &self.binary, addressing).unwrap_or(code);
-            Executable::load(device, code, options.uniform_work_groups(), self.executable.as_ref())
+            let code =
+                Builder::new(device).generate(&self.binary.all_modules(), options, variant)?;
+            let is_uniform = options.uniform_work_groups();
+            Executable::load(device, code, variant, is_uniform, self.executable.as_ref())
         };
         let executable = build().map_err(|error| {
-            tracing::error!("cannot rebuild a program for a buffer of 4 GiB or more: {error}");
+            tracing::error!(
+                "cannot rebuild a program for a buffer or a range past 32 bits: {error}"
+            );
             Error::OutOfResources
         })?;
-        Ok(known.insert(Arc::new(executable)).clone())
+        Ok(unbuilt.insert(Arc::new(executable)).clone())
     }
 }
 
@@ -94,14 +97,13 @@ impl Builder {
     }
 
     pub(super) fn into_log(self) -> String {
-        self.compiler.map(Compiler::into_log).unwrap_or_default()
+        self.compiler.map(|compiler| compiler.log().to_owned()).unwrap_or_default()
     }
 
-    fn compiler(&mut self) -> Result<&mut Compiler, Failure> {
+    fn compiler(&mut self) -> Result<&mut Compiler, gpu_compiler::Error> {
         let compiler = match self.compiler.take() {
             Some(compiler) => compiler,
-            None => Compiler::new(compiler_name(self.device), self.device.family().traits())
-                .inspect_err(report_once)?,
+            None => Compiler::new(self.device.compiler_target()).inspect_err(report_once)?,
         };
         Ok(self.compiler.insert(compiler))
     }
@@ -122,14 +124,7 @@ impl Builder {
         };
         match input {
             Input::Source(text, headers) => {
-                let source = Source::new(&text, &headers, options);
-                if goal == BinaryKind::Executable {
-                    let (module, code) = self.compiler()?.build(&source, options)?;
-                    binary.code = Some(Arc::new(OwnedProgram::parse(code)?));
-                    binary.modules.push(module);
-                } else {
-                    binary.modules.push(self.compiler()?.translate(&source, options)?);
-                }
+                binary.modules.push(self.compiler()?.translate(&text, &headers, options)?)
             }
             Input::Spirv(module) => {
                 binary.modules.push(module);
@@ -150,48 +145,31 @@ impl Builder {
     fn load(&mut self, mut binary: Binary) -> Result<Output, BuildError> {
         let code = match binary.code.take() {
             Some(code) => code,
-            None => self.generate(&binary.modules, &binary.options, Addressing::Compact)?,
+            None => self.generate(&binary.modules, &binary.options, Variant::Compact)?,
         };
         if code.program().spirv.is_some() {
             binary.modules = Vec::new();
         }
         binary.code = Some(code.clone());
-        let code = self.with_lines(&code, &binary, Addressing::Compact).unwrap_or(code);
-        let executable =
-            Executable::load(self.device, code, binary.options.uniform_work_groups(), None)?;
+        let is_uniform = binary.options.uniform_work_groups();
+        let executable = Executable::load(self.device, code, Variant::Compact, is_uniform, None)?;
         Ok(Output { executable: Some(executable), ..binary.into() })
-    }
-
-    /// What to run in the place of `code`, if the check wants source lines that it lacks. Debian 12's
-    /// compiler leaves them out of a zebin that has several kernels, but not out of patchtokens.
-    fn with_lines(
-        &self,
-        code: &OwnedProgram,
-        binary: &Binary,
-        addressing: Addressing,
-    ) -> Option<Arc<OwnedProgram>> {
-        let has_lines =
-            |code: &OwnedProgram| LineTable::new(code.program()).is_ok_and(|all| !all.is_empty());
-        if !observe::is_checking() || !binary.options.is_for_debugging() || has_lines(code) {
-            return None;
-        }
-        let modules = Some(binary.all_modules()).filter(|modules| !modules.is_empty())?;
-        let mut builder = Self::new(self.device);
-        let compiler = builder.compiler().ok()?;
-        let other = compiler.generate_as("patchtokens", &modules, &binary.options, addressing);
-        OwnedProgram::parse(other.ok()?).ok().filter(has_lines).map(Arc::new)
     }
 
     fn generate(
         &mut self,
         modules: &[Module],
         options: &Options,
-        addressing: Addressing,
+        variant: Variant,
     ) -> Result<Arc<OwnedProgram>, BuildError> {
         if modules.is_empty() {
             return Err(BuildError::Message("error: the program's binary holds no SPIR-V".into()));
         }
-        Ok(Arc::new(OwnedProgram::parse(self.compiler()?.generate(modules, options, addressing)?)?))
+        let mut options = options.clone();
+        if crate::tool::any_attached() {
+            options = options.with_free_register_info();
+        }
+        Ok(Arc::new(OwnedProgram::parse(self.compiler()?.generate(modules, &options, variant)?)?))
     }
 
     /// Builds kernels of the driver's own, which must reach buffers of any size.
@@ -215,7 +193,7 @@ fn absorb(linked: &mut Binary, object: Binary) {
 }
 
 /// Many applications never show a build log, and without a compiler none of them works.
-fn report_once(failure: &Failure) {
+fn report_once(failure: &gpu_compiler::Error) {
     static REPORT: Once = Once::new();
     REPORT.call_once(|| _ = writeln!(std::io::stderr(), "ferrule: {failure}"));
 }

@@ -6,11 +6,13 @@ use std::sync::{Arc, OnceLock};
 
 use gpu_binfmt::printf::Strings;
 use gpu_binfmt::{Format, KernelFlags, OwnedProgram, Segment, SymbolKind, ZebinWriter};
+use gpu_compiler::Variant;
+use gpu_compiler::contract::{BLOCK_PREFIX, has_lost_pipe, is_hidden, restore_parameters};
 use gpu_mem::{Allocation, GpuAddress, Heap};
 use parking_lot::Mutex;
 
 use super::build::BuildError;
-use crate::device_queue::{BLOCK_PREFIX, Parenthood, restore_parameters};
+use crate::device_queue::Parenthood;
 use crate::dispatch::{Direction, OwnMemory};
 use crate::tool::Instrumented;
 use crate::{Device, Error, Result, printf};
@@ -133,11 +135,6 @@ impl Image {
     }
 }
 
-/// Whether the driver added this kernel to the application's program.
-fn is_hidden(name: &str) -> bool {
-    name.starts_with(BLOCK_PREFIX) || name == crate::compiler::BALLAST_KERNEL
-}
-
 fn exports_variables(program: &gpu_binfmt::Program) -> bool {
     let flags = ["take-global-address", "library-compilation"];
     program
@@ -149,6 +146,7 @@ fn exports_variables(program: &gpu_binfmt::Program) -> bool {
 /// A program that is loaded on one device.
 pub(crate) struct Executable {
     image: Arc<Image>,
+    variant: Variant,
     uniform_work_groups: bool,
     /// A kernel's description is decoded when it is first asked for.
     kernels: Mutex<HashMap<usize, Arc<KernelCode>>>,
@@ -160,12 +158,14 @@ impl Executable {
     pub(super) fn load(
         device: &'static Device,
         binary: Arc<OwnedProgram>,
+        variant: Variant,
         uniform_work_groups: bool,
         original: Option<&Self>,
     ) -> Result<Self, BuildError> {
         let image = Image::load(device, binary, original.map(|original| original.image.clone()))?;
         Ok(Self {
             image: Arc::new(image),
+            variant,
             uniform_work_groups,
             kernels: Mutex::default(),
             blocks: OnceLock::new(),
@@ -208,6 +208,9 @@ impl Executable {
             Error::InvalidProgramExecutable
         };
         let mut info = self.program().kernel(index).map_err(|error| refuse(&error))?;
+        if has_lost_pipe(&info) {
+            return Err(refuse(&"its compiler has dropped pipes, and its binary has no SPIR-V"));
+        }
         let frame = restore_parameters(&mut info).map_err(|reason| refuse(&reason))?;
         let unsupported = info.flags
             & (KernelFlags::INVALID | KernelFlags::UNKNOWN_PAYLOAD | KernelFlags::DEVICE_ENQUEUE);
@@ -224,6 +227,7 @@ impl Executable {
             image: self.image.clone(),
             substitute: None,
             instrumented: OnceLock::new(),
+            variant: self.variant,
             uniform_work_groups,
         })
     }
@@ -257,6 +261,7 @@ pub(crate) struct KernelCode {
     /// A tool's code, which `entry` points into.
     substitute: Option<Allocation>,
     pub(crate) instrumented: OnceLock<Result<Instrumented>>,
+    variant: Variant,
     uniform_work_groups: bool,
 }
 
@@ -287,6 +292,10 @@ impl KernelCode {
 
     pub(crate) fn constants(&self) -> Option<&Allocation> {
         self.image.data(Segment::Constants)
+    }
+
+    pub(crate) fn variant(&self) -> Variant {
+        self.variant
     }
 
     pub(crate) fn allows_non_uniform_groups(&self) -> bool {
@@ -361,6 +370,7 @@ impl KernelCode {
             image: self.image.clone(),
             substitute: Some(code),
             instrumented: OnceLock::new(),
+            variant: self.variant,
             uniform_work_groups: self.uniform_work_groups,
         })
     }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use gpu_compiler::Options;
+
 use super::binary::BinaryKind;
 use super::build::{BuildError, Builder, Input};
 use super::{BuildStatus, Program};
-use crate::compiler::Options;
 use crate::error::require;
 use crate::{Error, Result};
 

@@ -5,6 +5,7 @@ mod binary;
 mod build;
 mod executable;
 mod job;
+mod record;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,11 +15,11 @@ pub use arg_info::{AccessQualifier, AddressQualifier, ArgInfo, TypeQualifiers};
 pub use binary::{Binary, BinaryKind};
 use build::{Builder, Input, Output};
 pub(crate) use executable::{Executable, KernelCode};
+use gpu_compiler::{Header, Module, Variant};
 pub use job::Job;
 use job::Step;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::compiler::{Header, Module};
 use crate::error::require;
 use crate::{BUILT_IN_KERNELS, Context, Device, Error, Result, motion};
 
@@ -386,17 +387,21 @@ impl Program {
         self.with_executable(device, |executable| executable.kernel_code(name))
     }
 
-    /// The kernel for buffers of 4 GiB and more. The first call runs the compiler.
-    pub(crate) fn stateless_kernel_code(
+    /// The kernel for launches that its first code cannot serve. The first call runs the compiler.
+    pub(crate) fn kernel_variant(
         self: &Arc<Self>,
         device: &Device,
         name: &str,
+        variant: Variant,
     ) -> Result<Arc<KernelCode>> {
         let code = self.kernel_code(device, name)?;
-        if code.info().binding_table_size == 0 {
+        if variant == Variant::Stateless && code.info().binding_table_size == 0 {
             return Ok(code);
         }
-        self.output(device)?.ok_or(Error::InvalidProgramExecutable)?.stateless()?.kernel_code(name)
+        self.output(device)?
+            .ok_or(Error::InvalidProgramExecutable)?
+            .variant(variant)?
+            .kernel_code(name)
     }
 
     /// Builds kernels of the driver's own, which belong to no context.

@@ -7,10 +7,10 @@ use std::process::Command;
 use ferrule_tests::{Gpu, is_rerun, rerun, succeed};
 use tempfile::TempDir;
 
-use super::{apply, fake_ocloc};
+use super::{apply, current_ocloc, fake_ocloc};
 
-/// A cache of its own, and a compiler that notes each run: `?` asks for help, `H` precompiles the
-/// headers, `h` builds with those, and `.` builds without.
+/// A cache of its own, and a compiler that notes each run: `?` asks what it is, `H` precompiles the
+/// headers, `h` translates with those, `.` translates without, and `g` generates code.
 struct Sandbox(TempDir);
 
 impl Sandbox {
@@ -24,9 +24,11 @@ impl Sandbox {
         fake_ocloc(
             self.0.path(),
             &format!(
-                "case $* in *--help*) run='?';; *-emit-pch*) run=H;; *-include-pch*) run=h;; *) run=.;; esac
-                 printf $run >> '{}'; exec ocloc \"$@\" # {comment}",
-                self.path("runs").display()
+                "case $* in *--help* | query*) run='?';; *-spirv_input*) run=g;;
+                  *-emit-pch*) run=H;; *-include-pch*) run=h;; *) run=.;; esac
+                 printf $run >> '{}'; exec '{}' \"$@\" # {comment}",
+                self.path("runs").display(),
+                current_ocloc().display(),
             ),
         );
     }
@@ -103,9 +105,9 @@ fn the_second_build_precompiles_the_headers_for_later_ones() {
     let build = |value: &str, options: &str| {
         (sandbox.build(&format!("#define VALUE {value}"), options).0, sandbox.runs())
     };
-    assert_eq!(build("1", "").1.trim_start_matches('?'), ".");
-    assert_eq!(build("abs(-2)", ""), (2, "Hh".into()));
-    assert_eq!(build("convert_int_rtn(M_PI_F)", ""), (3, "h".into()));
+    assert_eq!(build("1", "").1, "??.g");
+    assert_eq!(build("abs(-2)", ""), (2, "Hhg".into()));
+    assert_eq!(build("convert_int_rtn(M_PI_F)", ""), (3, "hg".into()));
 
     // A header that is damaged, or has made room for other entries, is made again.
     let header = || {
@@ -115,14 +117,14 @@ fn the_second_build_precompiles_the_headers_for_later_ones() {
     let (path, mut bytes) = (header(), fs::read(header()).unwrap());
     *bytes.last_mut().unwrap() ^= 1;
     fs::write(path, bytes).unwrap();
-    assert_eq!(build("abs(-6)", ""), (6, "Hh".into()));
+    assert_eq!(build("abs(-6)", ""), (6, "Hhg".into()));
     while header().metadata().unwrap().len() > 1 << 20 {
         fs::remove_file(header()).unwrap();
     }
-    assert_eq!(build("abs(-7)", ""), (7, "Hh".into()));
+    assert_eq!(build("abs(-7)", ""), (7, "Hhg".into()));
 
     // Other options mean other declarations and macros.
-    for (value, runs) in [(4, "."), (5, "Hh")] {
+    for (value, runs) in [(4, ".g"), (5, "Hhg")] {
         let expression = format!("ctz(1 << {value}) * __FAST_RELAXED_MATH__");
         let built = build(&expression, "-cl-std=CL2.0 -cl-fast-relaxed-math");
         assert_eq!(built, (value, runs.into()));

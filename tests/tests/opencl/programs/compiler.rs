@@ -22,14 +22,14 @@ fn log_with(script: &str, time_limit: &str) -> String {
 }
 
 #[test]
-fn a_missing_compiler_names_its_package() {
+fn a_missing_compiler_names_the_fix() {
     if is_rerun() {
         return print_failure();
     }
     let output = finish(rerun().env("FERRULE_OCLOC", "/no/such/ocloc"));
     assert!(output.status.success());
     for stream in [output.stdout, output.stderr] {
-        assert!(String::from_utf8_lossy(&stream).contains("intel-opencl-icd"));
+        assert!(String::from_utf8_lossy(&stream).contains("ferrule setup-compiler"));
     }
 }
 
@@ -42,24 +42,9 @@ fn a_crash_a_hang_and_silence_are_build_errors() {
     assert!(log_with("sleep 1000", "1").contains("was stopped after 1 s"));
     assert!(log_with("exit 0", "100").contains("wrote no output"));
     assert!(
-        log_with("mkdir .out; echo junk | tee .out/program > .out/program.spv", "100")
+        log_with("mkdir -p .out; echo junk | tee .out/program > .out/program.spv", "100")
             .contains("malformed")
     );
-}
-
-#[test]
-fn dg2_gets_binding_tables_from_a_compiler_that_has_a_choice() {
-    if is_rerun() {
-        return print_failure();
-    }
-    let dir = tempfile::tempdir().unwrap();
-    let ocloc = fake_ocloc(dir.path(), "echo \"$HELP $@\"; exit 1");
-    for (help, has_choice) in [("Usage: -stateful_address_mode", true), ("Usage:", false)] {
-        let mut command = rerun();
-        command.env("FERRULE_OCLOC", &ocloc).env("FERRULE_CACHE_MIB", "0").env("HELP", help);
-        let log = succeed(command.env("FERRULE_DEVICES", "sim:dg2"));
-        assert_eq!(log.contains("-stateful_address_mode bindful"), has_choice, "{log}");
-    }
 }
 
 #[test]

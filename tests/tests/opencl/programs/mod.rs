@@ -36,11 +36,23 @@ pub(crate) fn failure(gpu: &Gpu, source: &str, options: &str) -> (i32, String) {
     (error.0, program.get_build_log(gpu.device.id()).unwrap())
 }
 
-/// Runs the installed `ocloc` on a source, and returns the file `output`.
+/// Debian 12's compiler, release 22.43. It still writes patchtokens, and code for Skylake.
+pub(crate) const OLD_OCLOC: &str = "/usr/bin/ocloc";
+
+/// The compiler that the driver chooses.
+fn current_ocloc() -> &'static Path {
+    gpu_compiler::Toolchain::for_device("tgllp").unwrap().program()
+}
+
+/// Runs [`OLD_OCLOC`] on a source, and returns the file `output`.
 pub(crate) fn ocloc(source: &str, arguments: &[&str], output: &str) -> Vec<u8> {
+    compile_by(OLD_OCLOC.as_ref(), source, arguments, output)
+}
+
+fn compile_by(program: &Path, source: &str, arguments: &[&str], output: &str) -> Vec<u8> {
     let dir = tempfile::tempdir().unwrap();
     fs::write(dir.path().join("in.cl"), source).unwrap();
-    let mut command = Command::new("ocloc");
+    let mut command = Command::new(program);
     succeed(
         command
             .current_dir(&dir)

@@ -1,0 +1,5 @@
+#![doc = include_str!("../README.md")]
+
+pub mod installation;
+pub mod setting;
+pub mod user;

@@ -1,0 +1,80 @@
+//! From OpenCL C to SPIR-V.
+
+mod clang;
+mod empty_arrays;
+mod includes;
+mod precompiled;
+mod source;
+
+use clang::with_clang_flags;
+use precompiled::Precompiled;
+pub use source::Header;
+use source::Source;
+
+use crate::cache::Output;
+use crate::job::Job;
+use crate::{Error, Module, Options};
+
+const SPIRV_OUTPUTS: &[&str] = &[".out/program.spv", ".out/program"];
+const LLVM_OUTPUT: &str = ".out/program.ll";
+
+/// Returns the module, and the compiler's warnings.
+pub(crate) fn translate(
+    job: &Job,
+    text: &[u8],
+    headers: &[Header],
+    options: &Options,
+) -> Result<(Module, String), Error> {
+    let source = Source::new(text, headers, options);
+    let mut key = job.key("front end");
+    key.add(options.front_end_flags());
+    let run = || match plan(job, &source, options) {
+        Ok(Output { log, file }) => Ok(Output { log: source.with_real_paths(&log), file }),
+        Err(Error::Rejected(log)) => Err(Error::Rejected(source.with_real_paths(&log))),
+        other => other,
+    };
+    let output = job.cached(source.add_to(key), || source.headers_are_unchanged(), run)?;
+    Ok((parse(&output.file)?, output.log))
+}
+
+/// The runs that a translation takes. Most take only the first.
+fn plan(job: &Job, source: &Source, options: &Options) -> Result<Output, Error> {
+    let (workspace, include_flags) = source.lay_out()?;
+    let (plain, flags) = (job.target.language_options(options.language), options.front_end_flags());
+    let all_flags = format!("{flags}{include_flags}");
+    let run = |internal: &str, mode: &[&str]| {
+        let input = ["-spv_only", "-file", source::FILE_NAME, "-options", &all_flags];
+        job.compile(&workspace, internal, &[mode, &input].concat(), &[])
+    };
+
+    // Debug information would name the folder that the headers were precompiled in.
+    let header = (!options.is_for_debugging()).then(|| Precompiled::find(job, &plain, &flags));
+    let quick = header.flatten().map(|header| header.lay_out(&workspace, &plain)).transpose()?;
+    let mut internal = quick.as_ref().unwrap_or(&plain);
+    let mut result = run(internal, &[]);
+    // So would errors.
+    if quick.is_some() && matches!(result, Err(Error::Rejected(_))) {
+        internal = &plain;
+        result = run(internal, &[]);
+    }
+    // Release 26.27 aborts on `==` between queues or events, unless they are LLVM's typed pointers.
+    let typed = with_clang_flags(&plain, &["-no-opaque-pointers"]);
+    if matches!(result, Err(Error::Crashed { .. })) {
+        internal = &typed;
+        result = run(internal, &[]).or(result);
+    }
+
+    let (log, mut file) = (result?, workspace.read_any(SPIRV_OUTPUTS)?);
+    let module = parse(&file)?;
+    if empty_arrays::may_be_in(&module) {
+        run(internal, &["-llvm_text"])?;
+        let llvm = workspace.read_any(&[LLVM_OUTPUT])?;
+        file = empty_arrays::restore(module, &String::from_utf8_lossy(&llvm)).to_bytes();
+    }
+    Ok(Output { log, file })
+}
+
+fn parse(spirv: &[u8]) -> Result<Module, Error> {
+    Module::parse(spirv)
+        .ok_or_else(|| Error::Rejected("error: ocloc wrote malformed SPIR-V".into()))
+}

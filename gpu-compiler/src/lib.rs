@@ -1,0 +1,23 @@
+#![doc = include_str!("../README.md")]
+
+mod back_end;
+mod cache;
+mod compiler;
+pub mod contract;
+mod error;
+mod front_end;
+mod job;
+mod module;
+mod options;
+mod passes;
+mod target;
+mod toolchain;
+
+pub use back_end::Variant;
+pub use compiler::Compiler;
+pub use error::Error;
+pub use front_end::Header;
+pub use module::Module;
+pub use options::{InvalidOption, Options};
+pub use target::Target;
+pub use toolchain::{Release, Toolchain, user_folder};

@@ -1,0 +1,28 @@
+//! The OpenCL C that rewritten modules call.
+
+use crate::contract::{BLOCK_ALIGNMENT, MAX_DEVICE_EVENTS, PIPE_HEADER, PREFIX};
+use crate::{Module, Options};
+
+const SOURCES: [&str; 4] = [
+    include_str!("enqueue/library.cl"),
+    include_str!("integers.cl"),
+    include_str!("pipes.cl"),
+    include_str!("work_items.cl"),
+];
+
+/// The source of each library that `modules` must be linked with.
+pub(crate) fn called_by(modules: &[Module], options: &Options) -> Vec<String> {
+    let imports: Vec<_> = modules
+        .iter()
+        .flat_map(Module::linkages)
+        .filter(|(_, name, is_export)| !is_export && name.starts_with(PREFIX))
+        .map(|(_, name, _)| format!("{name}("))
+        .collect();
+    let definitions = format!(
+        "#define MAX_EVENTS {MAX_DEVICE_EVENTS}\n#define LOCAL_ALIGNMENT {BLOCK_ALIGNMENT}\n\
+         #define PIPE_HEADER {PIPE_HEADER}\n#define DETAILED_ERRORS {}\n",
+        u8::from(options.is_for_debugging()),
+    );
+    let called = SOURCES.iter().filter(|source| imports.iter().any(|name| source.contains(name)));
+    called.map(|source| format!("{definitions}{source}")).collect()
+}

@@ -1,0 +1,138 @@
+//! Rewrites SPIR-V that Intel's code generator would get wrong into SPIR-V that it gets right.
+
+mod doubles;
+mod enqueue;
+mod handles;
+mod integers;
+pub(crate) mod libraries;
+mod pipes;
+mod structures;
+mod work_items;
+
+pub(crate) use integers::may_rotate;
+
+use crate::module::Edit;
+use crate::{Error, Module, Release, Toolchain};
+
+bitflags::bitflags! {
+    /// What a program gets only if it is known to need it, since the code is slower.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub(crate) struct Remedies: u8 {
+        const WIDE_RANGE = 1 << 0;
+        const HIDDEN_ROTATIONS = 1 << 1;
+        const COMPUTED_LOCAL_SIZE = 1 << 2;
+        const NO_UNROLLING = 1 << 3;
+    }
+}
+
+struct Pass {
+    /// What it avoids.
+    fault: &'static str,
+    /// The oldest release that has the fault. None is known that has lost it again.
+    since: Release,
+    /// The remedy that it is, if it is one.
+    only_for: Remedies,
+    /// Gives `None` for a module that it leaves as it is.
+    rewrite: fn(&Module) -> Option<Module>,
+}
+
+const ALL_RELEASES: Release = Release::new(0, 0);
+const ANY_PROGRAM: Remedies = Remedies::empty();
+
+/// In the order in which they run.
+const PASSES: &[Pass] = &[
+    Pass {
+        fault: "a kernel gets no address for a pipe",
+        since: Release::new(24, 35),
+        only_for: ANY_PROGRAM,
+        rewrite: pipes::lower,
+    },
+    Pass {
+        fault: "printf narrows a double to a float",
+        since: ALL_RELEASES,
+        only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, doubles::print_as_bits),
+    },
+    Pass {
+        fault: "a run-time index into a vector of doubles takes moves that ignore idle lanes",
+        since: ALL_RELEASES,
+        only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, doubles::index_by_selection),
+    },
+    Pass {
+        fault: "ceil of a double between -1 and 0 is +0",
+        since: ALL_RELEASES,
+        only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, doubles::keep_signs_of_ceilings),
+    },
+    Pass {
+        fault: "a double becomes a half by an addition of doubles that is not emulated",
+        since: Release::new(24, 35),
+        only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, doubles::convert_to_halves_through_floats),
+    },
+    Pass {
+        fault: "sub_sat and mad_sat of longs miss or invent an overflow",
+        since: ALL_RELEASES,
+        only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, integers::saturate_longs),
+    },
+    Pass {
+        fault: "a function that is not inlined changes its caller's structure",
+        since: ALL_RELEASES,
+        only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, structures::copy_in_callees),
+    },
+    Pass {
+        fault: "in SPIR-V from older front ends, a work-item function reads past the last dimension",
+        since: ALL_RELEASES,
+        only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, work_items::check_dimensions),
+    },
+    Pass {
+        fault: "a kernel takes only 32 bits of the global offset and size",
+        since: ALL_RELEASES,
+        only_for: Remedies::WIDE_RANGE,
+        rewrite: |module| edited(module, work_items::widen_range),
+    },
+    Pass {
+        fault: "a function with a stack frame takes a smaller group at the edge for a full one",
+        since: ALL_RELEASES,
+        only_for: Remedies::COMPUTED_LOCAL_SIZE,
+        rewrite: |module| edited(module, work_items::compute_local_size),
+    },
+    Pass {
+        fault: "a rotation loses the negation or the abs of an operand",
+        since: ALL_RELEASES,
+        only_for: Remedies::HIDDEN_ROTATIONS,
+        rewrite: |module| edited(module, integers::hide_rotations),
+    },
+];
+
+fn edited(module: &Module, change: fn(&Module, &mut Edit)) -> Option<Module> {
+    let mut edit = Edit::new(module);
+    change(module, &mut edit);
+    edit.finish()
+}
+
+/// The modules of one program as `toolchain` gets them right. They may call [`libraries`].
+pub(crate) fn apply(
+    modules: &[Module],
+    toolchain: &Toolchain,
+    remedies: Remedies,
+) -> Result<Vec<Module>, Error> {
+    // Device-side enqueue comes first, and takes the whole program at once.
+    let enqueues = modules.iter().any(Module::enqueues_kernels);
+    let mut modules = if enqueues { enqueue::lower(modules)? } else { modules.to_vec() };
+    let is_due =
+        |pass: &&Pass| toolchain.is_at_least(pass.since) && remedies.contains(pass.only_for);
+    for pass in PASSES.iter().filter(is_due) {
+        for module in &mut modules {
+            if let Some(rewritten) = (pass.rewrite)(module) {
+                tracing::debug!("rewriting a module, since {}", pass.fault);
+                *module = rewritten;
+            }
+        }
+    }
+    Ok(modules)
+}

@@ -1,9 +1,0 @@
-//! Settings from the process's environment.
-
-pub(crate) fn number(name: &str, default: u64) -> u64 {
-    let Ok(text) = std::env::var(name) else { return default };
-    text.trim().parse().unwrap_or_else(|_| {
-        tracing::warn!("{name}={text} is not a whole number; using {default}");
-        default
-    })
-}
