@@ -36,6 +36,12 @@ fn range_of(ty: Type) -> (i64, i64) {
     if ty.is_signed() { (-values / 2, values / 2 - 1) } else { (0, values - 1) }
 }
 
+/// The modifiers of a signed dword work in its own 32 bits, so the least one stays as it is. Intel's compiler
+/// counts on that in comparisons and shifts, and Mesa works around it in saturating subtraction.
+fn modifiers_wrap(source: Source) -> bool {
+    source.ty() == Type::D
+}
+
 fn source_range(source: Source) -> (i64, i64) {
     let (low, high) = range_of(source.ty());
     match source {
@@ -45,6 +51,7 @@ fn source_range(source: Source) -> (i64, i64) {
             (value, value)
         }
         Source::Immediate(_) => (low, high),
+        Source::Register(_) if modifiers_wrap(source) => (low, high),
         Source::Register(register) => {
             let (low, high) = if register.absolute { (0, high.max(-low)) } else { (low, high) };
             if register.negate { (-high, -low) } else { (low, high) }
@@ -70,16 +77,19 @@ impl Statement<'_> {
             return Err(self.invalid("the mix of integers and floats in"));
         }
         let bits = self.source_bits(source, signed)?;
-        let mut value = self.b.resize(bits, domain.kind(), signed);
-        let Source::Register(register) = source else { return Ok(value) };
-        if register.absolute && signed {
-            value = self.b.absolute(value);
+        let kind = if modifiers_wrap(source) { Kind::Word } else { domain.kind() };
+        let mut value = self.b.resize(bits, kind, signed);
+        if let Source::Register(register) = source {
+            if register.absolute && signed {
+                value = self.b.absolute(value);
+            }
+            value = match (register.negate, self.inst.opcode.is_logic()) {
+                (true, true) => self.b.not(value),
+                (true, false) => self.b.negate(value),
+                (false, _) => value,
+            };
         }
-        Ok(match (register.negate, self.inst.opcode.is_logic()) {
-            (true, true) => self.b.not(value),
-            (true, false) => self.b.negate(value),
-            (false, _) => value,
-        })
+        Ok(self.b.resize(value, domain.kind(), signed))
     }
 
     fn integer(&mut self, index: usize, domain: Domain) -> Result<Value, Stop> {

@@ -84,6 +84,17 @@ fn denormals_are_flushed_in_arithmetic_only() {
 }
 
 #[test]
+fn the_least_dword_is_its_own_negative() {
+    check(&[
+        (0, "cmp (gt)f0.0 D:d A:d -B:d", [2, SIGN, 0], u32::MAX),
+        (0, "sel (lt)f0.0 D:d A:d -B:d", [2, SIGN, 0], SIGN),
+        (0, "add (sat)D:d A:d -B:d", [0, SIGN, 0], SIGN),
+        (0, "cmp (lt)f0.0 D:d (abs)A:d B:d", [SIGN, 0, 0], u32::MAX),
+        (0, "mov D:f -A:d", [SIGN, 0, 0], (i32::MIN as f32).to_bits()),
+    ]);
+}
+
+#[test]
 fn conversions_and_saturation_clamp() {
     let float = f32::to_bits;
     check(&[
@@ -100,7 +111,7 @@ fn conversions_and_saturation_clamp() {
         (0, "mov D:ub A:d", [0x1234, 0, 0], 0x34),
         (0, "mov (sat)D:ub A:d", [0x1234, 0, 0], 0xff),
         (0, "mov (sat)D:d A:ud", [SIGN, 0, 0], SIGN - 1),
-        (0, "add (sat)D:d A:d -B:d", [0, SIGN, 0], SIGN - 1),
+        (0, "add (sat)D:d A:d -B:d", [1, SIGN + 1, 0], SIGN - 1),
         (0, "add (sat)D:ud A:ud -B:ud", [1, 2, 0], 0),
         (0, "sel (lt)f0.0 D:f A:f B:f", [ONE, NAN, 0], ONE),
         (0, "sel (ge)f0.0 D:f A:f B:f", [NAN, ONE, 0], ONE),
