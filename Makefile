@@ -19,7 +19,7 @@ BUILD_PARTS := $(if $(BUILT),,$(if $(filter no,$(SIMULATOR)),build-driver,build)
 
 DRIVER_PACKAGES := gcc ocl-icd-libopencl1
 BUILD_PACKAGES := $(DRIVER_PACKAGES) g++ llvm-19-dev
-TEST_PACKAGES := binutils clinfo dpkg-dev gpg gpg-agent intel-opencl-icd libigc-tools libigdfcl-dev piglit spirv-tools
+TEST_PACKAGES := binutils clang-19 clinfo dpkg-dev gpg gpg-agent intel-opencl-icd libigc-tools libigdfcl-dev piglit spirv-tools
 BENCH_PACKAGES := intel-opencl-icd pocl-opencl-icd
 
 OPENCL_TESTS := cargo test --workspace --locked --test opencl --
@@ -30,7 +30,7 @@ FAMILY_TESTS := images::kernels::our_driver images::transfers memory:: printf:: 
 # llvm-sys would take any other `llvm-config` that it finds first.
 export LLVM_SYS_191_PREFIX ?= /usr/lib/llvm-19
 
-.PHONY: build build-driver build-tests install uninstall deb package soak valgrind demo test test-devices test-hardware lint piglit conformance fuzz bench
+.PHONY: build build-driver build-tests install uninstall deb package soak valgrind demo test test-devices test-hardware lint piglit conformance differential fuzz bench
 
 build:
 	@tools/install-packages $(BUILD_PACKAGES)
@@ -77,6 +77,7 @@ test: lint build-tests
 	FERRULE_DEVICES=sim:dg2 FERRULE_SIM_ORDERING=1 $(OPENCL_TESTS) $(FAMILY_TESTS) driver_interpreted
 	FERRULE_DEVICES=sim:dg2:xe $(OPENCL_TESTS) $(FAMILY_TESTS) our_driver_compiled queues::events queues::ordering
 	cargo run --quiet --locked --bin ferrule-suites -- piglit --again --every 16
+	$(DEBUG)/ferrule-differential run --count 50
 
 # What `test` does on Tiger Lake, on each other simulated device.
 test-devices: build-tests
@@ -100,6 +101,11 @@ piglit: build
 conformance: build
 	@test -n "$$CTS" || { echo 'Name the folder of the built Khronos suite: make conformance CTS=DIR' >&2; exit 2; }
 	$(RELEASE)/ferrule-suites conformance "$$CTS"
+
+# Takes SEED, COUNT, DEVICES and OPTIONS.
+differential: build
+	@tools/install-packages clang-19
+	$(RELEASE)/ferrule-differential run $(SEED:%=--seed %) $(COUNT:%=--count %) $(DEVICES:%=--devices %) $(value OPTIONS)
 
 fuzz: build
 	BUILT="$(abspath $(RELEASE))" fuzz/run.sh
