@@ -13,20 +13,6 @@ use crate::{DeviceId, Error, Heap, Result};
 pub(crate) const PAGE: usize = gpu_kmd::PAGE_SIZE as usize;
 const HUGE_PAGE: usize = 2 << 20;
 
-/// Whether the process may write the `size` bytes at `host`. Before Linux 5.14 the answer is always no.
-pub fn is_writable(host: *mut u8, size: usize) -> bool {
-    let offset = host.addr() % PAGE;
-    // SAFETY: this advice faults pages in, and changes no byte.
-    unsafe {
-        mm::madvise(
-            host.wrapping_sub(offset).cast(),
-            offset.saturating_add(size),
-            Advice::LinuxPopulateWrite,
-        )
-    }
-    .is_ok()
-}
-
 /// Before Linux 6.2, i915 wants each buffer of local memory to have whole page tables to itself.
 fn granule(holders: &[DeviceId]) -> usize {
     if holders.is_empty() { GRANULE } else { HUGE_PAGE }
@@ -76,12 +62,20 @@ impl Drop for Pages {
     }
 }
 
+/// A block on one device.
+struct Objects {
+    own: (Buffer, Binding),
+    tail: Option<(Buffer, Binding)>,
+}
+
 pub(crate) struct Block {
     pub(crate) host: *mut u8,
     pub(crate) size: usize,
     pub(crate) address: GpuAddress,
     pub(crate) heap: Heap,
-    objects: Box<[OnceLock<(Buffer, Binding)>]>,
+    /// A page of ours that follows it for the GPUs, so that they can read past an import's end.
+    tail: Option<Arc<Block>>,
+    objects: Box<[OnceLock<Objects>]>,
     binding_in_progress: Mutex<()>,
     spaces: Arc<Spaces>,
     pages: Option<Pages>,
@@ -112,8 +106,15 @@ impl Block {
 
     /// # Safety
     /// The pages must stay mapped and writable for as long as the block lives.
-    pub(crate) unsafe fn borrow(spaces: &Arc<Spaces>, host: *mut u8, size: usize) -> Result<Self> {
-        Self::place(spaces, host, size, Heap::Data, None)
+    pub(crate) unsafe fn borrow(
+        spaces: &Arc<Spaces>,
+        host: *mut u8,
+        size: usize,
+        tail: Option<Arc<Self>>,
+    ) -> Result<Self> {
+        let mut block = Self::place(spaces, host, size, Heap::Data, None)?;
+        block.tail = tail;
+        Ok(block)
     }
 
     fn place(
@@ -129,6 +130,7 @@ impl Block {
             size,
             address: spaces.reserve(heap, host, size, granule)?,
             heap,
+            tail: None,
             objects: (0..spaces.len()).map(|_| OnceLock::new()).collect(),
             binding_in_progress: Mutex::new(()),
             spaces: spaces.clone(),
@@ -143,16 +145,36 @@ impl Block {
 
     #[inline]
     pub(crate) fn binding(&self, device: DeviceId) -> Result<Binding> {
-        self.objects[device.0].get().map_or_else(|| self.bind(device), |(_, binding)| Ok(*binding))
+        Ok(self.objects(device)?.own.1)
+    }
+
+    /// Its own binding, and that of its tail.
+    #[inline]
+    pub(crate) fn bindings(&self, device: DeviceId) -> Result<(Binding, Option<Binding>)> {
+        let Objects { own, tail } = self.objects(device)?;
+        Ok((own.1, tail.as_ref().map(|(_, binding)| *binding)))
+    }
+
+    #[inline]
+    fn objects(&self, device: DeviceId) -> Result<&Objects> {
+        self.objects[device.0].get().map_or_else(|| self.bind(device), Ok)
     }
 
     #[cold]
-    fn bind(&self, device: DeviceId) -> Result<Binding> {
+    fn bind(&self, device: DeviceId) -> Result<&Objects> {
         let _alone = self.binding_in_progress.lock();
-        let object = &self.objects[device.0];
-        if let Some((_, binding)) = object.get() {
-            return Ok(*binding);
+        if let Some(objects) = self.objects[device.0].get() {
+            return Ok(objects);
         }
+        let own = self.bind_at(device, self.address)?;
+        // The tail lies in the gap that follows every block's addresses.
+        let bind_tail = |tail: &Arc<Self>| tail.bind_at(device, self.address + self.size as u64);
+        let tail = self.tail.as_ref().map(bind_tail).transpose();
+        let tail = tail.inspect_err(|_| self.unbind(device, own.1))?;
+        Ok(self.objects[device.0].get_or_init(|| Objects { own, tail }))
+    }
+
+    fn bind_at(&self, device: DeviceId, address: GpuAddress) -> Result<(Buffer, Binding)> {
         let (space, size) = (self.spaces.of(device), self.size as u64);
         let buffer = if self.holders().contains(&device) {
             space.device().create_local_buffer(size)?
@@ -160,18 +182,23 @@ impl Block {
             // SAFETY: the pages outlive the buffer, and no Rust reference to them is ever kept.
             unsafe { space.device().import(self.host, size, Access::ReadWrite) }?
         };
-        let binding = space.bind(&buffer, self.address)?;
-        Ok(object.get_or_init(|| (buffer, binding)).1)
+        let binding = space.bind(&buffer, address)?;
+        Ok((buffer, binding))
+    }
+
+    fn unbind(&self, device: DeviceId, binding: Binding) {
+        if let Err(error) = self.spaces.of(device).unbind(binding) {
+            tracing::debug!(%error, "a buffer was not unbound");
+        }
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        for (index, object) in self.objects.iter_mut().enumerate() {
-            if let Some((_buffer, binding)) = object.take()
-                && let Err(error) = self.spaces.of(DeviceId(index)).unbind(binding)
-            {
-                tracing::debug!(%error, "a buffer was not unbound");
+        for (index, objects) in std::mem::take(&mut self.objects).into_iter().enumerate() {
+            let Some(Objects { own, tail }) = objects.into_inner() else { continue };
+            for (_buffer, binding) in tail.into_iter().chain([own]) {
+                self.unbind(DeviceId(index), binding);
             }
         }
         self.spaces.release(self.heap, self.address, self.size, granule(self.holders()));

@@ -2,15 +2,17 @@
 
 mod allocation;
 mod block;
+mod host_pages;
 mod pool;
+mod ranges;
 mod residency;
 mod space;
 
 use std::sync::Arc;
 
 pub use allocation::Allocation;
-pub use block::is_writable;
 pub use gpu_kmd::GpuAddress;
+pub use host_pages::{is_read_only, is_writable};
 pub use residency::Residency;
 pub use space::{DeviceId, Heap};
 
@@ -46,6 +48,10 @@ pub struct Memory(Arc<Pools>);
 impl Memory {
     /// The alignment of every allocation: that of the widest vector, and two cache lines.
     pub const MIN_ALIGNMENT: usize = 128;
+
+    /// So many bytes can be read after the end of an import, or of an allocation in [`Heap::Data`] or
+    /// [`Heap::Shared`]: the size of the widest vector. After an allocation, nothing else uses them.
+    pub const SLACK: usize = 128;
 
     /// Creates an address space on each of `devices`.
     pub fn new(devices: &[gpu_kmd::Device]) -> Result<Self> {
@@ -104,10 +110,10 @@ impl Memory {
     }
 
     /// Lets the GPUs use `size` bytes of the process's own memory, which `device` checks at once.
-    /// Imports may be unaligned and may overlap.
+    /// Imports may be unaligned and may overlap. Pages that cannot be written are refused.
     ///
     /// # Safety
-    /// The memory must stay valid for reads and writes until the allocation is dropped.
+    /// If this succeeds, the memory must stay valid for reads and writes until the allocation is dropped.
     pub unsafe fn import(
         &self,
         host: *mut u8,
@@ -118,8 +124,15 @@ impl Memory {
         let length =
             offset.checked_add(size.max(1)).and_then(|end| end.checked_next_multiple_of(PAGE));
         let length = length.ok_or(Error::OutOfAddresses(size))?;
+        // On a discrete GPU, i915 would find this out only in a submission, and fail all of that.
+        if is_read_only(host, size) {
+            return Err(gpu_kmd::Error::BadHostMemory.into());
+        }
+        let needs_tail = length - offset - size < Self::SLACK;
+        let tail = needs_tail.then(|| self.0.spare_page()).transpose()?;
         // SAFETY: the caller vouches for the bytes, and memory is mapped in whole pages.
-        let block = unsafe { Block::borrow(&self.0.spaces, host.wrapping_sub(offset), length) }?;
+        let block =
+            unsafe { Block::borrow(&self.0.spaces, host.wrapping_sub(offset), length, tail) }?;
         block.binding(device)?;
         Ok(Allocation::new(Arc::new(block), offset, size, None))
     }

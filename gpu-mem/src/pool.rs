@@ -12,7 +12,7 @@ use crate::space::{GRANULE, Spaces};
 use crate::{DeviceId, Error, GpuAddress, Heap, Memory, Result};
 
 const CHUNK_SIZE: usize = 1 << 20;
-const LARGEST_POOLED: usize = 128 << 10;
+const LARGEST_POOLED: usize = (128 << 10) + Memory::SLACK;
 const LARGEST_REUSED: usize = 32 << 20;
 const REUSE_BUDGET: usize = 128 << 20;
 
@@ -35,11 +35,17 @@ pub(crate) struct Pools {
     pub(crate) spaces: Arc<Spaces>,
     chunks: [Mutex<Chunks>; Heap::COUNT],
     spare: Mutex<SpareBlocks>,
+    spare_page: Mutex<Option<Arc<Block>>>,
 }
 
 impl Pools {
     pub(crate) fn new(spaces: Arc<Spaces>) -> Self {
-        Self { spaces, chunks: Default::default(), spare: Mutex::default() }
+        Self {
+            spaces,
+            chunks: Default::default(),
+            spare: Mutex::default(),
+            spare_page: Mutex::default(),
+        }
     }
 
     pub(crate) fn take(
@@ -60,6 +66,14 @@ impl Pools {
                 return Ok((block, Home::Chunk(range)));
             }
             chunks.add(self.block(CHUNK_SIZE, heap, &[])?);
+        }
+    }
+
+    /// A page whose contents nobody uses.
+    pub(crate) fn spare_page(&self) -> Result<Arc<Block>> {
+        match &mut *self.spare_page.lock() {
+            Some(page) => Ok(page.clone()),
+            slot => Ok(slot.insert(self.block(PAGE, Heap::Data, &[])?).clone()),
         }
     }
 

@@ -64,13 +64,16 @@ impl Residency {
         if self.first.contains(&key) {
             return Ok(());
         }
-        let binding = allocation.binding(self.device)?;
+        let (binding, tail) = allocation.block.bindings(self.device)?;
         if self.first.len() < FEW {
             self.first.push(key);
         } else if !self.others.insert(key) {
             return Ok(());
         }
         self.list.push(binding);
+        if let Some(tail) = tail {
+            self.list.push(tail);
+        }
         if let Some(blocks) = &mut self.blocks {
             blocks.push(allocation.block.clone());
         }

@@ -1,21 +1,25 @@
 //! The layout of the GPU address space, which is the same on every device.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicIsize;
 
 use gpu_kmd::{AddressSpace, GpuAddress};
 use parking_lot::Mutex;
-use range_alloc::RangeAllocator;
-use rustix::mm::{self, MapFlags, ProtFlags};
 
-use crate::{Error, Result};
+use crate::ranges::FreeRanges;
+use crate::{Error, Memory, Result};
 
 /// Blocks start at multiples of the largest page size that device memory needs.
 pub(crate) const GRANULE: usize = 64 << 10;
 
 const UPPER_HALF: u64 = 1 << 47;
 const WINDOW: u64 = 1 << 32;
-/// The addresses that are taken from the CPU for a GPU that has no upper half.
-const RESERVATION: usize = 256 << 30;
+/// Where all but shared allocations go. The top is the kernel's.
+const WIDE_RANGE: Range<u64> = UPPER_HALF..2 * UPPER_HALF - WINDOW;
+/// The same on a GPU that has no upper half. Linux leaves these of the CPU's addresses unused: it maps
+/// upwards from 42 TiB, or downwards from near 128 TiB or, with no stack limit, from 21 TiB. Reserving
+/// them would count against `ulimit -v`.
+const NARROW_RANGE: Range<u64> = 32 << 40..36 << 40;
 
 /// One of a [`Memory`](crate::Memory)'s devices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,29 +51,10 @@ impl Heap {
 
     /// The bytes past an allocation's end that the GPU may fetch.
     pub(crate) fn padding(self) -> usize {
-        if self == Self::Code { 512 } else { 0 }
-    }
-}
-
-/// A range of the CPU's addresses that holds no memory, so that no shared allocation lands there.
-struct Reservation(usize);
-
-impl Reservation {
-    fn new() -> Result<Self> {
-        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
-        // SAFETY: a new mapping at an address of the kernel's choice touches nothing else.
-        let start = unsafe {
-            mm::mmap_anonymous(std::ptr::null_mut(), RESERVATION, ProtFlags::empty(), flags)
-        };
-        Ok(Self(start.map_err(|_| Error::OutOfAddresses(RESERVATION))?.expose_provenance()))
-    }
-}
-
-impl Drop for Reservation {
-    fn drop(&mut self) {
-        // SAFETY: the mapping is ours, and is never accessed.
-        if let Err(error) = unsafe { mm::munmap(self.0 as *mut _, RESERVATION) } {
-            tracing::debug!(%error, "addresses were not given back");
+        match self {
+            Self::Data | Self::Shared => Memory::SLACK,
+            Self::Code => 512,
+            Self::State => 0,
         }
     }
 }
@@ -81,10 +66,11 @@ pub(crate) struct Spaces {
     budget: AtomicIsize,
     /// The same for the local memory of each device.
     local_budgets: Vec<AtomicIsize>,
-    code: Mutex<RangeAllocator<u64>>,
-    data: Mutex<RangeAllocator<u64>>,
+    code: Mutex<FreeRanges>,
+    data: Mutex<FreeRanges>,
     pub(crate) code_base: GpuAddress,
-    _reservation: Option<Reservation>,
+    /// The GPU addresses of `code` and `data`.
+    range: Range<u64>,
 }
 
 impl Spaces {
@@ -92,17 +78,10 @@ impl Spaces {
         // i915 gives DG1 only 47 bits, and Intel's own branch of it does the same to all of Gen12LP.
         let is_narrow =
             devices.iter().any(|device| device.info().address_space_size < 2 * UPPER_HALF);
-        let reservation = is_narrow.then(Reservation::new).transpose()?;
-        let (start, end) = match reservation {
-            Some(Reservation(start)) => {
-                ((start as u64).next_multiple_of(WINDOW), (start + RESERVATION) as u64)
-            }
-            // The top is the kernel's.
-            None => (UPPER_HALF, 2 * UPPER_HALF - WINDOW),
-        };
+        let range = if is_narrow { NARROW_RANGE } else { WIDE_RANGE };
+        let Range { start, end } = range;
         // Offset 0 is never used, so that no function is at a null pointer.
-        let free =
-            |start: u64, end: u64| Mutex::new(RangeAllocator::new(start + GRANULE as u64..end));
+        let free = |start: u64, end: u64| Mutex::new(FreeRanges::new(start + GRANULE as u64..end));
         let local_budget = |device: &gpu_kmd::Device| {
             AtomicIsize::new(
                 device.info().local_memory.map_or(0, |local| local.size as isize / 8 * 7),
@@ -119,7 +98,7 @@ impl Spaces {
             code: free(start, start + WINDOW),
             data: free(start + WINDOW, end),
             code_base: GpuAddress::new(start),
-            _reservation: reservation,
+            range,
         })
     }
 
@@ -146,19 +125,21 @@ impl Spaces {
         granule: usize,
     ) -> Result<GpuAddress> {
         let Some(free) = self.free_ranges(heap) else {
-            return Ok(GpuAddress::new(host.addr() as u64));
+            let start = host.addr() as u64;
+            let is_apart = start >= self.range.end || start + size as u64 <= self.range.start;
+            return is_apart.then(|| GpuAddress::new(start)).ok_or(Error::OutOfAddresses(size));
         };
-        let range = free.lock().allocate_range_aligned(footprint(size, granule), granule as u64);
-        Ok(GpuAddress::new(range.map_err(|_| Error::OutOfAddresses(size))?.start))
+        let start = free.lock().take(footprint(size, granule), granule as u64);
+        start.map(GpuAddress::new).ok_or(Error::OutOfAddresses(size))
     }
 
     pub(crate) fn release(&self, heap: Heap, address: GpuAddress, size: usize, granule: usize) {
         if let Some(free) = self.free_ranges(heap) {
-            free.lock().free_range(address.get()..address.get() + footprint(size, granule));
+            free.lock().give_back(address.get()..address.get() + footprint(size, granule));
         }
     }
 
-    fn free_ranges(&self, heap: Heap) -> Option<&Mutex<RangeAllocator<u64>>> {
+    fn free_ranges(&self, heap: Heap) -> Option<&Mutex<FreeRanges>> {
         match heap {
             Heap::Data | Heap::State => Some(&self.data),
             Heap::Code => Some(&self.code),

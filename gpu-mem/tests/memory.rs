@@ -120,7 +120,7 @@ fn small_allocations_share_buffers_and_large_ones_are_reused() {
         .chain(&large)
         .chain(&large)
         .for_each(|allocation| residency.insert(allocation).unwrap());
-    assert_eq!(residency.list().len(), 4 + 40);
+    assert_eq!(residency.list().len(), 8 + 40);
     let addresses: Vec<_> = large.into_iter().map(|allocation| allocation.address()).collect();
     assert!(addresses.contains(&memory.allocate(190_000, Heap::Data).unwrap().address()));
 }

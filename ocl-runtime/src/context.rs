@@ -89,7 +89,12 @@ impl Context {
 
     pub(crate) fn add_queue(&self, queue: &Arc<Queue>) {
         let mut queues = self.queues.lock();
-        queues.retain(|queue| queue.strong_count() > 0);
+        // Sweeping only when the list is full keeps the cost of a queue constant.
+        if queues.len() == queues.capacity() {
+            queues.retain(|queue| queue.strong_count() > 0);
+            let live = queues.len();
+            queues.reserve(live);
+        }
         queues.push(Arc::downgrade(queue));
     }
 

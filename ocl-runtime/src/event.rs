@@ -56,7 +56,8 @@ struct Details {
 pub(crate) struct Audience {
     status: i32,
     callbacks: Vec<(i32, Callback)>,
-    dependents: Vec<Arc<Queue>>,
+    /// The event, if it has ended, and the queues that wait for that.
+    dependents: Option<(Arc<Event>, Vec<Arc<Queue>>)>,
 }
 
 impl Event {
@@ -121,7 +122,7 @@ impl Event {
     }
 
     /// Ends a user event with [`Event::COMPLETE`] or a negative status.
-    pub fn set_user_status(&self, status: i32) -> Result<()> {
+    pub fn set_user_status(self: &Arc<Self>, status: i32) -> Result<()> {
         helpers::check_process()?;
         require(self.queue().is_none(), Error::InvalidEvent)?;
         require(status <= Self::COMPLETE, Error::InvalidValue)?;
@@ -227,13 +228,13 @@ impl Event {
     }
 
     /// Moves on to `status`, unless it is there already or has ended.
-    pub(crate) fn advance(&self, status: i32) -> Option<Audience> {
+    pub(crate) fn advance(self: &Arc<Self>, status: i32) -> Option<Audience> {
         let mut details = self.details.lock();
         if self.has_ended() || self.last_status() <= status {
             return None;
         }
         self.status.store(status, Ordering::Release);
-        let mut audience = Audience { status, callbacks: Vec::new(), dependents: Vec::new() };
+        let mut audience = Audience { status, callbacks: Vec::new(), dependents: None };
         if !details.callbacks.is_empty() {
             audience
                 .callbacks
@@ -241,7 +242,9 @@ impl Event {
             audience.callbacks.sort_by_key(|(trigger, _)| -trigger);
         }
         if status <= Self::COMPLETE {
-            audience.dependents = std::mem::take(&mut details.dependents);
+            if !details.dependents.is_empty() {
+                audience.dependents = Some((self.clone(), std::mem::take(&mut details.dependents)));
+            }
             self.ended.notify_all();
         }
         Some(audience)
@@ -250,7 +253,7 @@ impl Event {
 
 impl Audience {
     pub(crate) fn is_empty(&self) -> bool {
-        self.callbacks.is_empty() && self.dependents.is_empty()
+        self.callbacks.is_empty() && self.dependents.is_none()
     }
 
     pub(crate) fn tell(self) {
@@ -259,7 +262,9 @@ impl Audience {
 
     fn tell_with(self, run: fn(helpers::Job)) {
         let status = self.status;
-        self.dependents.iter().for_each(Queue::start_worker);
+        if let Some((event, queues)) = &self.dependents {
+            queues.iter().for_each(|queue| queue.note_end_of(event));
+        }
         for (trigger, callback) in self.callbacks {
             run(Box::new(move || callback(reported(status, trigger))));
         }

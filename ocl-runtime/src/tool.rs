@@ -169,6 +169,7 @@ pub(crate) fn probe(tool: &dyn Tool, mut launch: Launch) -> Result<Work> {
     let surface = |buffer: &Arc<SharedAllocation>| Surface::Buffer {
         address: buffer.allocation().address(),
         size: buffer.size(),
+        slack: 0,
     };
     launch.surfaces.push(buffer.as_ref().map_or(Surface::Null, surface));
     launch.uses.extend(buffer.map(|buffer| buffer as Held));

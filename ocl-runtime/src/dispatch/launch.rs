@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use gpu_binfmt::{ImplicitBuffer, ImplicitValue, KernelFlags, Pointer, Slot};
-use gpu_mem::{Allocation, GpuAddress, Residency};
+use gpu_compiler::Variant;
+use gpu_mem::{Allocation, GpuAddress, Memory, Residency};
 
 use super::segment::Room;
 use super::{Held, Modes, Resource, local_ids};
 use crate::device_queue::Bequest;
 use crate::error::{Error, Result, require};
 use crate::image::ImageSurface;
-use crate::kernel::{Grid, GroupRules, sampler_table};
+use crate::kernel::{Grid, GroupRules, sampler_table, slack};
 use crate::{Device, KernelCode, NdRange, SamplerDesc};
 
 /// More than any family's commands and descriptors for one walker, and the barriers around it.
@@ -29,6 +30,8 @@ pub(crate) enum Surface {
     Buffer {
         address: GpuAddress,
         size: usize,
+        /// The bytes after those that are in the surface too.
+        slack: usize,
     },
     Image(ImageSurface),
 }
@@ -41,10 +44,13 @@ pub(crate) struct Entry {
     /// Whether it reaches every buffer by address, whatever surfaces it has.
     pub(crate) is_stateless: bool,
     pub(crate) max_surface_size: usize,
+    /// For each argument, the slack of a buffer that other data follows.
+    pub(crate) slack_before_neighbours: Box<[usize]>,
     pub(super) per_thread_size: usize,
     pub(super) modes: Modes,
     /// Whether it needs any memory that belongs to the queue.
     pub(super) borrows_memory: bool,
+    pub(super) takes_wide_range: bool,
 }
 
 impl Entry {
@@ -71,12 +77,14 @@ impl Entry {
             },
             is_stateless: kernel.flags.contains(KernelFlags::LARGE_BUFFERS),
             max_surface_size: traits.max_surface_size,
+            slack_before_neighbours: kernel.args.iter().map(slack::before_neighbours).collect(),
             per_thread_size: local_ids::size_per_thread(kernel, traits.register_size),
             modes: Modes::of(kernel),
             borrows_memory: kernel.scratch_size != [0; 2]
                 || kernel.flags.intersects(KernelFlags::PRINTF | KernelFlags::IMPLICIT_ARGS_PREFIX)
                 || kernel.private_size > 0
                 || kernel.payload.buffer(ImplicitBuffer::ImplicitArgs).is_some(),
+            takes_wide_range: code.variant() == Variant::WideRange,
             code,
         }))
     }
@@ -112,8 +120,6 @@ fn unsupported(kernel: &gpu_binfmt::Kernel<'_>, device: &Device) -> Option<&'sta
         ![Private, Printf, Constants, Globals, ImplicitArgs, SystemThread].contains(buffer)
     }) {
         Some("it needs an implicit buffer that this driver does not provide")
-    } else if kernel.args.iter().any(is_lost_pipe) {
-        Some("its compiler has dropped pipes; release 22.43 has them")
     } else if kernel.is_bindless() {
         Some("it was compiled for bindless addressing")
     } else if kernel.simd_size != 1 && !simd_sizes.contains(&(kernel.simd_size as usize)) {
@@ -124,11 +130,6 @@ fn unsupported(kernel: &gpu_binfmt::Kernel<'_>, device: &Device) -> Option<&'sta
     } else {
         None
     }
-}
-
-fn is_lost_pipe(arg: &gpu_binfmt::Arg<'_>) -> bool {
-    matches!(&arg.kind, gpu_binfmt::ArgKind::Buffer(buffer)
-        if buffer.kind == gpu_binfmt::BufferKind::Pipe && buffer.pointer.address.is_none())
 }
 
 impl Resource for Entry {
@@ -152,13 +153,15 @@ pub(crate) struct Launch {
     pub(crate) slm_size: u32,
     /// The memory that the arguments point to.
     pub(crate) uses: Vec<Held>,
-    /// The lock words of its pipes. Intel's compiler leaves a pipe locked once a kernel has found it full
-    /// or empty, so they are cleared before it runs.
+    /// The lock words of its pipes. Code from release 22.43 of the compiler leaves a pipe locked once
+    /// it has found it full or empty, so they are cleared before it runs.
     pub(crate) pipe_locks: Vec<GpuAddress>,
     /// Is there if it enqueues on the device.
     pub(crate) bequest: Option<Arc<Bequest>>,
     pub(crate) grid: Grid,
     range: Option<NdRange>,
+    /// Where the global offset and size are, for code that takes a wide range.
+    pub(super) range_table: Option<GpuAddress>,
     /// The per-thread payloads of a whole group.
     pub(super) local_ids: Arc<Vec<u8>>,
 }
@@ -176,6 +179,7 @@ impl Launch {
             bequest: None,
             grid: Grid::default(),
             range: None,
+            range_table: None,
             local_ids: Arc::default(),
             entry: entry.clone(),
         };
@@ -184,7 +188,9 @@ impl Launch {
             (ImplicitBuffer::Constants, entry.code.constants()),
         ] {
             if let (Some(pointer), Some(allocation)) = (kernel.payload.buffer(buffer), allocation) {
-                launch.point_at(pointer, allocation);
+                // The check knows of no other bounds for these than those of the surface.
+                let slack = if crate::observe::is_checking() { 0 } else { Memory::SLACK };
+                launch.point(pointer, allocation.address(), (allocation.size(), slack), 0);
             }
         }
         launch
@@ -205,15 +211,21 @@ impl Launch {
         Ok(())
     }
 
+    /// What the kernel is given as its global offset.
+    pub(super) fn offset_for_kernel(&self) -> [u32; 3] {
+        let table = self.range_table.map(GpuAddress::canonical);
+        table.map_or(self.grid.offset, |table| [table, table >> 32, 0]).map(|part| part as u32)
+    }
+
     /// Fills in the numbers that the kernel expects, for the groups of size `local`.
     pub(super) fn write_values(&mut self, local: [u32; 3]) {
-        let (entry, grid) = (&self.entry, &self.grid);
+        let (entry, grid, offset) = (&self.entry, &self.grid, self.offset_for_kernel());
         let along =
             |sizes: [u32; 3], axis: u8| sizes.get(usize::from(axis)).copied().unwrap_or(0).into();
         for &(value, slot) in &entry.kernel().payload.values {
             let value = match value {
-                ImplicitValue::GlobalOffset(axis) => along(grid.offset, axis),
-                ImplicitValue::GlobalSize(axis) => along(grid.global, axis),
+                ImplicitValue::GlobalOffset(axis) => along(offset, axis),
+                ImplicitValue::GlobalSize(axis) => along(grid.global.map(|size| size as u32), axis),
                 ImplicitValue::LocalSize(axis) => along(local, axis),
                 ImplicitValue::EnqueuedLocalSize(axis) => along(grid.local, axis),
                 ImplicitValue::GroupCount(axis) => along(grid.groups(), axis),
@@ -249,16 +261,16 @@ impl Launch {
     }
 
     pub(super) fn point_at(&mut self, pointer: &Pointer, allocation: &Allocation) {
-        self.point(pointer, allocation.address(), allocation.size(), 0);
+        self.point(pointer, allocation.address(), (allocation.size(), 0), 0);
     }
 
-    /// Aims `pointer` at `offset` in the `size` bytes from `base`.
+    /// Aims `pointer` at `offset` in the `size` bytes from `base`, which `slack` more follow.
     #[inline]
     pub(crate) fn point(
         &mut self,
         pointer: &Pointer,
         base: GpuAddress,
-        size: usize,
+        (size, slack): (usize, usize),
         offset: usize,
     ) {
         let address = base + offset as u64;
@@ -271,6 +283,7 @@ impl Launch {
         let surface = Surface::Buffer {
             address: address + (lead as u64).wrapping_neg(),
             size: size - offset + lead,
+            slack,
         };
         self.set_surface(pointer.surface, surface);
     }

@@ -104,9 +104,9 @@ pub(super) fn tables(
         let encoded = match *surface {
             Surface::Null => finish(SurfaceState::raw_buffer(0, 0, Mocs::CACHED)).encode(),
             Surface::Image(ref image) => finish(xe_images::surface_state(image)).encode(),
-            Surface::Buffer { address, size } => {
-                finish(SurfaceState::raw_buffer(address.canonical(), size as u64, Mocs::CACHED))
-                    .encode()
+            Surface::Buffer { address, size, slack } => {
+                let size = (size + slack) as u64;
+                finish(SurfaceState::raw_buffer(address.canonical(), size, Mocs::CACHED)).encode()
             }
         };
         let state = states + index * SURFACE_STATE;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use gpu_binfmt::{ArgKind as Declared, BufferKind, Pointer, Slot, ValueArg};
-use gpu_mem::GpuAddress;
+use gpu_mem::{GpuAddress, Memory};
 use smallvec::SmallVec;
 
 use super::image_args::check_access;
@@ -227,8 +227,12 @@ impl Arguments {
                 }
                 (Declared::Buffer(buffer), Value::Mem(mem)) => {
                     let mem = mem.upgrade().ok_or_else(released)?;
-                    addressable &=
-                        point(entry, launch, &buffer.pointer, mem.address(), mem.size(), 0);
+                    let slack = match mem.has_neighbours() {
+                        true => entry.slack_before_neighbours[index],
+                        false => Memory::SLACK,
+                    };
+                    let sizes = (mem.size(), slack);
+                    addressable &= point(entry, launch, &buffer.pointer, mem.address(), sizes, 0);
                     if let Some(lock) = mem.pipe_lock() {
                         launch.pipe_locks.push(lock);
                     }
@@ -241,7 +245,7 @@ impl Arguments {
                         launch,
                         &buffer.pointer,
                         shared.allocation().address(),
-                        shared.size(),
+                        (shared.size(), Memory::SLACK),
                         *offset,
                     );
                     launch.uses.push(shared);
@@ -258,7 +262,7 @@ impl Arguments {
                     launch.write(buffer.pointer.address, queue.id.into())
                 }
                 (Declared::Buffer(buffer), Value::Null) => {
-                    launch.point(&buffer.pointer, GpuAddress::new(0), 0, 0);
+                    launch.point(&buffer.pointer, GpuAddress::new(0), (0, 0), 0);
                     launch.set_surface(buffer.pointer.surface, Surface::Null);
                 }
                 _ => {}
@@ -356,10 +360,10 @@ fn point(
     launch: &mut Launch,
     pointer: &Pointer,
     base: GpuAddress,
-    size: usize,
+    (size, slack): (usize, usize),
     offset: usize,
 ) -> bool {
-    launch.point(pointer, base, size, offset);
+    launch.point(pointer, base, (size, slack), offset);
     let aligned =
         pointer.buffer_offset.is_some() || (base.get() as usize + offset).is_multiple_of(4);
     entry.is_stateless || pointer.surface.is_none() || aligned && size <= entry.max_surface_size

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use super::map::Mapping;
-use super::{Backing, Placement, Storage};
+use super::map::{Part, View};
+use super::{Backing, Storage};
 use crate::error::{Error, Result, require};
 use crate::image::Pixels;
-use crate::queue::{Step, Work};
 use crate::transfer::Transfer;
 use crate::{
     Context, Enqueue, Event, HostPtr, Image, ImageDesc, ImageFormat, ImagePlace, ImageType,
@@ -54,7 +53,7 @@ impl Mem {
         if let Some(host_ptr) = kept
             && let Some(image) =
                 image.in_place(host_ptr.address()).filter(|own| own.pitches == image.pitches)
-            && let Some(storage) = Storage::in_place(context, flags, image.size(), host_ptr)?
+            && let Some(storage) = Storage::in_place(context, image.size(), host_ptr)?
         {
             return Ok(assemble(image, storage));
         }
@@ -112,7 +111,7 @@ impl Mem {
     }
 
     /// The copy of `pixels` from the storage to where the host maps them, if those differ.
-    fn to_mirror(self: &Arc<Self>, pixels: &Pixels) -> Option<Transfer> {
+    pub(super) fn fetch_pixels(self: &Arc<Self>, pixels: &Pixels) -> Option<Transfer> {
         match (&self.kind, self.storage.backing) {
             (MemKind::Image(image), Backing::Mirror) => {
                 Some(Transfer::mirror(self, image, pixels, self.host_ptr?))
@@ -122,19 +121,6 @@ impl Mem {
             }
             _ => None,
         }
-    }
-
-    /// The work of taking over what the host has written to mapped `pixels`.
-    pub(super) fn write_back(self: &Arc<Self>, pixels: &Pixels) -> Work {
-        self.work_of(self.to_mirror(pixels).map(Transfer::reversed))
-    }
-
-    fn work_of(&self, transfer: Option<Transfer>) -> Work {
-        let step = |transfer: Transfer| match self.placement() {
-            Placement::Host => Step::Call(Box::new(|| transfer.copy_changes())),
-            _ => Step::Transfer(transfer.into()),
-        };
-        transfer.map(step).map(Work::of).unwrap_or_default()
     }
 }
 
@@ -149,20 +135,17 @@ impl Queue {
     ) -> Result<(MappedImage, Option<Arc<Event>>)> {
         let mem = place.image;
         let (image, pixels) = place.select(self.context(), region)?;
-        flags.validate()?;
-        mem.flags.allow_host(flags)?;
-        let pitches = if mem.host_ptr.is_some() { image.host_pitches } else { image.pitches };
-        let offset = image.offset(&pixels, pitches);
-        // The unmap hands a roaming image's rows to the host with the gaps between them.
-        let needs_old = flags != MapFlags::WRITE_INVALIDATE_REGION
-            || matches!(mem.placement(), Placement::Roaming(_));
-        let fetch = mem.to_mirror(&pixels).filter(|_| needs_old);
-        let event = self.submit(mem.work_of(fetch), options)?;
-        mem.maps.lock().push(Mapping { offset, size: 0, flags, pixels: Some(pixels) });
+        let pitches = |view| match (view, mem.host_ptr) {
+            (View::Usual, Some(_)) => image.host_pitches,
+            _ => image.pitches,
+        };
+        let pointer = |view| match view {
+            View::Usual => mem.mapped_at(image.offset(&pixels, pitches(view))),
+            View::Copy => mem.data().add(image.offset(&pixels, pitches(view))),
+        };
+        let (view, event) = self.map_part(mem, Part::Pixels(pixels), flags, options, pointer)?;
+        let (pointer, pitches) = (pointer(view), pitches(view));
         let slice_pitch = if image.desc.ty.has_slices() { pitches.slice } else { 0 };
-        Ok((
-            MappedImage { pointer: mem.mapped_at(offset), row_pitch: pitches.row, slice_pitch },
-            event,
-        ))
+        Ok((MappedImage { pointer, row_pitch: pitches.row, slice_pitch }, event))
     }
 }

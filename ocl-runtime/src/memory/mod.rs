@@ -7,6 +7,8 @@ mod shared;
 
 use std::sync::Arc;
 
+use gpu_compiler::contract::PIPE_HEADER;
+use gpu_kmd::PAGE_SIZE;
 use gpu_mem::{Allocation, GpuAddress, Heap};
 use parking_lot::Mutex;
 
@@ -23,8 +25,7 @@ pub use shared::{SharedAllocation, UsmKind};
 
 /// The GPU's caches write back whole lines, so it must not share one with the application's other data.
 const CACHE_LINE: usize = 64;
-/// The compiler keeps a pipe's capacity and cursors in front of its packets.
-const PIPE_HEADER: usize = 128;
+/// Where release 22.43 of the compiler keeps a pipe's lock. Stored binaries have its code.
 const PIPE_LOCK: u64 = 64;
 
 /// What sort of object a [`Mem`] is.
@@ -54,7 +55,7 @@ pub struct Mem {
     offset: usize,
     host_ptr: Option<HostPtr>,
     storage: Storage,
-    maps: Mutex<Vec<map::Mapping>>,
+    maps: Mutex<map::Mappings>,
     // In this order, callbacks run after the storage has gone and before the parent's and the context's.
     destructors: Destructors,
     parent: Option<Arc<Mem>>,
@@ -68,6 +69,8 @@ struct Storage {
     offset: usize,
     backing: Backing,
     placement: Placement,
+    /// Whether other data follows the bytes, and not padding.
+    has_neighbours: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,7 +92,7 @@ impl Storage {
     ) -> Result<Self> {
         let uses_host = flags.contains(MemFlags::USE_HOST_PTR);
         if let Some(host_ptr) = host_ptr.filter(|_| uses_host)
-            && let Some(storage) = Self::in_place(context, flags, size, host_ptr)?
+            && let Some(storage) = Self::in_place(context, size, host_ptr)?
         {
             return Ok(storage);
         }
@@ -104,6 +107,7 @@ impl Storage {
             offset: 0,
             backing: if uses_host { Backing::Mirror } else { Backing::Direct },
             placement: Placement::Host,
+            has_neighbours: false,
         })
     }
 
@@ -116,16 +120,17 @@ impl Storage {
         }
         let (allocation, placement) =
             Placement::allocate_local(context.devices(), size, Heap::Data)?;
-        Some(Self { allocation, offset: 0, backing: Backing::Direct, placement })
+        Some(Self {
+            allocation,
+            offset: 0,
+            backing: Backing::Direct,
+            placement,
+            has_neighbours: false,
+        })
     }
 
     /// The application's own memory as storage, if the GPU can use it safely.
-    fn in_place(
-        context: &Context,
-        flags: MemFlags,
-        size: usize,
-        host_ptr: HostPtr,
-    ) -> Result<Option<Self>> {
+    fn in_place(context: &Context, size: usize, host_ptr: HostPtr) -> Result<Option<Self>> {
         if let Some(shared) = context.find_shared(host_ptr.address()) {
             let offset = host_ptr.address() - shared.base().address();
             require(size <= shared.size() - offset, Error::InvalidBufferSize)?;
@@ -134,11 +139,10 @@ impl Storage {
                 offset,
                 backing: Backing::Shared,
                 placement: shared.placement().clone(),
+                has_neighbours: offset + size < shared.size(),
             }));
         }
-        if !(host_ptr.address() | size).is_multiple_of(CACHE_LINE)
-            || flags.contains(MemFlags::READ_ONLY) && !gpu_mem::is_writable(host_ptr.as_ptr(), size)
-        {
+        if !(host_ptr.address() | size).is_multiple_of(CACHE_LINE) {
             return Ok(None);
         }
         // SAFETY: a `HostPtr` stays valid until its object is destroyed, and the import ends before that.
@@ -152,6 +156,7 @@ impl Storage {
             offset: 0,
             backing: Backing::Direct,
             placement: Placement::Host,
+            has_neighbours: !(host_ptr.address() + size).is_multiple_of(PAGE_SIZE as usize),
         }))
     }
 }
@@ -229,7 +234,11 @@ impl Mem {
             .iter()
             .any(|device| origin.is_multiple_of(device.limits().base_address_align));
         require(aligned, Error::MisalignedSubBufferOffset)?;
-        let storage = Storage { offset: self.storage.offset + origin, ..self.storage.clone() };
+        let storage = Storage {
+            offset: self.storage.offset + origin,
+            has_neighbours: self.has_neighbours() || origin + size < self.size,
+            ..self.storage.clone()
+        };
         Ok(Arc::new(Self {
             offset: origin,
             host_ptr: self.host_ptr.map(|host_ptr| host_ptr.add(origin)),
@@ -312,6 +321,29 @@ impl Mem {
     pub(crate) fn check_buffer_of(&self, context: &Arc<Context>) -> Result<()> {
         require(self.kind == MemKind::Buffer, Error::InvalidMemObject)?;
         require(Arc::ptr_eq(&self.context, context), Error::InvalidContext)
+    }
+
+    /// Whether a write just past its end would change other data.
+    #[inline]
+    pub(crate) fn has_neighbours(&self) -> bool {
+        self.storage.has_neighbours
+    }
+
+    fn is_mirror(&self) -> bool {
+        self.storage.backing == Backing::Mirror
+    }
+
+    /// Whether it is a copy of the application's memory, and the `size` bytes at `host` are
+    /// read-only pages of that.
+    pub(crate) fn mirrors_read_only(&self, host: HostPtr, size: usize) -> bool {
+        let span = match &self.kind {
+            MemKind::Image(image) => image.host_pitches.slice * image.desc.extent(0)[2],
+            _ => self.size,
+        };
+        let is_inside = |own: HostPtr| host.address().wrapping_sub(own.address()) < span;
+        self.is_mirror()
+            && self.host_ptr.is_some_and(is_inside)
+            && gpu_mem::is_read_only(host.as_ptr(), size)
     }
 
     pub(crate) fn placement(&self) -> &Placement {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use gpu_kmd::PAGE_SIZE;
-use gpu_mem::Allocation;
+use gpu_mem::{Allocation, Memory};
 use parking_lot::RwLock;
 
 /// A red zone is as large as its buffer, within these limits.
@@ -15,8 +15,9 @@ const RED_ZONE: [usize; 2] = [4 << 10, 1 << 20];
 const QUARANTINE: u64 = 256 << 20;
 
 pub(super) fn padded(size: usize) -> usize {
-    // Whole pages leave no gap before the next buffer, in which an access would go unseen.
+    // With its slack it has whole pages, and so no gap follows in which an access would go unseen.
     (size + size.clamp(RED_ZONE[0], RED_ZONE[1])).next_multiple_of(PAGE_SIZE as usize)
+        - Memory::SLACK
 }
 
 /// What is known of the memory around an address.
@@ -64,15 +65,17 @@ impl Guards {
     /// Guards an allocation of which the first `size` bytes may be used.
     pub(super) fn keep(&self, allocation: &Arc<Allocation>, size: usize) {
         let start = allocation.address().get();
-        let (zone, bytes) = (start..start + allocation.size() as u64, start..start + size as u64);
+        let zone = start..start + (allocation.size() + Memory::SLACK) as u64;
+        let bytes = start..start + size as u64;
         self.0.write().insert(zone, bytes, Owner::Driver(allocation.clone()));
     }
 
-    /// Guards the rest of an import's pages.
+    /// Guards the rest of an import's pages, and its slack.
     pub(super) fn watch_import(&self, allocation: &Arc<Allocation>) {
         let start = allocation.address().get();
         let bytes = start..start + allocation.size() as u64;
-        let zone = start - start % PAGE_SIZE..bytes.end.next_multiple_of(PAGE_SIZE);
+        let end = (bytes.end + Memory::SLACK as u64).next_multiple_of(PAGE_SIZE);
+        let zone = start - start % PAGE_SIZE..end;
         self.0.write().insert(zone, bytes, Owner::Application(Arc::downgrade(allocation)));
     }
 

@@ -62,7 +62,8 @@ impl Launches {
         });
         known.records.insert(record.label, Arc::downgrade(&record));
         known.label_indices.extend(record.starts().map(|start| (start, index as u8)));
-        launch.surfaces.push(Surface::Buffer { address: GpuAddress::new(record.label), size: 4 });
+        let address = GpuAddress::new(record.label);
+        launch.surfaces.push(Surface::Buffer { address, size: 4, slack: 0 });
         launch.uses.push(record);
     }
 
@@ -98,15 +99,15 @@ impl Record {
     }
 
     /// The global id of a group's `channel`, in the launch's dimensions.
-    pub(super) fn work_item(&self, group: [u32; 3], mut channel: u32) -> Vec<u32> {
+    pub(super) fn work_item(&self, group: [u32; 3], mut channel: u32) -> Vec<u64> {
         let Grid { offset, global, local, dimensions, .. } = self.grid;
         let mut id = [0; 3];
         for axis in self.code.info().walk_order.unwrap_or([0, 1, 2]) {
             let axis = usize::from(axis).min(2);
-            let first = group[axis].wrapping_mul(local[axis]);
+            let first = u64::from(group[axis]) * u64::from(local[axis]);
             // A group at the edge may be smaller.
-            let size = local[axis].min(global[axis].wrapping_sub(first)).max(1);
-            id[axis] = offset[axis].wrapping_add(first).wrapping_add(channel % size);
+            let size = global[axis].wrapping_sub(first).clamp(1, local[axis].into()) as u32;
+            id[axis] = offset[axis].wrapping_add(first).wrapping_add((channel % size).into());
             channel /= size;
         }
         id[..dimensions as usize].to_vec()

@@ -78,7 +78,7 @@ impl Observation {
         let place =
             format!("kernel `{}`{}", kernel.name, line.map_or(String::new(), |l| format!(", {l}")));
         let id = record.work_item(mistake.group, mistake.channel);
-        let id = Vec::from_iter(id.iter().map(u32::to_string)).join(", ");
+        let id = Vec::from_iter(id.iter().map(u64::to_string)).join(", ");
         let who = if mistake.by_thread { "the sub-group of work-item" } else { "work-item" };
         let verb = match mistake.deed {
             Deed::Read => "reads",

@@ -9,7 +9,7 @@ use super::profile::Stamps;
 use super::stream::{Batch, Timeline};
 use super::{Aftermath, Fence, State, Step, Work, ticker};
 use crate::dispatch::Launch;
-use crate::error::Result;
+use crate::error::{Error, Result, require};
 use crate::{Event, Platform, Queue, helpers};
 
 /// A sleep and its wake-up take about this long, so a shorter wait spins.
@@ -84,14 +84,8 @@ impl Locked<'_> {
     #[inline]
     pub(super) fn may_issue(&self, wait_for: &[Arc<Event>], follows_all: bool) -> bool {
         !self.state.busy
-            && !self.is_behind_backlog(follows_all)
+            && !self.state.backlog.holds_back(follows_all)
             && wait_for.iter().all(|event| self.is_behind(event))
-    }
-
-    #[inline]
-    pub(super) fn is_behind_backlog(&self, follows_all: bool) -> bool {
-        !self.state.backlog.is_empty()
-            && (self.queue.is_in_order() || follows_all || self.state.barriers > 0)
     }
 
     /// Whether a command that is issued now runs after `event` has completed.
@@ -188,6 +182,9 @@ impl Locked<'_> {
             }
             Step::Family(root) => return self.run_family(root, &None),
             Step::Transfer(transfer) => self.on_host(move || transfer.run_on_host())?,
+            Step::Compare(transfer) => {
+                require(self.on_host(move || transfer.changes_nothing()), Error::InvalidValue)?
+            }
             Step::Print(code) => {
                 let buffer = self.state.stream.printf_buffer();
                 self.on_host(move || {

@@ -4,6 +4,7 @@
 //! caller issues a command itself when nothing holds it back. Otherwise the command goes to the
 //! backlog, and a worker thread, which exists only meanwhile, issues it when its turn comes.
 
+mod backlog;
 mod family;
 mod locked;
 mod profile;
@@ -12,7 +13,6 @@ mod ticker;
 mod work;
 mod worker;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use gpu_kmd::Priority;
@@ -24,9 +24,9 @@ use crate::error::{Error, Result, require};
 use crate::event::Audience;
 use crate::{Context, Device, Event, Kernel, NdRange, Platform, QueueProperties, helpers};
 
+use backlog::Backlog;
 pub(crate) use stream::Fence;
 use stream::{Stream, Timeline};
-use work::Pending;
 pub(crate) use work::{Step, Work};
 
 /// How a command is enqueued.
@@ -56,9 +56,7 @@ pub struct Queue {
 
 struct State {
     stream: Stream,
-    backlog: VecDeque<Pending>,
-    /// How many commands in the backlog are barriers.
-    barriers: usize,
+    backlog: Backlog,
     /// A thread is issuing a command that takes it out of the lock, and nothing may cut in.
     busy: bool,
     has_worker: bool,
@@ -79,12 +77,12 @@ struct Aftermath {
 
 impl Aftermath {
     #[inline]
-    fn advance(&mut self, event: &Event, status: i32) {
+    fn advance(&mut self, event: &Arc<Event>, status: i32) {
         self.audiences.extend(event.advance(status).filter(|audience| !audience.is_empty()));
     }
 
     #[inline]
-    fn submitted(&mut self, event: &Event) {
+    fn submitted(&mut self, event: &Arc<Event>) {
         if event.last_status() > Event::SUBMITTED {
             if event.queue().is_some_and(|queue| queue.is_profiled()) {
                 event.update_profile(|profile| profile.submit = Platform::host_time());
@@ -127,8 +125,7 @@ impl Queue {
         let timeline = stream.timeline().clone();
         let state = State {
             stream,
-            backlog: VecDeque::new(),
-            barriers: 0,
+            backlog: Backlog::new(!properties.contains(QueueProperties::OUT_OF_ORDER)),
             busy: false,
             has_worker: false,
             quiet_ticks: None,
@@ -285,11 +282,6 @@ impl Queue {
     #[inline]
     fn is_profiled(&self) -> bool {
         self.properties.contains(QueueProperties::PROFILING)
-    }
-
-    #[inline]
-    fn is_in_order(&self) -> bool {
-        !self.properties.contains(QueueProperties::OUT_OF_ORDER)
     }
 }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use gpu_mem::GpuAddress;
 use smallvec::SmallVec;
 
+use crate::KernelCode;
 use crate::dispatch::{Held, Launch};
 use crate::helpers::Job;
 use crate::transfer::Transfer;
-use crate::{Event, KernelCode};
 
 pub(crate) enum Step {
     Launch(Box<Launch>),
@@ -17,6 +17,8 @@ pub(crate) enum Step {
     /// Calls of recorded commands, and what keeps them alive.
     Replay(Held, Arc<[GpuAddress]>),
     Transfer(Box<Transfer>),
+    /// A transfer to read-only pages, which fails unless it has nothing to change.
+    Compare(Box<Transfer>),
     /// Prints what a launch of this code left in the queue's printf buffer.
     Print(Arc<KernelCode>),
     Call(Job),
@@ -60,11 +62,4 @@ impl Work {
     pub(super) fn is_quick(&self) -> bool {
         matches!(&self.steps[..], [Step::Transfer(transfer)] if transfer.is_quick())
     }
-}
-
-/// A command that cannot start yet.
-pub(super) struct Pending {
-    pub(super) work: Work,
-    pub(super) wait_for: SmallVec<[Arc<Event>; 1]>,
-    pub(super) event: Option<Arc<Event>>,
 }

@@ -1,11 +1,12 @@
-//! The backlog of commands that cannot start yet, and the thread that sees them through.
+//! The thread that sees the backlog through.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Work;
+use super::backlog::Pending;
 use super::locked::Locked;
-use super::{Pending, Work};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::{Event, Queue, helpers};
 
 /// With this many commands in the backlog, enqueueing waits for as long as the worker makes headway.
@@ -18,6 +19,15 @@ impl Queue {
     /// Has a thread issue the commands that have become ready, and retire those on the GPU.
     pub(crate) fn start_worker(self: &Arc<Self>) {
         self.lock().start_worker();
+    }
+
+    /// Lets the commands that wait for `event`, which has ended, go on.
+    pub(crate) fn note_end_of(self: &Arc<Self>, event: &Event) {
+        let mut locked = self.lock();
+        locked.state.backlog.settle(event);
+        if locked.state.backlog.has_ready() {
+            locked.start_worker();
+        }
     }
 
     /// Submits the open batch, and tells whether the ticker should come again.
@@ -82,11 +92,9 @@ impl Locked<'_> {
             self.unlocked(|| drop(work));
             return Err(error);
         }
-        let is_next = !self.is_behind_backlog(work.follows_all);
-        self.state.barriers += usize::from(work.is_barrier);
         let unmet = wait_for.iter().filter(|event| !self.is_behind(event));
         let pending = Pending { work, wait_for: unmet.cloned().collect(), event };
-        self.state.backlog.push_back(pending);
+        self.state.backlog.push(pending);
 
         let queue = self.queue;
         let is_foreign =
@@ -96,8 +104,11 @@ impl Locked<'_> {
                 wait_for.iter().filter(is_foreign).for_each(|event| event.add_dependent(queue))
             });
         }
-        // An event that ended before it knew of this queue will not start the worker.
-        if self.verdict(wait_for).is_some() && (is_next || !wait_for.is_empty()) {
+        // An event that ended before it knew of this queue will not tell it.
+        for event in wait_for.iter().filter(|event| event.has_ended()) {
+            self.state.backlog.settle(event);
+        }
+        if self.state.backlog.has_ready() {
             self.start_worker();
         }
         // The worker ends when all that is left waits for an event, so this never waits for one.
@@ -110,39 +121,15 @@ impl Locked<'_> {
         Ok(())
     }
 
-    /// Whether a command that waits for `events` may run or must fail, once that is known.
-    fn verdict(&self, events: &[Arc<Event>]) -> Option<Result<()>> {
-        if events.iter().any(|event| event.last_status() < Event::COMPLETE) {
-            return Some(Err(Error::ExecStatusErrorForEventsInWaitList));
-        }
-        events.iter().all(|event| self.is_behind(event)).then_some(Ok(()))
-    }
-
     fn take_ready(&mut self) -> Option<(Pending, Result<()>)> {
         if self.state.busy {
             return None;
         }
-        let (index, verdict) = self.first_ready()?;
-        let pending = self.state.backlog.remove(index)?;
-        self.state.barriers -= usize::from(pending.work.is_barrier);
+        let ready = self.state.backlog.take_ready()?;
         if self.state.backlog.len() == LONG_BACKLOG / 2 {
             self.queue.backlog_shrank.notify_all();
         }
-        Some((pending, verdict))
-    }
-
-    fn first_ready(&self) -> Option<(usize, Result<()>)> {
-        for (index, pending) in self.state.backlog.iter().enumerate() {
-            if let Some(verdict) =
-                self.verdict(&pending.wait_for).filter(|_| index == 0 || !pending.work.follows_all)
-            {
-                return Some((index, verdict));
-            }
-            if self.queue.is_in_order() || pending.work.is_barrier {
-                break;
-            }
-        }
-        None
+        Some(ready)
     }
 
     fn run(&mut self, (Pending { work, wait_for, event }, verdict): (Pending, Result<()>)) {
@@ -157,6 +144,7 @@ impl Locked<'_> {
             }
             _ => {}
         }
+        event.iter().for_each(|event| self.state.backlog.settle(event));
         self.hold_back();
         self.unlocked(|| drop((leftover, wait_for, event)));
     }

@@ -154,25 +154,6 @@ impl Transfer {
         Self { from: Source::Memory(Side::of_image(mem, image, pixels)), to }
     }
 
-    /// Copies, on the host, only the rows that differ: the application's memory may be read-only.
-    pub(crate) fn copy_changes(self) {
-        let Source::Memory(from) = &self.from else { return };
-        let width = from.rows.width();
-        for (source, target) in from.rows.offsets().zip(self.to.rows.offsets()) {
-            let (source, target) =
-                (from.host.add(source).as_ptr(), self.to.host.add(target).as_ptr());
-            // SAFETY: one row is in an image that `self` holds, and the other in the memory that the
-            // image was made from.
-            unsafe {
-                if std::slice::from_raw_parts(source, width)
-                    != std::slice::from_raw_parts(target, width)
-                {
-                    target.copy_from_nonoverlapping(source, width);
-                }
-            }
-        }
-    }
-
     /// A copy in the other direction.
     pub(crate) fn reversed(mut self) -> Self {
         if let Source::Memory(from) = &mut self.from {

@@ -4,6 +4,7 @@ mod gpu;
 mod host;
 mod image;
 mod local;
+mod mirror;
 mod rect;
 
 use std::sync::Arc;
@@ -94,6 +95,18 @@ pub enum Command<'a> {
     Barrier,
     /// Calls a function on the host.
     Call(Box<dyn FnOnce() + Send>),
+}
+
+impl<'a> Command<'a> {
+    /// The object that it copies from.
+    fn source(&self) -> Option<&'a Arc<Mem>> {
+        match *self {
+            Self::Copy { from: Place::Buffer(buffer, _), .. }
+            | Self::CopyRect { from: Place::Buffer(buffer, _), .. } => Some(buffer),
+            Self::Image { place, action: ImageAction::Read(_), .. } => Some(place.image),
+            _ => None,
+        }
+    }
 }
 
 /// One end of a transfer.
@@ -275,7 +288,12 @@ impl Queue {
         crate::helpers::check_process()?;
         let context = self.context();
         let marker = Work { follows_all: options.wait_for.is_empty(), ..Work::default() };
+        let source = command.source();
         let work = match Transfer::of(context, command)? {
+            // Reading an object into the memory that it was made of is how programs bring that up to date.
+            Ok(read) if source.is_some_and(|mem| read.is_to_read_only_mirror_of(mem)) => {
+                Work::of(Step::Compare(read.into()))
+            }
             Ok(transfer) => self.work_for(transfer),
             Err(Command::Migrate { objects, to_host, discards }) => {
                 require(!objects.is_empty(), Error::InvalidValue)?;

@@ -7,4 +7,4 @@ mod fault;
 mod space;
 
 pub use fault::Fault;
-pub use space::{ADDRESS_MASK, Access, AddressSpace, Binding};
+pub use space::{ADDRESS_MASK, Access, AddressSpace, Binding, Bindings};

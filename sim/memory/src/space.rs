@@ -45,14 +45,27 @@ impl Binding {
     }
 }
 
-/// The memory that is resident for one submission.
-#[derive(Debug, Default)]
-pub struct AddressSpace {
-    bindings: Vec<Binding>,
+/// Bindings that do not overlap, in the order of their addresses.
+pub trait Bindings {
+    /// The last one that starts at or below `address`.
+    fn last_up_to(&self, address: u64) -> Option<Binding>;
 }
 
-// SAFETY: the bindings are memory shared with a device, which `new` requires to stay mapped and
-// which is only ever reached through raw pointers.
+struct Sorted(Vec<Binding>);
+
+impl Bindings for Sorted {
+    fn last_up_to(&self, address: u64) -> Option<Binding> {
+        self.0[..self.0.partition_point(|binding| binding.address <= address)].last().copied()
+    }
+}
+
+/// The memory that is resident for one submission.
+pub struct AddressSpace {
+    bindings: Box<dyn Bindings>,
+}
+
+// SAFETY: the bindings are memory shared with a device, which the constructors require to stay
+// mapped and which is only ever reached through raw pointers.
 unsafe impl Send for AddressSpace {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for AddressSpace {}
@@ -65,15 +78,21 @@ impl AddressSpace {
     /// lives.
     pub unsafe fn new(mut bindings: Vec<Binding>) -> Self {
         bindings.sort_unstable_by_key(|binding| binding.address);
-        Self { bindings }
+        Self { bindings: Box::new(Sorted(bindings)) }
+    }
+
+    /// An address space that looks its bindings up where they are.
+    ///
+    /// # Safety
+    /// As for [`Self::new`].
+    pub unsafe fn over(bindings: impl Bindings + Send + Sync + 'static) -> Self {
+        Self { bindings: Box::new(bindings) }
     }
 
     /// The binding that holds `address`.
-    pub fn binding_at(&self, address: u64) -> Option<&Binding> {
+    pub fn binding_at(&self, address: u64) -> Option<Binding> {
         let address = address & ADDRESS_MASK;
-        let after = self.bindings.partition_point(|b| b.address <= address);
-        let binding = self.bindings[..after].last()?;
-        (address - binding.address < binding.size).then_some(binding)
+        self.bindings.last_up_to(address).filter(|binding| address - binding.address < binding.size)
     }
 
     /// The host address of `size` bytes, if one binding holds them all and allows the access.

@@ -83,6 +83,35 @@ fn check_names_them_in_stateless_code_too() {
 }
 
 #[test]
+fn check_reports_reads_of_the_slack() {
+    if !is_rerun() {
+        return assert_reports(&[
+            "`whole`: work-item (0) reads 4 bytes at offset 4096 of argument 1 (`x`), which has 4096 bytes",
+            "`part`: work-item (0) reads 4 bytes at offset 128 of argument 1 (`x`), which has 128 bytes",
+            "`host`: work-item (0) reads 4 bytes at offset 4096 of argument 1 (`x`), which has 4096 bytes",
+        ]);
+    }
+    #[repr(align(4096))]
+    struct Page([i32; 1024]);
+    let source = "#define READ(name) kernel void name(global int *y, global const int *x, int at) \
+            { y[get_global_id(0)] = x[at + 2 * get_global_id(0)]; }
+        READ(whole) READ(part) READ(host)";
+    let (gpu, mut page) = (Gpu::new(), Page([0; 1024]));
+    let [whole, part, host] = kernels(&gpu, source, "", ["whole", "part", "host"]);
+    let (out, buffer) = (gpu.buffer(&[0]), gpu.buffer(&page.0));
+    // SAFETY: the memory outlives the buffer.
+    let (window, imported) = unsafe {
+        let page = page.0.as_mut_ptr().cast();
+        let imported = Buffer::<i32>::create(&gpu.context, CL_MEM_USE_HOST_PTR, 1024, page);
+        (buffer.create_sub_buffer(0, 0, 32).unwrap(), imported.unwrap())
+    };
+    gpu.launch(&whole, &[&out, &buffer, &1024], &[1], &[]);
+    gpu.launch(&part, &[&out, &window, &32], &[1], &[]);
+    gpu.launch(&host, &[&out, &imported, &1024], &[1], &[]);
+    gpu.queue.finish().unwrap();
+}
+
+#[test]
 fn check_sees_imports_null_pointers_local_memory_and_replays() {
     if !is_rerun() {
         return assert_reports(&[

@@ -1,13 +1,16 @@
 //! The memory that a batch sees.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sim_memory::{AddressSpace, Binding};
+use rpds::RedBlackTreeMapSync;
+use sim_memory::{AddressSpace, Binding, Bindings};
 
 use crate::memory::Pages;
+
+/// Up to this many mappings are copied to a list for a batch, which finds them faster there.
+const LONGEST_LIST: usize = 256;
 
 /// Pinned pages, or some of them, at a GPU address.
 #[derive(Clone)]
@@ -24,31 +27,40 @@ impl Mapping {
         Self { addresses: address..address + pages.size(), pages, offset: 0, writable: true }
     }
 
+    fn binding(&self) -> Binding {
+        Binding {
+            address: self.addresses.start,
+            size: self.addresses.end - self.addresses.start,
+            host: self.pages.start().wrapping_add(self.offset as usize),
+            writable: self.writable,
+        }
+    }
+
     fn part(&self, addresses: Range<u64>) -> Option<Self> {
         let offset = self.offset + (addresses.start - self.addresses.start);
         (!addresses.is_empty()).then(|| Self { addresses, offset, ..self.clone() })
     }
 }
 
-/// The buffers that a batch may use, each at its GPU address.
-pub(crate) struct Resident {
-    space: AddressSpace,
-    _mappings: Vec<Mapping>,
+/// Mappings that do not overlap, in the order of their addresses.
+struct Listed(Vec<Mapping>);
+
+impl Bindings for Listed {
+    fn last_up_to(&self, address: u64) -> Option<Binding> {
+        let count = self.0.partition_point(|mapping| mapping.addresses.start <= address);
+        self.0[..count].last().map(Mapping::binding)
+    }
 }
 
+/// The buffers that a batch may use, each at its GPU address.
+pub(crate) struct Resident(AddressSpace);
+
 impl Resident {
-    /// Takes mappings that do not overlap.
+    /// Takes mappings that do not overlap, in the order of their addresses.
     pub(crate) fn new(mappings: Vec<Mapping>) -> Arc<Self> {
-        let bindings = mappings.iter().map(|mapping| Binding {
-            address: mapping.addresses.start,
-            size: mapping.addresses.end - mapping.addresses.start,
-            host: mapping.pages.start().wrapping_add(mapping.offset as usize),
-            writable: mapping.writable,
-        });
-        // SAFETY: this value holds the simulator's pages. The application's were checked when they
+        // SAFETY: mappings hold the simulator's pages. The application's were checked when they
         // were pinned, and whoever issued that ioctl vouches that they stay.
-        let space = unsafe { AddressSpace::new(bindings.collect()) };
-        Arc::new(Self { space, _mappings: mappings })
+        Arc::new(Self(unsafe { AddressSpace::over(Listed(mappings)) }))
     }
 }
 
@@ -56,14 +68,23 @@ impl std::ops::Deref for Resident {
     type Target = AddressSpace;
 
     fn deref(&self) -> &AddressSpace {
-        &self.space
+        &self.0
+    }
+}
+
+/// Mappings by address. Clones share what neither has changed, and so take constant time.
+struct Tree(RedBlackTreeMapSync<u64, Mapping>);
+
+impl Bindings for Tree {
+    fn last_up_to(&self, address: u64) -> Option<Binding> {
+        self.0.range(..=address).next_back().map(|(_, mapping)| mapping.binding())
     }
 }
 
 /// An address space that remembers what was bound in it.
 #[derive(Default)]
 pub(crate) struct PageTables {
-    mappings: BTreeMap<u64, Mapping>,
+    mappings: RedBlackTreeMapSync<u64, Mapping>,
     /// The mappings as batches take them, until they change.
     resident: Option<Arc<Resident>>,
 }
@@ -72,31 +93,40 @@ impl PageTables {
     /// Replaces whatever is at the mapping's addresses.
     pub(crate) fn map(&mut self, mapping: Mapping) {
         self.unmap(mapping.addresses.clone());
-        self.mappings.insert(mapping.addresses.start, mapping);
+        self.mappings.insert_mut(mapping.addresses.start, mapping);
     }
 
     /// Cuts the mappings that reach into `addresses`.
     pub(crate) fn unmap(&mut self, addresses: Range<u64>) {
         self.resident = None;
-        while let Some((_, old)) = self.mappings.range(..addresses.end).next_back()
-            && old.addresses.end > addresses.start
-        {
+        loop {
+            let last = self.mappings.range(..addresses.end).next_back().map(|(_, old)| old.clone());
+            let Some(old) = last.filter(|old| old.addresses.end > addresses.start) else { return };
             let Range { start, end } = old.addresses;
-            let rest = [old.part(start..addresses.start), old.part(addresses.end..end)];
-            self.mappings.remove(&start);
-            self.mappings
-                .extend(rest.into_iter().flatten().map(|part| (part.addresses.start, part)));
+            self.mappings.remove_mut(&start);
+            for part in
+                [start..addresses.start, addresses.end..end].into_iter().filter_map(|r| old.part(r))
+            {
+                self.mappings.insert_mut(part.addresses.start, part);
+            }
         }
     }
 
     pub(crate) fn unmap_all(&mut self, pages: &Arc<Pages>) {
         self.resident = None;
-        self.mappings.retain(|_, mapping| !Arc::ptr_eq(&mapping.pages, pages));
+        let before = self.mappings.clone();
+        for (start, _) in before.iter().filter(|(_, mapping)| Arc::ptr_eq(&mapping.pages, pages)) {
+            self.mappings.remove_mut(start);
+        }
     }
 
     pub(crate) fn resident(&mut self) -> Arc<Resident> {
-        let list = || Resident::new(self.mappings.values().cloned().collect());
-        self.resident.get_or_insert_with(list).clone()
+        let snapshot = || match self.mappings.size() {
+            ..=LONGEST_LIST => Resident::new(self.mappings.values().cloned().collect()),
+            // SAFETY: as in `Resident::new`.
+            _ => Arc::new(Resident(unsafe { AddressSpace::over(Tree(self.mappings.clone())) })),
+        };
+        self.resident.get_or_insert_with(snapshot).clone()
     }
 }
 

@@ -7,28 +7,10 @@ use std::sync::Mutex;
 use ferrule_tests::{Gpu, api};
 use opencl_sys::*;
 use opencl3::kernel::Kernel;
-use opencl3::memory::{Buffer, ClMem, Pipe};
+use opencl3::memory::{ClMem, Pipe};
 
-use super::INCREMENT;
+use super::{INCREMENT, create, with_map};
 use crate::queues::{eventually, signal, user_event};
-
-fn create(gpu: &Gpu, flags: u64, size: usize, host: *mut u8) -> Result<Buffer<u8>, i32> {
-    // SAFETY: each test keeps its host memory for as long as the buffer.
-    unsafe { Buffer::create(&gpu.context, flags, size, host.cast()) }.map_err(|error| error.0)
-}
-
-/// Runs `action` on a blocking map of the whole buffer.
-fn with_map(gpu: &Gpu, buffer: &Buffer<u8>, flags: u64, action: impl FnOnce(&mut [u8])) {
-    let (size, mut pointer) = (buffer.size().unwrap(), null_mut());
-    // SAFETY: the map blocks, and lasts while the slice does.
-    unsafe {
-        gpu.queue
-            .enqueue_map_buffer(buffer, CL_BLOCKING, flags, 0, size, &mut pointer, &[])
-            .unwrap();
-        action(std::slice::from_raw_parts_mut(pointer.cast(), size));
-        gpu.queue.enqueue_unmap_mem_object(buffer.get(), pointer, &[]).unwrap();
-    }
-}
 
 #[test]
 fn the_applications_memory_serves_at_any_alignment_and_its_neighbours_stay() {

@@ -1,16 +1,50 @@
 //! Buffers, pipes and shared allocations.
 
 mod buffers;
+mod many;
+mod pages;
+mod read_only;
 mod shared;
+mod slack;
 mod transfers;
 
 use std::ffi::c_void;
-use std::ptr::null;
+use std::ptr::{null, null_mut};
 
-use ferrule_tests::{Gpu, api};
+use ferrule_tests::{Gpu, api, is_rerun, rerun, succeed};
+use opencl_sys::CL_BLOCKING;
 use opencl3::kernel::Kernel;
+use opencl3::memory::{Buffer, ClMem};
 
 const INCREMENT: &str = "kernel void k(global uchar *bytes) { bytes[get_global_id(0)]++; }";
+
+/// Runs `test` in a process of its own on each family, and on each kernel driver.
+fn on_each_device(test: impl FnOnce(&Gpu)) {
+    if is_rerun() {
+        return test(&Gpu::new());
+    }
+    for device in ["sim:tgl", "sim:tgl:xe", "sim:dg2", "sim:dg2:xe"] {
+        succeed(rerun().env("FERRULE_DEVICES", device));
+    }
+}
+
+fn create(gpu: &Gpu, flags: u64, size: usize, host: *mut u8) -> Result<Buffer<u8>, i32> {
+    // SAFETY: each test keeps its host memory for as long as the buffer.
+    unsafe { Buffer::create(&gpu.context, flags, size, host.cast()) }.map_err(|error| error.0)
+}
+
+/// Runs `action` on a blocking map of the whole buffer.
+fn with_map(gpu: &Gpu, buffer: &Buffer<u8>, flags: u64, action: impl FnOnce(&mut [u8])) {
+    let (size, mut pointer) = (buffer.size().unwrap(), null_mut());
+    // SAFETY: the map blocks, and lasts while the slice does.
+    unsafe {
+        gpu.queue
+            .enqueue_map_buffer(buffer, CL_BLOCKING, flags, 0, size, &mut pointer, &[])
+            .unwrap();
+        action(std::slice::from_raw_parts_mut(pointer.cast(), size));
+        gpu.queue.enqueue_unmap_mem_object(buffer.get(), pointer, &[]).unwrap();
+    }
+}
 
 pub(crate) fn svm<T>(gpu: &Gpu, count: usize) -> *mut T {
     let pointer = api().clSVMAlloc(gpu.context.get(), 0, count * size_of::<T>(), 0).unwrap();
@@ -33,7 +67,7 @@ pub(crate) fn copy<T>(gpu: &Gpu, to: *mut T, from: *const T, count: usize) {
         count * size_of::<T>(),
         0,
         null(),
-        std::ptr::null_mut(),
+        null_mut(),
     );
     assert_eq!(code, Some(0));
 }

@@ -172,7 +172,7 @@ fn intels_allocation_flags_are_accepted() {
     assert!(gpu.read(&buffer).iter().all(|&byte| byte == 8));
     assert!(!api().clSVMAlloc(context, UNRESTRICTED_SIZE, 64, 0).unwrap().is_null());
 
-    for (value, expected) in [(UNRESTRICTED_SIZE, CL_SUCCESS), (1 << 22, CL_INVALID_PROPERTY)] {
+    for (value, expected) in [(UNRESTRICTED_SIZE, CL_SUCCESS), (1 << 40, CL_INVALID_PROPERTY)] {
         // `CL_MEM_FLAGS_INTEL`.
         let properties = [0x10001, value, 0];
         // SAFETY: the types are those of the extension.

@@ -158,3 +158,22 @@ fn two_devices_share_a_contexts_buffers_and_events() {
     last.wait().unwrap();
     assert_eq!(log.read(&gpu), 1234);
 }
+
+#[test]
+fn many_commands_out_of_order_each_follow_their_own_event() {
+    let gpu = Gpu::new();
+    let (log, queue) = (Log::new(&gpu), queue_with(&gpu, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE));
+    let gated = |_| {
+        let gate = user_event(&gpu);
+        (log.append(&queue, 0, &[&gate, &gate]), gate)
+    };
+    let commands: Vec<_> = (0..10_000).map(gated).collect();
+    let last = log.append(&queue, 7, &Vec::from_iter(commands.iter().map(|(done, _)| done)));
+    for (done, gate) in commands.iter().rev() {
+        assert_eq!([status(done), status(&last)], [CL_QUEUED; 2]);
+        signal(gate, CL_COMPLETE);
+        done.wait().unwrap();
+    }
+    last.wait().unwrap();
+    assert_eq!(log.read(&gpu), 7);
+}
