@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
-use sim_ir::{Block, BlockId, End, Routine, Stop};
+use sim_ir::{Block, BlockId, End, Op, Routine, Space, Stop, state};
 use sim_memory::{Access, AddressSpace, Fault};
 
 use crate::jit::{Jit, JitSettings, Tiers};
@@ -24,6 +24,8 @@ pub(crate) struct Loaded {
     pub(crate) tiers: Tiers,
     /// For each block that ends a thread's turn, its status then and where it will go on.
     pub(crate) outcomes: Vec<Option<(Status, BlockId)>>,
+    /// Whether it, or what it calls, may have a loop that waits for another thread.
+    pub(crate) may_wait: bool,
     /// The machine code that it was lowered from, by instruction pointer.
     source: Vec<(u32, Vec<u8>)>,
 }
@@ -34,6 +36,18 @@ impl Loaded {
         self.source.iter().map(move |(ip, bytes)| (base.wrapping_add((*ip).into()), bytes.len()))
     }
 
+    /// Whether it, or what it calls, may use memory that belongs to its hardware thread.
+    pub(crate) fn has_thread_memory(&self) -> bool {
+        let position = state::STATUS..state::STATUS + 4;
+        let finds_it = |op: &Op| match op {
+            Op::Read { region, .. } => position.contains(&region.offset),
+            Op::Store(access, _) => matches!(access.space, Space::Scratch | Space::General),
+            _ => false,
+        };
+        let uses_it = |block: &Block| calls(block) || block.insts.iter().any(|i| finds_it(&i.op));
+        self.routine.blocks.iter().any(uses_it)
+    }
+
     /// A driver may put another kernel at the same address at any time.
     fn is_current(&self, code: &Code<'_>) -> bool {
         !self.source.is_empty()
@@ -42,6 +56,10 @@ impl Loaded {
                 .iter()
                 .all(|(ip, bytes)| read(code, *ip, bytes.len()).as_ref() == Some(bytes))
     }
+}
+
+fn calls(block: &Block) -> bool {
+    matches!(block.end, End::Stop(Stop::Call { .. }))
 }
 
 fn outcome(block: &Block) -> Option<(Status, BlockId)> {
@@ -126,7 +144,10 @@ impl Engine {
         let source: Vec<_> = source.collect::<Option<_>>().unwrap_or_default();
         let size: usize = source.iter().map(|(_, bytes)| bytes.len()).sum();
         let outcomes = routine.blocks.iter().map(outcome).collect();
-        let loaded = Arc::new(Loaded { tiers: Tiers::new(&routine), outcomes, routine, source });
+        let spins = |block: &Block| matches!(block.end, End::Loop { spins: true, .. });
+        let may_wait = routine.blocks.iter().any(|block| spins(block) || calls(block));
+        let tiers = Tiers::new(&routine);
+        let loaded = Arc::new(Loaded { tiers, outcomes, may_wait, routine, source });
         self.jit.start(&loaded);
 
         let mut routines = self.routines.lock();

@@ -1,5 +1,5 @@
 //! Runs a walker's groups. All threads of a group share one host thread, and take turns at
-//! barriers and in long loops.
+//! barriers and in long loops. A group that may be waiting for another pauses now and then.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -19,6 +19,10 @@ use crate::{Dispatch, Engine, interpret, jit};
 
 /// The turns of a loop after which another thread of the group runs.
 const TIME_SLICE: u32 = 1024;
+/// The same while the group is polling, when more turns would find nothing new.
+const POLLING_TIME_SLICE: u32 = 16;
+/// A group that may wait pauses after this many barriers.
+const BARRIERS_PER_PAUSE: u32 = 16;
 /// As many as a subslice has.
 const MAX_THREADS_PER_GROUP: u32 = 128;
 
@@ -32,6 +36,28 @@ pub struct ThreadFault {
     pub group: [u32; 3],
     /// The thread within the group.
     pub thread: u32,
+}
+
+/// How far a worker has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// Its groups have ended.
+    Finished,
+    /// Its group has paused, at work.
+    Busy,
+    /// Its group has paused in a loop that looks like a wait for another group.
+    Polling,
+}
+
+/// A group that has begun.
+#[derive(Clone, Copy)]
+struct Group {
+    id: [u32; 3],
+    /// The threads that get a turn: after a round in which none was preempted, all that have not
+    /// ended are at the barrier.
+    turn: Status,
+    /// Whether a thread has stopped in a polling loop since the last pause.
+    polls: bool,
 }
 
 /// One walker, shared by the host threads that run its groups.
@@ -48,12 +74,13 @@ pub struct Launch<'a> {
 #[repr(C, align(64))]
 struct LocalMemory([u8; LOCAL_MEMORY_SIZE]);
 
-/// The registers and local memory that one host thread runs groups in.
+/// The registers and local memory of one running group.
 pub struct Worker {
     slot: u32,
     /// The launch that all below is set up for.
     launch: u64,
     threads: Vec<Thread>,
+    paused: Option<Group>,
     /// The kernel, then the functions that it has called.
     routines: Vec<(Start, Arc<Loaded>)>,
     opened_windows: Vec<u16>,
@@ -73,12 +100,18 @@ impl Worker {
             slot,
             launch: 0,
             threads: Vec::new(),
+            paused: None,
             routines: Vec::new(),
             opened_windows: Vec::new(),
             context: jit::new_context(),
             local_memory: Box::new(LocalMemory([0; LOCAL_MEMORY_SIZE])),
             notes: None,
         }
+    }
+
+    /// Which of a walker's workers it is.
+    pub fn slot(&self) -> u32 {
+        self.slot
     }
 
     fn prepare(&mut self, launch: &Launch<'_>) {
@@ -95,7 +128,7 @@ impl Worker {
         self.routines.clear();
         self.routines.push(launch.kernel.clone());
         self.notes = launch.observed.as_ref().map(Observed::notes);
-        self.launch = launch.id;
+        (self.launch, self.paused) = (launch.id, None);
     }
 }
 
@@ -105,6 +138,9 @@ struct Run<'a> {
     routines: &'a mut Vec<(Start, Arc<Loaded>)>,
     context: &'a mut Context,
     ports: Ports<'a>,
+    time_slice: u32,
+    /// As [`Group::polls`].
+    polls: bool,
 }
 
 impl<'a> Launch<'a> {
@@ -157,6 +193,16 @@ impl<'a> Launch<'a> {
         self.observed.iter().for_each(Observed::finish);
     }
 
+    /// Whether a group may pause.
+    pub fn may_wait(&self) -> bool {
+        self.kernel.1.may_wait
+    }
+
+    /// Whether threads may use scratch space or private memory, which only hardware threads have.
+    pub fn has_thread_memory(&self) -> bool {
+        self.kernel.1.has_thread_memory()
+    }
+
     /// Runs work-groups to their end, one after the other. The calling thread must have the default
     /// float environment.
     pub fn run_groups(
@@ -164,15 +210,18 @@ impl<'a> Launch<'a> {
         worker: &mut Worker,
         mut groups: impl Iterator<Item = [u32; 3]>,
     ) -> Result<(), ThreadFault> {
-        self.run_all(worker, &mut groups)
+        while self.advance(worker, &mut groups)? != Progress::Finished {}
+        Ok(())
     }
 
+    /// Runs the worker's paused group, if it has one, and then `groups`, until one of them pauses.
+    /// Any thread with the default float environment may go on from there.
     // Not generic, so that it is built with this crate's optimisation.
-    fn run_all(
+    pub fn advance(
         &self,
         worker: &mut Worker,
         groups: &mut dyn Iterator<Item = [u32; 3]>,
-    ) -> Result<(), ThreadFault> {
+    ) -> Result<Progress, ThreadFault> {
         if worker.launch != self.id {
             worker.prepare(self);
         }
@@ -190,28 +239,46 @@ impl<'a> Launch<'a> {
             routines: &mut worker.routines,
             context: &mut worker.context,
             ports,
+            time_slice: TIME_SLICE,
+            polls: false,
         };
-        for group in groups {
-            self.observed.iter().for_each(|observed| observed.begin_group(group));
-            run.group(threads, group).map_err(|(thread, fault)| ThreadFault {
+        while let Some(group) =
+            worker.paused.take().or_else(|| Some(self.begin(threads, groups.next()?)))
+        {
+            worker.paused = run.group(threads, group).map_err(|(thread, fault)| ThreadFault {
                 fault,
-                group,
+                group: group.id,
                 thread,
             })?;
+            if let Some(Group { polls, .. }) = worker.paused {
+                return Ok(if polls { Progress::Polling } else { Progress::Busy });
+            }
         }
         if let (Some(observed), Some(notes)) = (&self.observed, &mut worker.notes) {
             observed.collect(notes);
         }
-        Ok(())
+        Ok(Progress::Finished)
+    }
+
+    #[inline]
+    fn begin(&self, threads: &mut [Thread], id: [u32; 3]) -> Group {
+        self.observed.iter().for_each(|observed| observed.begin_group(id));
+        threads.iter_mut().for_each(|thread| thread.start(id));
+        Group { id, turn: Status::Running, polls: false }
     }
 }
 
 impl Run<'_> {
-    fn group(&mut self, threads: &mut [Thread], group: [u32; 3]) -> Result<(), (u32, Fault)> {
-        threads.iter_mut().for_each(|thread| thread.start(group));
-        // The threads that get a turn: after a round in which none was preempted, all that have
-        // not ended are at the barrier.
-        let mut turn = Status::Running;
+    /// Runs a group until it ends, or pauses and is given back.
+    #[inline]
+    fn group(
+        &mut self,
+        threads: &mut [Thread],
+        Group { id, mut turn, polls }: Group,
+    ) -> Result<Option<Group>, (u32, Fault)> {
+        self.time_slice = if polls { POLLING_TIME_SLICE } else { TIME_SLICE };
+        self.polls = false;
+        let (may_wait, mut barriers) = (self.launch.may_wait(), 0_u32);
         loop {
             if self.launch.cancel.load(Ordering::Relaxed) {
                 return Err((0, Fault::Cancelled));
@@ -220,7 +287,7 @@ impl Run<'_> {
             for (thread, index) in threads.iter_mut().zip(0..) {
                 if thread.status == turn {
                     thread.status =
-                        self.thread(thread, (group, index)).map_err(|fault| (index, fault))?;
+                        self.thread(thread, (id, index)).map_err(|fault| (index, fault))?;
                 }
                 preempted |= thread.status == Status::Running;
                 at_barrier |= thread.status == Status::AtBarrier;
@@ -231,19 +298,23 @@ impl Run<'_> {
                     if let (Some(observed), Some(notes)) =
                         (&self.launch.observed, &mut self.ports.notes)
                     {
-                        observed.check_barrier(notes, self.routines, threads, group);
+                        observed.check_barrier(notes, self.routines, threads, id);
                     }
+                    barriers = barriers.wrapping_add(1);
                     Status::AtBarrier
                 }
-                (false, false) => return Ok(()),
+                (false, false) => return Ok(None),
             };
+            if may_wait && (preempted || barriers == BARRIERS_PER_PAUSE) {
+                return Ok(Some(Group { id, turn, polls: self.polls }));
+            }
         }
     }
 
     /// Gives a thread its turn.
     #[inline(always)]
     fn thread(&mut self, thread: &mut Thread, place: ThreadPlace) -> Result<Status, Fault> {
-        self.context.fuel = TIME_SLICE;
+        self.context.fuel = self.time_slice;
         loop {
             let (loaded, entry) =
                 (&self.routines[thread.position.routine].1, thread.position.block);
@@ -276,6 +347,7 @@ impl Run<'_> {
             match loaded.outcomes[last as usize] {
                 Some((status, next)) => {
                     thread.position.block = next;
+                    self.polls |= loaded.may_wait && loaded.routine.blocks[last as usize].polls;
                     return Ok(status);
                 }
                 None => self.change_routine(thread, last)?,

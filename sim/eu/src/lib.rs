@@ -20,6 +20,6 @@ pub use dispatch::Dispatch;
 pub use engine::Engine;
 pub use footprint::{Bytes, Footprint};
 pub use jit::{JitMode, JitSettings};
-pub use launch::{Launch, ThreadFault, Worker};
+pub use launch::{Launch, Progress, ThreadFault, Worker};
 pub use observe::{Deed, Mistake, Observer, Target, Walk, Walker, observe};
 pub use sim_isa::Family;

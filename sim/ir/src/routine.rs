@@ -43,6 +43,10 @@ pub struct Block {
     pub enabled: u32,
     /// No channel is enabled while it runs.
     pub idle: bool,
+    /// It ends a turn, or comes to a barrier, in a loop that looks like a wait for another
+    /// work-group. A compiler is not told of this.
+    #[serde(skip)]
+    pub polls: bool,
     /// The machine instructions that it was lowered from. A compiler is not told of them.
     #[serde(skip)]
     pub origins: Vec<Origin>,

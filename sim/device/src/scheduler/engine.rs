@@ -28,7 +28,8 @@ struct Engine<'a> {
 }
 
 pub(super) fn run(shared: &Shared, config: &Config) {
-    let pool = Pool::new(config.threads);
+    let pool =
+        Pool::new(config.threads, config.subslices * u32::from(config.model.eus_per_subslice));
     let mut engine = Engine { shared, config, pool };
     let mut channels = Vec::new();
     let mut poll = SHORTEST_POLL;

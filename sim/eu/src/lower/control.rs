@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sim_ir::{Block, BlockId, End, Op, Routine, Stop, Value, lane_bits, state};
 
-use super::Start;
 use super::builder::Builder;
 use super::flow::{Flow, Graph, RETURN_POINT, Step};
 use super::statement::{Facts, Statement};
+use super::{Start, polling};
 
-/// The most instructions in a loop that is taken to poll memory with plain loads.
-const LONGEST_POLLING_LOOP: usize = 24;
+/// The most instructions in a loop that is taken to wait just because it only loads.
+const LONGEST_LOADING_LOOP: usize = 24;
+/// The most instructions in a loop whose data flow is searched for a wait.
+const LONGEST_POLLING_LOOP: usize = 16 << 10;
 
 /// A block of the IR, by the instruction pointer that it belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -167,6 +169,7 @@ impl Lowering<'_> {
             parks: parks.map(|place| self.body(place)),
             enabled: if role == Role::Body { self.certainly_enabled(ip) } else { 0 },
             idle: matches!(role, Role::Wake | Role::Poll),
+            polls: false,
         }
     }
 
@@ -286,27 +289,40 @@ impl Lowering<'_> {
         Ok(remaining)
     }
 
-    /// A loop can wait for another thread by an atomic operation, or by a load that it does next to
-    /// nothing with. Letting every loop be preempted would cost the others their speed.
+    /// A loop can wait for another thread by an atomic operation, by a load that it does next to
+    /// nothing with, or by one that it repeats and branches on. Letting every loop be preempted would
+    /// cost the others their speed.
     fn find_spinning_loops(&mut self) {
         for (label, &id) in &self.ids {
             let Role::Loop(target) = label.role else { continue };
             let first = Label { ip: target.min(label.ip), role: Role::Enter };
-            let blocks = self.ids.range(first..=*label).map(|(_, id)| &self.blocks[*id as usize]);
+            let ids = self.ids.range(first..=*label).map(|(_, id)| *id as usize);
+            let blocks = ids.clone().map(|id| &self.blocks[id]);
             let ops = || blocks.clone().flat_map(|block| &block.insts).map(|inst| &inst.op);
             let length =
                 self.graph.steps.range(first.ip..label.ip).take(LONGEST_POLLING_LOOP).count()
                     + self.graph.block(label.ip).count();
-            let polls = length <= LONGEST_POLLING_LOOP
+            let only_loads = length <= LONGEST_LOADING_LOOP
                 && ops().any(|op| matches!(op, Op::Load(_)))
                 && !ops()
                     .any(|op| matches!(op, Op::Store(..) | Op::Atomic { .. } | Op::Float { .. }));
             let calls =
                 blocks.clone().any(|block| matches!(block.end, End::Stop(Stop::Call { .. })));
-            let waits =
-                polls || calls || ops().any(|op| matches!(op, Op::Atomic { returns: true, .. }));
+            let polls =
+                length <= LONGEST_POLLING_LOOP && polling::polls(&Vec::from_iter(blocks.clone()));
+            let waits = polls
+                || only_loads
+                || calls
+                || ops().any(|op| matches!(op, Op::Atomic { returns: true, .. }));
             if let End::Loop { spins, .. } = &mut self.blocks[id as usize].end {
                 *spins = waits;
+            }
+            if polls {
+                for member in ids {
+                    let block = &mut self.blocks[member];
+                    block.polls |=
+                        member == id as usize || matches!(block.end, End::Stop(Stop::Barrier(_)));
+                }
             }
         }
     }

@@ -10,6 +10,7 @@ mod integer;
 mod load_store;
 mod math;
 mod operand;
+mod polling;
 mod send;
 mod statement;
 mod systolic;

@@ -9,6 +9,7 @@ mod formats;
 mod groups;
 mod launch;
 mod types;
+mod waiting;
 
 use std::process::Command;
 

@@ -1,5 +1,7 @@
 //! Spreads a walker's work-groups over the host's cores.
 
+mod paused;
+
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
@@ -8,9 +10,10 @@ use std::thread::{JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use sim_eu::{Dispatch, Engine, Launch, ThreadFault, Worker};
+use sim_eu::{Dispatch, Engine, Launch, Progress, ThreadFault, Worker};
 use sim_memory::Fault;
 
+use self::paused::PausedGroups;
 use crate::scheduler::{Request, Resident};
 use crate::thread::{keep_off_core, park_until, spawn};
 
@@ -51,6 +54,9 @@ impl Grid {
     }
 }
 
+/// Groups that a host thread has taken and not begun.
+type Groups<'a> = dyn Iterator<Item = [u32; 3]> + 'a;
+
 /// One walker's work.
 pub(crate) struct Walk {
     pub(crate) dispatch: Dispatch,
@@ -89,6 +95,7 @@ struct Job {
     workers: u32,
     /// The number of the first group that nobody has taken.
     next: AtomicU64,
+    paused: PausedGroups,
     /// The helpers that may have taken groups. One that comes late is not waited for.
     helping: AtomicU32,
     error: OnceLock<WalkError>,
@@ -106,23 +113,41 @@ impl Job {
         Some(first..end(first))
     }
 
+    fn is_all_taken(&self) -> bool {
+        self.next.load(Ordering::SeqCst) >= self.grid.count
+    }
+
+    /// As [`Launch::advance`].
+    fn advance(&self, worker: &mut Worker, groups: &mut Groups<'_>) -> Result<Progress, WalkError> {
+        self.launch.with_dependent(|inputs, launch| {
+            if inputs.request.context.is_stopped() {
+                return Err(Fault::Cancelled.into());
+            }
+            let progress = launch.advance(worker, groups)?;
+            if progress == Progress::Finished {
+                inputs.request.context.note_progress();
+            }
+            Ok(progress)
+        })
+    }
+
     /// Runs chunks of neighbouring groups, each sized by how long the last one took.
     fn run_chunks(&self, worker: &mut Worker) -> Result<(), WalkError> {
         let (mut wanted, mut began) = (1, Instant::now());
         while let Some(chunk) = self.take(wanted) {
             let taken = chunk.end - chunk.start;
-            self.launch.with_dependent(|inputs, launch| -> Result<(), WalkError> {
-                if inputs.request.context.is_stopped() {
-                    return Err(Fault::Cancelled.into());
+            let mut groups = self.grid.groups(chunk);
+            loop {
+                match self.advance(worker, &mut groups)? {
+                    Progress::Finished => break,
+                    progress => self.see_through(worker, progress, &mut groups)?,
                 }
-                Ok(launch.run_groups(worker, self.grid.groups(chunk))?)
-            })?;
-            self.launch.borrow_owner().request.context.note_progress();
+            }
             let now = Instant::now();
             let growth = CHUNK_TIME.div_duration_f64(now - began).min(8.0);
             (wanted, began) = ((taken as f64 * growth) as u64, now);
         }
-        Ok(())
+        self.retire(worker)
     }
 
     fn work(&self, worker: &mut Worker) {
@@ -153,6 +178,7 @@ pub(crate) struct Pool {
     engine: Arc<Engine>,
     worker: Worker,
     threads: u32,
+    compute_units: u32,
     helpers: Vec<JoinHandle<()>>,
     /// The core that the helpers are kept off.
     own_core: Option<usize>,
@@ -160,9 +186,16 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
-    pub(crate) fn new(threads: u32) -> Self {
-        let (engine, board) = (Arc::default(), Arc::default());
-        Self { engine, worker: Worker::new(0), threads, helpers: Vec::new(), own_core: None, board }
+    pub(crate) fn new(threads: u32, compute_units: u32) -> Self {
+        Self {
+            engine: Arc::default(),
+            worker: Worker::new(0),
+            threads,
+            compute_units,
+            helpers: Vec::new(),
+            own_core: None,
+            board: Arc::default(),
+        }
     }
 
     pub(crate) fn run(&mut self, walk: Walk, request: &Arc<Request>) -> Result<(), WalkError> {
@@ -187,6 +220,7 @@ impl Pool {
             grid,
             workers,
             next: AtomicU64::new(0),
+            paused: PausedGroups::new(workers, slots, self.compute_units),
             helping: AtomicU32::new(0),
             error: OnceLock::new(),
             leader: std::thread::current(),

@@ -1,0 +1,101 @@
+//! Recognises a loop that reads one place in memory again and again, and branches on what it finds.
+//!
+//! A compiler moves such a load out of its loop unless another thread may change the value. This is
+//! a guess that only steers scheduling, so it takes the blocks in a line and ignores their edges.
+
+use sim_ir::{Access, Block, End, MAX_VALUES, Op, Region, Space, state};
+
+/// Where a value comes from.
+#[derive(Clone, Copy, Default)]
+struct Origins {
+    /// It may differ from one turn of the loop to the next.
+    varies: bool,
+    /// It depends on a read that each turn repeats.
+    is_polled: bool,
+}
+
+impl Origins {
+    fn with(self, other: Self) -> Self {
+        Self { varies: self.varies || other.varies, is_polled: self.is_polled || other.is_polled }
+    }
+}
+
+/// The origins of each dword of a thread's state.
+struct Registers(Vec<Origins>);
+
+/// Whether the loop that consists of `blocks` may be waiting for another work-group.
+pub(super) fn polls(blocks: &[&Block]) -> bool {
+    let ops = || blocks.iter().flat_map(|block| &block.insts).map(|inst| &inst.op);
+    if !ops().filter_map(read_of).any(is_global) {
+        return false;
+    }
+    let mut registers = Registers(vec![Origins::default(); state::SIZE / 4]);
+    // The second turn finds a test that comes before its load.
+    (0..2).any(|_| {
+        for op in ops() {
+            if let Op::Write { region, value, .. } = op {
+                dwords(region, value.lanes).for_each(|dword| registers.0[dword].varies = true);
+            }
+        }
+        registers.follow_turn(blocks)
+    })
+}
+
+impl Registers {
+    /// Whether a turn repeats a read of global memory, and branches on a repeated read. That may be
+    /// one of local memory, through which one work-item tells the others of its group.
+    fn follow_turn(&mut self, blocks: &[&Block]) -> bool {
+        let (mut rereads, mut branches) = (false, false);
+        for block in blocks {
+            let mut values = [Origins::default(); MAX_VALUES];
+            for inst in &block.insts {
+                let of = |value: sim_ir::Value| values[usize::from(value.slot)];
+                let mut result =
+                    inst.op.operands().into_iter().map(of).fold(Origins::default(), Origins::with);
+                if let Some(access) = read_of(&inst.op) {
+                    let stays =
+                        !of(access.low).varies && !access.high.is_some_and(|h| of(h).varies);
+                    let is_polled = stays && access.space != Space::Scratch;
+                    rereads |= is_polled && is_global(access);
+                    result = Origins { varies: true, is_polled };
+                }
+                match &inst.op {
+                    Op::Read { region, .. } => result = self.read(region, inst.result.lanes),
+                    Op::Write { region, value, .. } => self.write(region, value.lanes, result),
+                    Op::ReadIndirect { .. } => result.varies = true,
+                    _ => {}
+                }
+                for component in 0..inst.op.result_count() {
+                    values[usize::from(inst.result.component(component).slot)] = result;
+                }
+            }
+            if let End::Branch(condition, ..) = block.end {
+                branches |= values[usize::from(condition.slot)].is_polled;
+            }
+        }
+        rereads && branches
+    }
+
+    fn read(&self, region: &Region, lanes: u8) -> Origins {
+        dwords(region, lanes).map(|dword| self.0[dword]).fold(Origins::default(), Origins::with)
+    }
+
+    fn write(&mut self, region: &Region, lanes: u8, origins: Origins) {
+        dwords(region, lanes).for_each(|dword| self.0[dword] = origins);
+    }
+}
+
+fn dwords(region: &Region, lanes: u8) -> impl Iterator<Item = usize> {
+    (0..lanes.into()).map(|lane| region.lane(lane) / 4)
+}
+
+fn read_of(op: &Op) -> Option<&Access> {
+    match op {
+        Op::Load(access) | Op::Atomic { access, returns: true, .. } => Some(access),
+        _ => None,
+    }
+}
+
+fn is_global(access: &Access) -> bool {
+    !matches!(access.space, Space::Local | Space::Scratch)
+}
