@@ -30,8 +30,16 @@ bitflags::bitflags! {
         const SVM_ATOMICS = 1 << 11;
         /// In format queries: one kernel both reads and writes the image.
         const KERNEL_READ_AND_WRITE = 1 << 12;
+        /// Asks Intel's driver not to cache it. Here it has no effect.
+        const LOCALLY_UNCACHED = 1 << 18;
+        /// Asks Intel's driver not to tile an image, which this one never does.
+        const FORCE_LINEAR_STORAGE = 1 << 19;
         /// It stays in the host's memory, although the device has its own.
         const FORCE_HOST_MEMORY = 1 << 20;
+        /// Asks Intel's driver to compress it. Here it has no effect.
+        const COMPRESSED_HINT = 1 << 21;
+        /// Asks Intel's driver not to compress it, which this one never does.
+        const UNCOMPRESSED_HINT = 1 << 22;
         /// Intel's driver needs this for objects above 4 GiB. Here it has no effect.
         const ALLOW_UNRESTRICTED_SIZE = 1 << 23;
     }
@@ -64,7 +72,13 @@ impl MemFlags {
         Self::HOST_WRITE_ONLY.union(Self::HOST_READ_ONLY).union(Self::HOST_NO_ACCESS);
     pub(crate) const HOST_POINTER: Self =
         Self::USE_HOST_PTR.union(Self::ALLOC_HOST_PTR).union(Self::COPY_HOST_PTR);
-    const HINTS: Self = Self::FORCE_HOST_MEMORY.union(Self::ALLOW_UNRESTRICTED_SIZE);
+    const COMPRESSION: Self = Self::COMPRESSED_HINT.union(Self::UNCOMPRESSED_HINT);
+    /// The flags of Intel's driver that change no result.
+    pub const HINTS: Self = Self::COMPRESSION
+        .union(Self::LOCALLY_UNCACHED)
+        .union(Self::FORCE_LINEAR_STORAGE)
+        .union(Self::FORCE_HOST_MEMORY)
+        .union(Self::ALLOW_UNRESTRICTED_SIZE);
 
     /// Checks that these are flags of a memory object, and that none contradicts another.
     pub(crate) fn validate(self) -> Result<()> {
@@ -73,6 +87,7 @@ impl MemFlags {
             .contains(self)
             && at_most_one(Self::KERNEL_ACCESS)
             && at_most_one(Self::HOST_ACCESS)
+            && at_most_one(Self::COMPRESSION)
             && at_most_one(Self::USE_HOST_PTR | Self::ALLOC_HOST_PTR)
             && at_most_one(Self::USE_HOST_PTR | Self::COPY_HOST_PTR);
         require(valid, Error::InvalidValue)
@@ -103,10 +118,9 @@ impl MemFlags {
 }
 
 impl MapFlags {
-    /// Checks that no flag contradicts another.
+    /// Checks that no flag contradicts another. Both kinds of writing together mean the ordinary one.
     pub fn validate(self) -> Result<()> {
-        let invalidates = self.contains(Self::WRITE_INVALIDATE_REGION);
-        require(!invalidates || self == Self::WRITE_INVALIDATE_REGION, Error::InvalidValue)
+        require(!self.contains(Self::READ | Self::WRITE_INVALIDATE_REGION), Error::InvalidValue)
     }
 
     pub(crate) fn writes(self) -> bool {

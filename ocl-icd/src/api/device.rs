@@ -55,10 +55,8 @@ impl Device {
             | CL_DEVICE_TYPE_GPU
             | CL_DEVICE_TYPE_ACCELERATOR
             | CL_DEVICE_TYPE_CUSTOM;
-        require(
-            kind == CL_DEVICE_TYPE_ALL || (kind != 0 && kind & !known == 0),
-            Error::InvalidDeviceType,
-        )?;
+        // Unknown bits are ignored: `CL_DEVICE_TYPE_ALL` has some, and more once it has been an `int`.
+        require(kind & known != 0, Error::InvalidDeviceType)?;
         let devices = if kind & CL_DEVICE_TYPE_GPU != 0 {
             Self::all()
         } else if kind & CL_DEVICE_TYPE_DEFAULT != 0 {
@@ -115,7 +113,7 @@ pub(crate) fn get_info(device: Handle<Device>, name: u32, info: Info) -> Result<
         CL_DEVICE_PROFILE => info.text(platform::PROFILE),
         CL_DEVICE_VERSION => info.text(platform::VERSION),
         CL_DEVICE_NUMERIC_VERSION => info.uint(platform::NUMERIC_VERSION),
-        CL_DRIVER_VERSION => info.text(env!("CARGO_PKG_VERSION")),
+        CL_DRIVER_VERSION => info.text(device.inner.driver_version()),
         CL_DEVICE_EXTENSIONS => info.text(platform::extension_names(device.inner.extensions())),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => {
             info.list(&platform::extension_versions(device.inner.extensions()))
@@ -245,7 +243,13 @@ fn get_language_info(device: Handle<Device>, name: u32, info: Info) -> Result<()
                 .map(|name| NameVersion::new(name, [1, 0, 0]))
                 .collect::<Vec<_>>(),
         ),
-        CL_DEVICE_HALF_FP_CONFIG | CL_DEVICE_SINGLE_FP_CONFIG => info.ulong(FLOAT_CONFIG),
+        // Programs ask without looking for the extension. No version is supported.
+        CL_DEVICE_SPIR_VERSIONS => info.text(""),
+        CL_DEVICE_ME_VERSION_INTEL => info.uint(CL_ME_VERSION_LEGACY_INTEL),
+        CL_DEVICE_HALF_FP_CONFIG => info.ulong(FLOAT_CONFIG),
+        CL_DEVICE_SINGLE_FP_CONFIG => {
+            info.ulong(FLOAT_CONFIG | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        }
         CL_DEVICE_DOUBLE_FP_CONFIG => info.ulong(FLOAT_CONFIG | CL_FP_SOFT_FLOAT),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => info.ulong(ATOMICS),
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {

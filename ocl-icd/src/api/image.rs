@@ -5,11 +5,11 @@
 
 use std::ffi::c_void;
 
-use ocl_runtime::{Error, Image, ImageDesc, ImageFormat, ImageType, MemKind, Result};
+use ocl_runtime::{Error, Image, ImageDesc, ImageFormat, ImageType, MemFlags, MemKind, Result};
 use opencl_sys::*;
 
 use super::context::Context;
-use super::memory::{Mem, flags, host, no_properties};
+use super::memory::{Mem, flags, flags_in, host};
 use crate::abi::{Handle, Info, Out, Properties, require};
 
 pub(crate) fn image_of(mem: &Mem) -> Result<&Image> {
@@ -29,7 +29,7 @@ fn c_format(format: ImageFormat) -> cl_image_format {
 
 fn new(
     context: Handle<Context>,
-    has_property_list: bool,
+    properties: &[u64],
     bits: u64,
     format: *const cl_image_format,
     desc: Option<&cl_image_desc>,
@@ -65,7 +65,7 @@ fn new(
         inner,
         context: context.hold(),
         parent: parent.map(Handle::hold),
-        has_property_list,
+        properties: properties.to_vec(),
     })
 }
 
@@ -77,7 +77,7 @@ pub(crate) fn create(
     pointer: *mut c_void,
 ) -> Result<Handle<Mem>> {
     // SAFETY: the application passes a description, or null.
-    new(context, false, bits, format, unsafe { desc.as_ref() }, pointer)
+    new(context, &[], bits, format, unsafe { desc.as_ref() }, pointer)
 }
 
 pub(crate) fn create_with_properties(
@@ -88,9 +88,9 @@ pub(crate) fn create_with_properties(
     desc: *const cl_image_desc,
     pointer: *mut c_void,
 ) -> Result<Handle<Mem>> {
-    let has_property_list = no_properties(properties, Error::InvalidProperty)?;
+    let bits = bits | flags_in(properties)?;
     // SAFETY: the application passes a description, or null.
-    new(context, has_property_list, bits, format, unsafe { desc.as_ref() }, pointer)
+    new(context, properties.as_slice(), bits, format, unsafe { desc.as_ref() }, pointer)
 }
 
 /// OpenCL 1.1 has no descriptions, and so calls every fault in one a bad size.
@@ -118,7 +118,7 @@ fn create_without_desc(
     let rename = |error| {
         if error == Error::InvalidImageDescriptor { Error::InvalidImageSize } else { error }
     };
-    new(context, false, bits, format, Some(&desc), pointer).map_err(rename)
+    new(context, &[], bits, format, Some(&desc), pointer).map_err(rename)
 }
 
 pub(crate) fn create_2d(
@@ -152,7 +152,6 @@ pub(crate) fn create_3d(
     slice_pitch: usize,
     pointer: *mut c_void,
 ) -> Result<Handle<Mem>> {
-    require(depth > 1, Error::InvalidImageSize)?;
     create_without_desc(
         context,
         bits,
@@ -172,7 +171,9 @@ pub(crate) fn get_supported_formats(
     formats: Out<cl_image_format>,
     count: Out<u32>,
 ) -> Result<()> {
-    let (flags, ty) = (flags(bits)?, ImageType::from_code(image_type).ok_or(Error::InvalidValue)?);
+    // Only the access flags matter, and other drivers ignore the rest.
+    let flags = MemFlags::from_bits_truncate(bits);
+    let ty = ImageType::from_code(image_type).ok_or(Error::InvalidValue)?;
     require(capacity > 0 || !formats.is_wanted(), Error::InvalidValue)?;
     // SAFETY: the application has room for `capacity` formats.
     unsafe { formats.set_all(ty.formats(flags).take(capacity as usize).map(c_format)) };

@@ -142,12 +142,13 @@ pub(crate) unsafe fn apply_exec_info(
 ) -> Result<()> {
     // SAFETY: by this function's contract.
     let bytes = unsafe { array(value.cast::<u8>(), size) };
-    let flag = || {
-        bytes
-            .filter(|bytes| bytes.len() == size_of::<u32>())
-            .map(|bytes| bytes != [0; 4])
-            .ok_or(Error::InvalidValue)
+    let flag_of = |sizes: &[usize]| {
+        let bytes =
+            bytes.filter(|bytes| sizes.contains(&bytes.len())).ok_or(Error::InvalidValue)?;
+        Ok::<_, Error>(bytes.iter().any(|&byte| byte != 0))
     };
+    // Intel's driver does not look at the size of its own flags, so programs pass a C++ `bool` too.
+    let flag = || flag_of(&[1, 4, 8]);
     match name {
         CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
             let (pointers, rest) = bytes.unwrap_or_default().as_chunks();
@@ -156,7 +157,9 @@ pub(crate) unsafe fn apply_exec_info(
                 &pointers.iter().copied().map(usize::from_ne_bytes).collect::<Vec<_>>(),
             )?;
         }
-        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => require(!flag()?, Error::InvalidOperation)?,
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+            require(!flag_of(&[4])?, Error::InvalidOperation)?
+        }
         CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => {
             kernel.set_indirect_access(UsmKind::Host, flag()?)
         }

@@ -10,13 +10,16 @@ use opencl_sys::*;
 use super::context::{Context, ObjectCallback, bind};
 use crate::abi::{Callback, Handle, Held, Info, Properties, UserData, object, require};
 
+/// The properties through which programs for Intel's driver pass flags.
+pub(crate) const FLAG_PROPERTIES: [u64; 2] = [CL_MEM_FLAGS as u64, 0x10001];
+
 pub(crate) struct Mem {
     pub(crate) inner: Arc<ocl_runtime::Mem>,
     pub(crate) context: Held<Context>,
     /// The object whose storage this one shares.
     pub(crate) parent: Option<Held<Mem>>,
-    /// No property is defined, but an empty list is not the same as none.
-    pub(crate) has_property_list: bool,
+    /// The list that it was created with. An empty list is not the same as none.
+    pub(crate) properties: Vec<u64>,
 }
 object!(Mem, InvalidMemObject);
 
@@ -30,13 +33,12 @@ pub(crate) fn host(pointer: *const c_void) -> Option<HostPtr> {
     (!pointer.is_null()).then(|| unsafe { HostPtr::new(pointer.cast_mut().cast()) })
 }
 
-/// Whether there is a list. Any property in it is an error.
-pub(crate) fn no_properties<T: Copy + Default + PartialEq>(
-    properties: Properties<T>,
-    error: Error,
-) -> Result<bool> {
-    let length = properties.as_slice().len();
-    require(length <= 1, error).map(|()| length == 1)
+/// The flags among the properties of a buffer or an image, which has no others.
+pub(crate) fn flags_in(properties: Properties<u64>) -> Result<u64> {
+    properties.pairs(Error::InvalidProperty)?.iter().try_fold(0, |bits, &[name, value]| {
+        let is_known = FLAG_PROPERTIES.contains(&name) && MemFlags::from_bits(value).is_some();
+        require(is_known, Error::InvalidProperty).map(|()| bits | value)
+    })
 }
 
 pub(crate) fn create_buffer(
@@ -45,7 +47,7 @@ pub(crate) fn create_buffer(
     size: usize,
     pointer: *mut c_void,
 ) -> Result<Handle<Mem>> {
-    new_buffer(context, false, bits, size, pointer)
+    new_buffer(context, &[], bits, size, pointer)
 }
 
 pub(crate) fn create_buffer_with_properties(
@@ -55,18 +57,19 @@ pub(crate) fn create_buffer_with_properties(
     size: usize,
     pointer: *mut c_void,
 ) -> Result<Handle<Mem>> {
-    new_buffer(context, no_properties(properties, Error::InvalidProperty)?, bits, size, pointer)
+    new_buffer(context, properties.as_slice(), bits | flags_in(properties)?, size, pointer)
 }
 
 fn new_buffer(
     context: Handle<Context>,
-    has_property_list: bool,
+    properties: &[u64],
     bits: u64,
     size: usize,
     pointer: *mut c_void,
 ) -> Result<Handle<Mem>> {
     let inner = ocl_runtime::Mem::buffer(&context.inner, flags(bits)?, size, host(pointer))?;
-    Handle::create(Mem { inner, context: context.hold(), parent: None, has_property_list })
+    let properties = properties.to_vec();
+    Handle::create(Mem { inner, context: context.hold(), parent: None, properties })
 }
 
 pub(crate) fn create_sub_buffer(
@@ -84,7 +87,7 @@ pub(crate) fn create_sub_buffer(
         inner,
         context: buffer.context.hold(),
         parent: Some(buffer.hold()),
-        has_property_list: false,
+        properties: Vec::new(),
     })
 }
 
@@ -95,9 +98,11 @@ pub(crate) fn create_pipe(
     max_packets: u32,
     properties: Properties<isize>,
 ) -> Result<Handle<Mem>> {
-    let has_property_list = no_properties(properties, Error::InvalidValue)?;
+    // No property is defined for pipes.
+    require(properties.as_slice().len() <= 1, Error::InvalidValue)?;
+    let properties = vec![0; properties.as_slice().len()];
     let inner = ocl_runtime::Mem::pipe(&context.inner, flags(bits)?, packet_size, max_packets)?;
-    Handle::create(Mem { inner, context: context.hold(), parent: None, has_property_list })
+    Handle::create(Mem { inner, context: context.hold(), parent: None, properties })
 }
 
 pub(crate) fn set_destructor_callback(
@@ -107,12 +112,6 @@ pub(crate) fn set_destructor_callback(
 ) -> Result<()> {
     mem.inner.on_destroy(bind(callback.required()?, mem, data));
     Ok(())
-}
-
-impl Mem {
-    fn property_list(&self) -> &'static [u64] {
-        if self.has_property_list { &[0] } else { &[] }
-    }
 }
 
 pub(crate) fn get_info(mem: Handle<Mem>, name: u32, info: Info) -> Result<()> {
@@ -133,7 +132,7 @@ pub(crate) fn get_info(mem: Handle<Mem>, name: u32, info: Info) -> Result<()> {
         CL_MEM_ASSOCIATED_MEMOBJECT => info.handle(mem.parent.as_deref().copied()),
         CL_MEM_OFFSET => info.size(inner.offset()),
         CL_MEM_USES_SVM_POINTER => info.bool(inner.uses_svm_pointer()),
-        CL_MEM_PROPERTIES => info.list(mem.property_list()),
+        CL_MEM_PROPERTIES => info.list(&mem.properties),
         _ => Err(Error::InvalidValue),
     }
 }
@@ -145,7 +144,7 @@ pub(crate) fn get_pipe_info(pipe: Handle<Mem>, name: u32, info: Info) -> Result<
     match name {
         CL_PIPE_PACKET_SIZE => info.uint(packet_size),
         CL_PIPE_MAX_PACKETS => info.uint(max_packets),
-        CL_PIPE_PROPERTIES => info.list(pipe.property_list()),
+        CL_PIPE_PROPERTIES => info.list(&pipe.properties),
         _ => Err(Error::InvalidValue),
     }
 }

@@ -37,6 +37,8 @@ pub(crate) fn create_with_properties(
         match u32::try_from(name) {
             Ok(CL_QUEUE_PROPERTIES) => flags = value,
             Ok(CL_QUEUE_SIZE) => size = Some(value),
+            // Programs fill every slot of a list, and leave zero in those that they do not need.
+            _ if matches!((name, value), (CL_QUEUE_PRIORITY_KHR | CL_QUEUE_THROTTLE_KHR, 0)) => {}
             // Hints, each high, medium or low. Throttling has no effect.
             _ if matches!(
                 (name, value),
@@ -59,7 +61,7 @@ pub(crate) fn create_with_properties(
         return device_queue::create(context, device, flags, size, properties.as_slice())
             .map(Handle::raw);
     }
-    require(size.is_none() && !has(CL_QUEUE_ON_DEVICE_DEFAULT), Error::InvalidValue)?;
+    require(size.unwrap_or(0) == 0 && !has(CL_QUEUE_ON_DEVICE_DEFAULT), Error::InvalidValue)?;
     new(context, device, flags, properties.as_slice().to_vec()).map(Handle::raw)
 }
 

@@ -6,7 +6,7 @@ use ocl_runtime::{Addressing, Error, Filter, Result, SamplerDesc};
 use opencl_sys::*;
 
 use super::context::Context;
-use crate::abi::{Handle, Held, Info, Properties, object, require};
+use crate::abi::{Handle, Held, Info, Properties, object};
 
 pub(crate) struct Sampler {
     pub(crate) inner: Arc<ocl_runtime::Sampler>,
@@ -36,9 +36,7 @@ fn new(
     let mut desc = SamplerDesc::default();
     for &[name, value] in pairs {
         match u32::try_from(name) {
-            Ok(CL_SAMPLER_NORMALIZED_COORDS) => {
-                desc.normalized = require(value <= 1, Error::InvalidValue).map(|()| value == 1)?
-            }
+            Ok(CL_SAMPLER_NORMALIZED_COORDS) => desc.normalized = value != 0,
             Ok(CL_SAMPLER_ADDRESSING_MODE) => desc.addressing = addressing(value)?,
             Ok(CL_SAMPLER_FILTER_MODE) => desc.filter = filter(value)?,
             Ok(CL_SAMPLER_MIP_FILTER_MODE) => desc.mip_filter = filter(value)?,

@@ -42,11 +42,7 @@ pub(crate) fn check_migration_flags(flags: u64) -> Result<()> {
 
 pub(crate) fn map_flags(bits: u64) -> Result<MapFlags> {
     let flags = MapFlags::from_bits(bits).ok_or(Error::InvalidValue)?;
-    require(
-        bits & CL_MAP_WRITE_INVALIDATE_REGION == 0 || bits == CL_MAP_WRITE_INVALIDATE_REGION,
-        Error::InvalidValue,
-    )?;
-    Ok(flags)
+    flags.validate().map(|()| flags)
 }
 
 pub(crate) fn read(

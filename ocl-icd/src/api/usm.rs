@@ -9,12 +9,10 @@ use opencl_sys::*;
 use super::context::Context;
 use super::device::Device;
 use super::event::Events;
+use super::memory::FLAG_PROPERTIES;
 use super::queue::Queue;
 use super::transfer::{check_migration_flags, host_place};
 use crate::abi::{Handle, Info, Properties, require};
-
-const MEM_FLAGS: u64 = CL_MEM_FLAGS as u64;
-const MEM_FLAGS_INTEL: u64 = 0x10001;
 
 pub(crate) fn host_alloc(
     context: Handle<Context>,
@@ -55,13 +53,14 @@ fn alloc(
 ) -> Result<*mut c_void> {
     const PLACEMENTS: u64 =
         CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
+    // Intel's libraries pass these, such as one for an allocation above 4 GiB.
+    const HINTS: u64 =
+        MemFlags::HINTS.bits() | CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
     let mut flags = 0;
     for &[name, value] in properties.pairs(Error::InvalidProperty)? {
         match name {
             CL_MEM_ALLOC_FLAGS_INTEL => flags = value,
-            // Intel's libraries add this to an allocation above 4 GiB.
-            MEM_FLAGS | MEM_FLAGS_INTEL
-                if value & !MemFlags::ALLOW_UNRESTRICTED_SIZE.bits() == 0 => {}
+            _ if FLAG_PROPERTIES.contains(&name) && value & !HINTS == 0 => {}
             _ => return Err(Error::InvalidProperty),
         }
     }

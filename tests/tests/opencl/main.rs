@@ -1,5 +1,6 @@
 //! End-to-end tests, a module for each feature.
 
+mod arguments;
 mod batches;
 mod clone_kernel;
 mod command_buffers;
