@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use crate::cache::{Cache, KeyBuilder, Output};
-use crate::toolchain::{Toolchain, Workspace};
+use crate::toolchain::{Setting, Toolchain, Workspace};
 use crate::{Error, Target};
 
 const OUTPUT_ARGUMENTS: [&str; 5] = ["-out_dir", ".out", "-output", "program", "-output_no_suffix"];
@@ -21,7 +21,7 @@ impl Job {
         workspace: &Workspace,
         internal_options: &str,
         arguments: &[&str],
-        settings: &[&str],
+        settings: &[Setting],
     ) -> Result<String, Error> {
         let first = ["compile", "-device", &self.target.device, "-internal_options"];
         let all = [&first[..], &[internal_options], &OUTPUT_ARGUMENTS, arguments].concat();

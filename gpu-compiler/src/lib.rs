@@ -5,6 +5,7 @@ mod cache;
 mod compiler;
 pub mod contract;
 mod error;
+mod flow;
 mod front_end;
 mod job;
 mod module;

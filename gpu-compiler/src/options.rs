@@ -168,19 +168,22 @@ impl Options {
 
     /// Whether the global size must be a multiple of the local size.
     pub fn uniform_work_groups(&self) -> bool {
-        self.language < Language::V2_0
-            || self.flags.iter().any(|flag| flag == "-cl-uniform-work-group-size")
+        self.language < Language::V2_0 || self.has("-cl-uniform-work-group-size")
     }
 
     /// Whether the binary gets debug information.
     pub fn is_for_debugging(&self) -> bool {
-        self.flags.iter().any(|flag| flag == "-g")
+        self.has("-g")
     }
 
     /// Has the binary say which registers are free, for GT-Pin.
     pub fn with_free_register_info(mut self) -> Self {
         self.generator_flags.push("-cl-intel-gtpin-grf-info".into());
         self
+    }
+
+    pub(crate) fn has(&self, flag: &str) -> bool {
+        self.flags.iter().any(|other| other == flag)
     }
 
     pub(crate) fn remove(&mut self, flag: &str) {

@@ -1,4 +1,4 @@
-//! The few fields of a 16-byte instruction of Gen12LP and Xe-HPG that this crate changes.
+//! The few fields of a 16-byte instruction of Gen12LP and Xe-HPG that this crate reads or changes.
 
 /// Its lowest bit and its width.
 pub(super) type Field = (u32, u32);
@@ -15,6 +15,7 @@ pub(super) const DESTINATION_MODES: Field = (33, 3);
 pub(super) const DESTINATION_TYPE: Field = (36, 4);
 pub(super) const SOURCE_TYPE: Field = (40, 4);
 pub(super) const SOURCE_MODIFIERS: Field = (44, 2);
+pub(super) const SOURCE_IS_NEGATED: Field = (45, 1);
 pub(super) const SOURCE_IS_IMMEDIATE: Field = (46, 1);
 /// A stride is 0, or one more than its power of two.
 pub(super) const DESTINATION_STRIDE: Field = (48, 2);
@@ -27,13 +28,25 @@ pub(super) const SOURCE_OFFSET: Field = (67, 5);
 pub(super) const SOURCE_IS_INDIRECT: Field = (80, 1);
 pub(super) const SOURCE_WIDTH: Field = (81, 3);
 pub(super) const SOURCE_VERTICAL_STRIDE: Field = (84, 4);
+/// Or the function of `math`.
 pub(super) const CONDITION: Field = (92, 4);
 /// The upper half of a 64-bit immediate, in place of the source's fields.
 pub(super) const IMMEDIATE_HIGH: Field = (64, 32);
 pub(super) const IMMEDIATE: Field = (96, 32);
 
+pub(super) const MATH: u32 = 0x38;
+pub(super) const MOV: u32 = 0x61;
+
+// Types. Their low two bits are their size, as a power of two.
+pub(super) const UB: u32 = 0;
+pub(super) const UW: u32 = 1;
+pub(super) const UD: u32 = 2;
+pub(super) const UQ: u32 = 3;
+pub(super) const D: u32 = 6;
+pub(super) const Q: u32 = 7;
+
 pub(super) const SIZE: usize = 16;
-/// In the fourth byte: the instruction has 8 bytes, and then none of the 64-bit types.
+/// In the fourth byte: the instruction has 8 bytes, and then none of the forms that this crate looks for.
 const COMPACTED: u8 = 1 << 5;
 
 #[derive(Clone, Copy, Default)]

@@ -1,37 +1,126 @@
-//! Reads the code generator's listing of its virtual instructions.
+//! Reads the LLVM IR from which the code generator has chosen its instructions, for forms that it gets wrong.
 //!
-//! It folds a negation or an `abs` into a rotation as a source modifier. The GPU's `rol` and `ror`
-//! have none, so the modifier is silently dropped, and only this listing still shows it.
+//! It folds a negation or an `abs` into the instruction that uses it, as a source modifier. But `rol`
+//! and `ror` have none, so there it is dropped. A modifier does not wrap at 8 or 16 bits. And a
+//! subtraction from 0 is taken for a negation, though it has the other zero as its result.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::collections::HashMap;
+use std::{fs, io};
 
-use memchr::memmem;
+use crate::flow;
+use crate::passes::Remedies;
+use crate::toolchain::{Setting, Workspace};
 
-use crate::toolchain::Workspace;
+/// These have it write that IR into its working directory. The code stays the same.
+pub(super) const SETTINGS: [Setting; 2] = [("DumpLLVMIR", "1"), ("DumpToCurrentDir", "1")];
+const FILE_NAME_PART: &str = "_codegen";
 
-/// These have it write a listing of each kernel into its working directory. The code stays the same.
-pub(super) const SETTINGS: [&str; 3] =
-    ["EnableVISASlowpath", "EnableVISADumpCommonISA", "DumpToCurrentDir"];
+/// Instructions whose result is the same whether or not an operand has wrapped.
+const MODULAR: &[&str] = &[
+    "add",
+    "sub",
+    "mul",
+    "shl",
+    "and",
+    "or",
+    "xor",
+    "trunc",
+    "bitcast",
+    "phi",
+    "store",
+    "ret",
+    "insertelement",
+    "insertvalue",
+];
 
-pub(super) const LOST_MODIFIER: &str = "Intel's compiler gets a rotation of a negated or absolute \
-    value, or by one, wrong in this program. Store that value in a volatile variable first.";
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Modifier {
+    Negation,
+    Absolute,
+}
 
-pub(super) fn has_rotation_with_modifier(workspace: &Workspace) -> io::Result<bool> {
+/// The remedies that the forms in it call for.
+pub(super) fn needed_remedies(workspace: &Workspace) -> io::Result<Remedies> {
+    let mut needed = Remedies::empty();
     for entry in fs::read_dir(workspace.dir())? {
-        let path = entry?.path();
-        if path.extension().is_none_or(|extension| extension != "isaasm") {
-            continue;
-        }
-        for line in BufReader::new(File::open(path)?).split(b'\n') {
-            let line = line?;
-            let has = |words: [&str; 2]| {
-                words.iter().any(|word| memmem::find(&line, word.as_bytes()).is_some())
-            };
-            if has([" rol (", " ror ("]) && has(["(-", "(abs)"]) {
-                return Ok(true);
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().contains(FILE_NAME_PART) {
+            let text = fs::read(entry.path())?;
+            for function in String::from_utf8_lossy(&text).split("\ndefine ").skip(1) {
+                let body = || function.lines().skip(1).take_while(|line| *line != "}");
+                needed |= lost_modifiers(body());
+                if body().any(subtracts_from_zero) {
+                    needed |= Remedies::HIDDEN_SUMS;
+                }
+                needed |= awkward_loops(body());
             }
         }
     }
-    Ok(false)
+    Ok(needed)
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
+    text.split([' ', ',', '(', ')', '[', ']']).filter(|word| !word.is_empty())
+}
+
+fn lost_modifiers<'a>(body: impl Iterator<Item = &'a str> + Clone) -> Remedies {
+    let instructions = body.map(|line| line.trim().split_once(" = ").unwrap_or(("", line)));
+    // Each value that can become a modifier, and whether it has 8 or 16 bits.
+    let mut modifiers = HashMap::new();
+    for (result, operation) in instructions.clone() {
+        let mut rest = words(operation).filter(|word| !["nsw", "nuw", "tail"].contains(word));
+        let (kind, modifier) = match (rest.next(), rest.next(), rest.next(), rest.next()) {
+            (Some("sub"), Some(kind), Some("0"), _) => (kind, Modifier::Negation),
+            (Some("call"), Some(kind), Some(name), _) if name.starts_with("@llvm.abs.") => {
+                (kind, Modifier::Absolute)
+            }
+            // Between a value and its negation, this is `abs` too.
+            (Some("select"), _, _, Some(kind)) if rest.any(|word| modifiers.contains_key(word)) => {
+                (kind, Modifier::Negation)
+            }
+            _ => continue,
+        };
+        modifiers.insert(result, (modifier, ["i8", "i16"].contains(&kind)));
+    }
+    let mut needed = Remedies::empty();
+    for (_, operation) in instructions.filter(|_| !modifiers.is_empty()) {
+        let name = words(operation).next().unwrap_or_default();
+        for &(modifier, is_narrow) in words(operation).filter_map(|word| modifiers.get(word)) {
+            if operation.contains("@llvm.fsh") {
+                needed |= Remedies::HIDDEN_ROTATIONS;
+            }
+            // Unsigned, the `abs` of the least number is its true value.
+            let is_harmless = MODULAR.contains(&name)
+                || name == "select"
+                || (name, modifier) == ("zext", Modifier::Absolute);
+            if is_narrow && !is_harmless {
+                needed |= Remedies::HIDDEN_NARROW_INTEGERS;
+            }
+        }
+    }
+    needed
+}
+
+fn subtracts_from_zero(line: &str) -> bool {
+    line.split_once(" = fsub ").is_some_and(|(_, rest)| {
+        words(rest).all(|word| !["nsz", "fast"].contains(&word))
+            && ["float 0.000000e+00,", "half 0xH0000,"].iter().any(|zero| rest.contains(zero))
+    })
+}
+
+fn awkward_loops<'a>(body: impl Iterator<Item = &'a str>) -> Remedies {
+    let (mut block, mut jumps) = ("", Vec::new());
+    for line in body {
+        if !line.starts_with(' ') {
+            block = line.split_once(':').map_or(block, |(label, _)| label);
+        }
+        let targets = line.split("label %").skip(1).filter_map(|rest| words(rest).next());
+        jumps.extend(targets.map(|target| (block, target)));
+    }
+    let remedy = |found: flow::Loop<_>| match (found.entries.len(), found.can_skip_exits) {
+        (2.., _) => Remedies::HIDDEN_BRANCHES,
+        (_, true) => Remedies::LOOP_EXITS,
+        (_, false) => Remedies::empty(),
+    };
+    flow::loops(&jumps).into_iter().map(remedy).collect()
 }

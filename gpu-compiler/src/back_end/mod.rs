@@ -1,21 +1,32 @@
 //! From SPIR-V to a device binary.
 
+mod binary;
 mod instruction;
 mod listing;
 mod wide_moves;
 
 use std::ffi::OsString;
 
-use gpu_binfmt::{ImplicitBuffer, KernelFlags, Program};
 use spirv::Op;
 
 use crate::cache::Output;
 use crate::job::Job;
 use crate::passes::{self, Remedies, libraries};
-use crate::toolchain::Workspace;
+use crate::toolchain::{Setting, Workspace};
 use crate::{Error, Module, Options, front_end};
 
 const BINARY_OUTPUTS: &[&str] = &[".out/program", ".out/program.bin"];
+const OPT_DISABLE: &str = "-cl-opt-disable";
+
+/// What the code generator is told, and under which remedy.
+const SETTINGS: [(Remedies, Setting); 4] = [
+    (Remedies::EMULATED_DOUBLES, ("EnableDPEmulation", "1")),
+    // With that emulation, a subroutine loses the address of its private memory. A stack call does not.
+    (Remedies::EMULATED_DOUBLES, ("EnableStackCallFuncCall", "1")),
+    // This scheduler moves the arguments of one stack call over the result of the last.
+    (Remedies::NO_SCHEDULING, ("EnableVISAPreSched", "0")),
+    (Remedies::NO_UNROLLING, ("DisableLoopUnroll", "1")),
+];
 
 /// Which launches the code serves. Each is slower than the one before, and serves those launches too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,50 +60,53 @@ fn plan(
 ) -> Result<Output, Error> {
     let mut remedies = Remedies::empty();
     remedies.set(Remedies::WIDE_RANGE, variant == Variant::WideRange);
-    let mut rewritten = passes::apply(modules, job.toolchain, remedies)?;
-    let output = loop {
-        let (output, needed) = match run(job, &rewritten, options, variant, remedies) {
+    remedies.set(Remedies::COPIED_STRUCTURES, options.has(OPT_DISABLE));
+    // Emulated doubles are stack calls.
+    remedies.set(Remedies::EMULATED_DOUBLES | Remedies::NO_SCHEDULING, has_floats(modules, 64));
+    loop {
+        let rewritten = passes::apply(modules, job.toolchain, remedies)?;
+        let (result, needed) = match run(job, &rewritten, options, variant, remedies) {
+            Ok((output, needed)) => (Ok(output), needed),
             // Emulated doubles in an unrolled loop can take many gigabytes.
-            Err(Error::OutOfMemory(_)) if !remedies.contains(Remedies::NO_UNROLLING) => {
-                remedies |= Remedies::NO_UNROLLING;
-                continue;
-            }
-            result => result?,
+            Err(error @ Error::OutOfMemory(_)) => (Err(error), Remedies::NO_UNROLLING),
+            // It crashes where the optimizer has narrowed a `switch` to an odd width.
+            Err(error @ Error::Crashed { .. }) => (Err(error), Remedies::HIDDEN_BRANCHES),
+            Err(error) => return Err(error),
         };
-        if (needed & remedies).contains(Remedies::HIDDEN_ROTATIONS) {
-            return Err(Error::Unsupported(listing::LOST_MODIFIER.into()));
+        if !remedies.contains(needed) {
+            tracing::debug!("generating code again, with {needed:?}");
+            remedies |= needed;
+            continue;
         }
-        if remedies.contains(needed) {
-            break output;
+        // What is left of the other forms is in the compiler's own library, or has been made harmless.
+        if needed.contains(Remedies::HIDDEN_ROTATIONS) && result.is_ok() {
+            let what = "Intel's compiler gets a rotation in this program wrong: one of a negated value, or by one";
+            return Err(Error::Unsupported(what.into()));
         }
-        remedies |= needed;
-        let remedied = passes::apply(modules, job.toolchain, remedies)?;
-        if remedied == rewritten && !needed.contains(Remedies::HIDDEN_ROTATIONS) {
-            break output;
-        }
-        rewritten = remedied;
-    };
-    Ok(Output { file: wide_moves::split(output.file)?, ..output })
+        let Output { log, file } = result?;
+        return Ok(Output { log, file: wide_moves::split(file)? });
+    }
 }
 
 /// The options without those that would make these modules go wrong. Both only permit something.
 fn safe_options(modules: &[Module], options: &Options) -> Options {
     let mut options = options.clone();
     if modules.iter().any(Module::enqueues_kernels) {
-        options.remove("-cl-opt-disable");
+        options.remove(OPT_DISABLE);
     }
     // The code generator would flush halves too, which OpenCL forbids.
-    if modules.iter().any(has_halves) {
+    if has_floats(modules, 16) {
         options.remove("-cl-denorms-are-zero");
     }
     options
 }
 
-fn has_halves(module: &Module) -> bool {
-    module.find(Op::TypeFloat).any(|operands| operands.get(1) == Some(&16))
+fn has_floats(modules: &[Module], bits: u32) -> bool {
+    let mut floats = modules.iter().flat_map(|module| module.find(Op::TypeFloat));
+    floats.any(|operands| operands.get(1) == Some(&bits))
 }
 
-/// One run of the code generator. It returns the remedies that its code calls for.
+/// One run of the code generator. It also returns the remedies that its code calls for.
 fn run(
     job: &Job,
     modules: &[Module],
@@ -109,22 +123,11 @@ fn run(
     let flags = options.generator_flags();
     let arguments = ["--format", "zebin", "-options", &flags];
     let arguments = [&arguments, &input[..], job.toolchain.binding_table_arguments()].concat();
-    let mut settings = Vec::new();
-    if modules.iter().any(passes::may_rotate) {
-        settings.extend(listing::SETTINGS);
-    }
-    if remedies.contains(Remedies::NO_UNROLLING) {
-        settings.push("DisableLoopUnroll");
-    }
+    let settings = SETTINGS.iter().filter(|(remedy, _)| remedies.contains(*remedy));
+    let settings: Vec<_> = settings.map(|(_, setting)| *setting).chain(listing::SETTINGS).collect();
     log += &job.compile(&workspace, &internal, &arguments, &settings)?;
     let file = workspace.read_any(BINARY_OUTPUTS)?;
-
-    let mut needed = Remedies::empty();
-    needed.set(Remedies::HIDDEN_ROTATIONS, listing::has_rotation_with_modifier(&workspace)?);
-    needed.set(
-        Remedies::COMPUTED_LOCAL_SIZE,
-        !options.uniform_work_groups() && has_stack_calls(&file),
-    );
+    let needed = listing::needed_remedies(&workspace)? | binary::needed_remedies(&file, options);
     Ok((Output { log, file }, needed))
 }
 
@@ -158,14 +161,4 @@ fn lay_out(
     };
     let log = job.toolchain.run(workspace, &link, &[]).map_err(explain)?;
     Ok((["-llvm_input", "-file", "linked.bc"], log))
-}
-
-/// Whether a kernel passes its range to functions in memory, where there is one local size for all groups.
-fn has_stack_calls(binary: &[u8]) -> bool {
-    Program::parse(binary).is_ok_and(|program| {
-        program.kernels().flatten().any(|kernel| {
-            kernel.flags.contains(KernelFlags::IMPLICIT_ARGS_PREFIX)
-                || kernel.payload.buffer(ImplicitBuffer::ImplicitArgs).is_some()
-        })
-    })
 }

@@ -8,14 +8,10 @@ use gpu_binfmt::{Family, Program, ZebinWriter};
 use super::instruction::*;
 use crate::Error;
 
-const MOV: u32 = 0x61;
 /// From `math` on. The others jump and send, and have no types.
-const TYPED_OPCODES: RangeInclusive<u32> = 0x38..=0x7f;
+const TYPED_OPCODES: RangeInclusive<u32> = MATH..=0x7f;
 /// Where their sources' types are differs.
 const THREE_SOURCE_OPCODES: RangeInclusive<u32> = 0x52..=0x5f;
-const UD: u32 = 2;
-const UQ: u32 = 3;
-const Q: u32 = 7;
 /// The scoreboard's code for "the last instruction has ended", in Gen12LP's one pipe and in all of Xe-HPG's.
 const AFTER_ALL_GEN12LP: u32 = 0x01;
 const AFTER_ALL_XE_HPG: u32 = 0x09;

@@ -22,6 +22,8 @@ pub(crate) struct Edit<'a> {
     /// Ids of types, by their opcode and their operands after the id.
     types: HashMap<(Op, Vec<u32>), u32>,
     imports: HashMap<&'static str, u32>,
+    /// The id that takes over the decorations of each of these.
+    heirs: HashMap<u32, u32>,
     /// By the position of the instruction that they precede or replace, or the module's length.
     insertions: HashMap<usize, Vec<u32>>,
     replacements: HashMap<usize, Vec<u32>>,
@@ -61,6 +63,7 @@ impl<'a> Edit<'a> {
             declarations: Vec::new(),
             types: types.collect(),
             imports: HashMap::new(),
+            heirs: HashMap::new(),
             insertions: HashMap::new(),
             replacements: HashMap::new(),
         }
@@ -92,6 +95,7 @@ impl<'a> Edit<'a> {
         if !self.types.contains_key(&(Op::TypeInt, vec![bits, 0])) {
             match bits {
                 8 => self.require(Capability::Int8),
+                16 => self.require(Capability::Int16),
                 64 => self.require(Capability::Int64),
                 _ => {}
             }
@@ -134,6 +138,11 @@ impl<'a> Edit<'a> {
 
     pub(crate) fn decorate(&mut self, id: u32, decoration: Decoration, operands: &[u32]) {
         push(&mut self.decorations, Op::Decorate, &[&[id, decoration as u32], operands].concat());
+    }
+
+    /// Gives the decorations of `from`, such as its rounding, to `to` instead.
+    pub(crate) fn move_decorations(&mut self, from: u32, to: u32) {
+        self.heirs.insert(from, to);
     }
 
     /// A function of one of this crate's libraries, which is declared when it is first asked for.
@@ -234,9 +243,16 @@ impl<'a> Edit<'a> {
                 words.append(&mut self.declarations);
             }
             words.extend(self.insertions.remove(&at).unwrap_or_default());
-            match self.replacements.get(&at) {
-                Some(replacement) => words.extend(replacement),
-                None => words.extend(&self.module.words[at..=at + operands.len()]),
+            let heir = operands
+                .first()
+                .filter(|_| opcode == Op::Decorate)
+                .and_then(|id| self.heirs.get(id));
+            match (self.replacements.get(&at), heir) {
+                (Some(replacement), _) => words.extend(replacement),
+                (None, Some(&heir)) => {
+                    push(&mut words, opcode, &[&[heir], &operands[1..]].concat())
+                }
+                (None, None) => words.extend(&self.module.words[at..=at + operands.len()]),
             }
             if opcode == Op::MemoryModel {
                 words.append(&mut self.entry_points);

@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 pub(crate) use edit::Edit;
 use spirv::{AddressingModel, Decoration, LinkageType, MAGIC_NUMBER, Op, OpenclStd100Op};
 use types::Index;
+pub(crate) use types::Shape;
 
 pub(crate) const HEADER_WORDS: usize = 5;
 
@@ -18,12 +19,6 @@ pub(crate) const HEADER_WORDS: usize = 5;
 pub struct Module {
     words: Vec<u32>,
     index: OnceLock<Index>,
-}
-
-impl PartialEq for Module {
-    fn eq(&self, other: &Self) -> bool {
-        self.words == other.words
-    }
 }
 
 #[derive(Clone, Copy)]

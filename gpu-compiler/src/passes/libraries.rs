@@ -3,8 +3,9 @@
 use crate::contract::{BLOCK_ALIGNMENT, MAX_DEVICE_EVENTS, PIPE_HEADER, PREFIX};
 use crate::{Module, Options};
 
-const SOURCES: [&str; 4] = [
+const SOURCES: [&str; 5] = [
     include_str!("enqueue/library.cl"),
+    include_str!("hiding.cl"),
     include_str!("integers.cl"),
     include_str!("pipes.cl"),
     include_str!("work_items.cl"),

@@ -2,26 +2,34 @@
 
 mod doubles;
 mod enqueue;
+mod floats;
 mod handles;
+mod hiding;
 mod integers;
 pub(crate) mod libraries;
+mod loops;
 mod pipes;
 mod structures;
 mod work_items;
-
-pub(crate) use integers::may_rotate;
 
 use crate::module::Edit;
 use crate::{Error, Module, Release, Toolchain};
 
 bitflags::bitflags! {
     /// What a program gets only if it is known to need it, since the code is slower.
-    #[derive(Clone, Copy, PartialEq, Eq)]
-    pub(crate) struct Remedies: u8 {
+    #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+    pub(crate) struct Remedies: u16 {
         const WIDE_RANGE = 1 << 0;
-        const HIDDEN_ROTATIONS = 1 << 1;
+        const COPIED_STRUCTURES = 1 << 1;
         const COMPUTED_LOCAL_SIZE = 1 << 2;
-        const NO_UNROLLING = 1 << 3;
+        const NO_SCHEDULING = 1 << 3;
+        const HIDDEN_ROTATIONS = 1 << 4;
+        const HIDDEN_NARROW_INTEGERS = 1 << 5;
+        const HIDDEN_BRANCHES = 1 << 6;
+        const HIDDEN_SUMS = 1 << 7;
+        const LOOP_EXITS = 1 << 8;
+        const NO_UNROLLING = 1 << 9;
+        const EMULATED_DOUBLES = 1 << 10;
     }
 }
 
@@ -72,15 +80,45 @@ const PASSES: &[Pass] = &[
         rewrite: |module| edited(module, doubles::convert_to_halves_through_floats),
     },
     Pass {
-        fault: "sub_sat and mad_sat of longs miss or invent an overflow",
+        fault: "a constant float above the range of an int or a uint does not saturate",
         since: ALL_RELEASES,
         only_for: ANY_PROGRAM,
-        rewrite: |module| edited(module, integers::saturate_longs),
+        rewrite: |module| edited(module, floats::saturate_at_the_top),
     },
     Pass {
-        fault: "a function that is not inlined changes its caller's structure",
+        fault: "nextafter from the least negative half is +0",
         since: ALL_RELEASES,
         only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, floats::keep_signs_of_half_steps),
+    },
+    Pass {
+        fault: "sub_sat and mad_sat of longs, and the products of ushorts, overflow wrongly",
+        since: ALL_RELEASES,
+        only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, integers::replace_built_ins),
+    },
+    Pass {
+        fault: "one register serves lanes that have parted, in a loop with several entries",
+        since: ALL_RELEASES,
+        only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, loops::merge_entries),
+    },
+    Pass {
+        fault: "one register serves lanes that have parted, in a loop that can skip its exits",
+        since: ALL_RELEASES,
+        only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, loops::add_needed_exits),
+    },
+    Pass {
+        fault: "the optimizer makes a loop that can skip its exits",
+        since: ALL_RELEASES,
+        only_for: Remedies::LOOP_EXITS,
+        rewrite: |module| edited(module, loops::add_all_exits),
+    },
+    Pass {
+        fault: "without optimization, a function changes its caller's structure",
+        since: ALL_RELEASES,
+        only_for: Remedies::COPIED_STRUCTURES,
         rewrite: |module| edited(module, structures::copy_in_callees),
     },
     Pass {
@@ -105,7 +143,25 @@ const PASSES: &[Pass] = &[
         fault: "a rotation loses the negation or the abs of an operand",
         since: ALL_RELEASES,
         only_for: Remedies::HIDDEN_ROTATIONS,
-        rewrite: |module| edited(module, integers::hide_rotations),
+        rewrite: |module| edited(module, hiding::rotations),
+    },
+    Pass {
+        fault: "a negation or an abs of 8 or 16 bits does not wrap, and such operands lose their signs",
+        since: ALL_RELEASES,
+        only_for: Remedies::HIDDEN_NARROW_INTEGERS,
+        rewrite: |module| edited(module, hiding::narrow_integers),
+    },
+    Pass {
+        fault: "0 - x is -0 where x is 0",
+        since: ALL_RELEASES,
+        only_for: Remedies::HIDDEN_SUMS,
+        rewrite: |module| edited(module, hiding::sums),
+    },
+    Pass {
+        fault: "the optimizer gives a loop a second entry, or a switch a width that crashes",
+        since: ALL_RELEASES,
+        only_for: Remedies::HIDDEN_BRANCHES,
+        rewrite: |module| edited(module, hiding::branches),
     },
 ];
 

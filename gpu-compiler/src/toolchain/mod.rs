@@ -9,6 +9,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
+pub(crate) use process::Setting;
 pub use release::Release;
 pub use search::user_folder;
 pub(crate) use workspace::Workspace;
@@ -124,12 +125,12 @@ impl Toolchain {
         if self.may_be_bindless { &BINDING_TABLES } else { &[] }
     }
 
-    /// Runs in `workspace` with these `IGC_` variables set to 1, and returns the log of a successful run.
+    /// Runs in `workspace`, and returns the log of a successful run.
     pub(crate) fn run(
         &self,
         workspace: &Workspace,
         arguments: &[OsString],
-        settings: &[&str],
+        settings: &[Setting],
     ) -> Result<String, Error> {
         process::run(&self.program, workspace, arguments, settings)
     }

@@ -36,15 +36,19 @@ const CHATTER: &[&str] = &[
     "Command was:",
     "Compilation from IR",
     "Linker execution has succeeded",
+    "ShaderDumpEnable Warning!",
     // A build with `-g` succeeds with this if a kernel has no debug information, as that of a block has not.
     "<unknown>:0: error: Undefined temporary symbol",
 ];
+
+/// The name and the value of one of the code generator's `IGC_` variables.
+pub(crate) type Setting = (&'static str, &'static str);
 
 pub(super) fn run(
     program: &Path,
     workspace: &Workspace,
     arguments: &[OsString],
-    settings: &[&str],
+    settings: &[Setting],
 ) -> Result<String, Error> {
     tracing::debug!("running {} {arguments:?} {settings:?}", program.display());
     let seconds = setting::number("FERRULE_COMPILE_TIMEOUT", DEFAULT_TIME_LIMIT_S);
@@ -62,8 +66,7 @@ pub(super) fn run(
         .env_remove("LD_PRELOAD")
         .env_remove("LD_AUDIT")
         .env_remove("NEOReadDebugKeys")
-        .env("IGC_EnableDPEmulation", "1")
-        .envs(settings.iter().map(|name| (format!("IGC_{name}"), "1")))
+        .envs(settings.iter().map(|(name, value)| (format!("IGC_{name}"), value)))
         // Huge pages save a fifth of a small build, which goes in page faults.
         .env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
         // What a compiler that crashes leaves there goes with the workspace.

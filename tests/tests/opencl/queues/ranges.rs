@@ -63,8 +63,8 @@ fn an_empty_range_runs_nothing_and_an_impossible_one_is_refused() {
     assert_eq!(launch(&[0, 0], &[8, 8], Some(&[3, 1])), CL_INVALID_WORK_GROUP_SIZE);
     assert_eq!(launch(&[0, 0], &[8, 8], Some(&[0, 1])), CL_INVALID_WORK_GROUP_SIZE);
     assert_eq!(launch(&[0, 0], &[256, 256], Some(&[256, 256])), CL_INVALID_WORK_GROUP_SIZE);
-    assert_eq!(launch(&[0, 0], &[1 << 32, 1], None), CL_INVALID_GLOBAL_WORK_SIZE);
-    assert_eq!(launch(&[u32::MAX as usize, 0], &[2, 1], None), CL_INVALID_GLOBAL_OFFSET);
+    assert_eq!(launch(&[0, 0], &[1 << 48, 1], None), CL_INVALID_GLOBAL_WORK_SIZE);
+    assert_eq!(launch(&[usize::MAX, 0], &[2, 1], None), CL_INVALID_GLOBAL_OFFSET);
     assert_eq!(Local(1 << 20).set(&kernel, 1), 0);
     assert_eq!((launch(&[0, 0], &[1, 1], None), gpu.read(&out)), (CL_OUT_OF_RESOURCES, vec![0]));
 }

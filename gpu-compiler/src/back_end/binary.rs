@@ -1,0 +1,49 @@
+//! Reads the device binary for forms that the code generator gets wrong.
+
+use gpu_binfmt::{ImplicitBuffer, KernelFlags, Program};
+
+use super::instruction::*;
+use crate::Options;
+use crate::passes::Remedies;
+
+/// The functions of `math` that divide integers.
+const DIVISIONS: std::ops::RangeInclusive<u32> = 11..=13;
+
+/// The remedies that the forms in it call for. A binary that does not parse is left for its loader to refuse.
+pub(super) fn needed_remedies(binary: &[u8], options: &Options) -> Remedies {
+    let mut needed = Remedies::empty();
+    let Ok(program) = Program::parse(binary) else { return needed };
+    for kernel in program.kernels().flatten() {
+        if kernel.flags.contains(KernelFlags::STACK_CALLS) {
+            needed |= Remedies::NO_SCHEDULING;
+        }
+        // Such a kernel passes its range to functions in memory, with one local size for all groups.
+        let passes_range = kernel.flags.contains(KernelFlags::IMPLICIT_ARGS_PREFIX)
+            || kernel.payload.buffer(ImplicitBuffer::ImplicitArgs).is_some();
+        if passes_range && !options.uniform_work_groups() {
+            needed |= Remedies::COMPUTED_LOCAL_SIZE;
+        }
+    }
+    let mut instructions = program.code().iter().flat_map(|code| Instruction::all_in(code.bytes));
+    if instructions.any(|(_, instruction)| loses_a_sign(instruction)) {
+        needed |= Remedies::HIDDEN_NARROW_INTEGERS;
+    }
+    needed
+}
+
+/// Whether operands of 8 or 16 bits may have been widened with the wrong signedness.
+fn loses_a_sign(instruction: Instruction) -> bool {
+    let types = [DESTINATION_TYPE, SOURCE_TYPE].map(|field| instruction.get(field));
+    match instruction.get(OPCODE) {
+        // To fit a `mad`, a negated unsigned byte becomes an unsigned word.
+        MOV => {
+            types == [UW, UB]
+                && instruction.has(&[(SOURCE_IS_NEGATED, 1), (SOURCE_IS_IMMEDIATE, 0)])
+        }
+        // A division is signed only if both of its narrow operands are.
+        MATH => {
+            DIVISIONS.contains(&instruction.get(CONDITION)) && matches!(types, [D, UD] | [UD, D])
+        }
+        _ => false,
+    }
+}

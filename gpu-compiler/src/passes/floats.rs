@@ -1,0 +1,47 @@
+//! Floats and halves at the ends of their ranges.
+
+use std::collections::HashSet;
+
+use spirv::{Decoration, Op, OpenclStd100Op as Function};
+
+use crate::module::{BuiltInCall, Edit, Instruction, Module};
+
+/// Gives the largest 32-bit integer for each float above it.
+pub(super) fn saturate_at_the_top(module: &Module, edit: &mut Edit) {
+    let saturating: HashSet<_> =
+        module.decorated(Decoration::SaturatedConversion).map(|(id, _)| id).collect();
+    for Instruction { at, opcode, operands } in module.instructions() {
+        if let (Op::ConvertFToS | Op::ConvertFToU, &[kind, id, value]) = (opcode, operands)
+            && saturating.contains(&id)
+            && let (Some(floats), Some(integers)) =
+                (module.floats(value, 32), module.integers(id, 32))
+        {
+            let largest = if opcode == Op::ConvertFToS { i32::MAX as u32 } else { u32::MAX };
+            // As a float it is rounded up, to the first that is too large.
+            let limit = edit.repeated(floats.element, floats.length, &[(largest as f32).to_bits()]);
+            let largest = edit.repeated(integers.element, integers.length, &[largest]);
+            let boolean = edit.booleans_type(floats.length);
+            let is_above = edit.compute(at, Op::FOrdGreaterThanEqual, boolean, &[value, limit]);
+            let converted = edit.compute(at, opcode, kind, &[value]);
+            edit.move_decorations(id, converted);
+            edit.replace(at, Op::Select, &[kind, id, is_above, largest, converted]);
+        }
+    }
+}
+
+/// Gives a step from a half that is not zero the sign of that half.
+pub(super) fn keep_signs_of_half_steps(module: &Module, edit: &mut Edit) {
+    for BuiltInCall { at, kind, id, set, function, arguments } in module.built_in_calls() {
+        if let (Function::nextafter, &[from, toward]) = (function, arguments)
+            && let Some(shape) = module.floats(id, 16)
+        {
+            let (boolean, zero) =
+                (edit.booleans_type(shape.length), edit.constant(Op::ConstantNull, kind, &[]));
+            let next = edit.compute(at, Op::ExtInst, kind, &[set, function as u32, from, toward]);
+            let signed =
+                edit.compute(at, Op::ExtInst, kind, &[set, Function::copysign as u32, next, from]);
+            let has_sign = edit.compute(at, Op::FOrdNotEqual, boolean, &[from, zero]);
+            edit.replace(at, Op::Select, &[kind, id, has_sign, signed, next]);
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Hides values from the optimizer, so that it cannot arrive at a form that the code generator gets wrong.
+//!
+//! A value is hidden by combining it with a zero that the optimizer takes for unknown, and for
+//! different in each lane. That costs an instruction, and what the optimizer would have gained.
+
+use spirv::{Op, OpenclStd100Op as Function};
+
+use crate::module::{BuiltInCall, Edit, Instruction, Module, Shape};
+
+/// A `uint`.
+pub(super) fn hidden_zero(edit: &mut Edit, before: usize) -> u32 {
+    let uint = edit.integer_type(32);
+    let function = edit.import("hidden_zero", &[uint]);
+    edit.compute(before, Op::FunctionCall, uint, &[function])
+}
+
+fn hidden_true(edit: &mut Edit, before: usize) -> u32 {
+    let (hidden, uint, boolean) =
+        (hidden_zero(edit, before), edit.integer_type(32), edit.booleans_type(1));
+    let plain = edit.constant(Op::Constant, uint, &[0]);
+    edit.compute(before, Op::IEqual, boolean, &[hidden, plain])
+}
+
+/// `value`, which has the type of `like`, hidden if it is of numbers.
+fn hide(module: &Module, edit: &mut Edit, before: usize, value: u32, like: u32) -> u32 {
+    let Some((shape, kind)) = module.shape_of(like).zip(module.type_of(like)) else { return value };
+    let float_bits = module.float_bits(shape.element);
+    let Some(bits) = float_bits.or(module.integer_bits(shape.element)) else { return value };
+    let element = edit.integer_type(bits);
+    let mut zero = hidden_zero(edit, before);
+    if bits != 32 {
+        zero = edit.compute(before, Op::SConvert, element, &[zero]);
+    }
+    let zeros = edit.by_element(before, Shape { element, ..shape }, |_, _| zero);
+    if float_bits.is_none() {
+        return edit.compute(before, Op::BitwiseOr, kind, &[value, zeros]);
+    }
+    let integers = edit.several(element, shape.length);
+    let pattern = edit.compute(before, Op::Bitcast, integers, &[value]);
+    let hidden = edit.compute(before, Op::BitwiseOr, integers, &[pattern, zeros]);
+    edit.compute(before, Op::Bitcast, kind, &[hidden])
+}
+
+fn hide_operand(module: &Module, edit: &mut Edit, instruction: Instruction, position: usize) {
+    let mut operands = instruction.operands.to_vec();
+    if let Some(operand) = operands.get_mut(position) {
+        *operand = hide(module, edit, instruction.at, *operand, *operand);
+        edit.replace(instruction.at, instruction.opcode, &operands);
+    }
+}
+
+/// Hides where the operands of `rotate` come from, and that two shifts make a rotation.
+pub(super) fn rotations(module: &Module, edit: &mut Edit) {
+    for BuiltInCall { at, kind, id, set, function, arguments } in module.built_in_calls() {
+        if let (Function::rotate, &[value, amount]) = (function, arguments) {
+            let [value, amount] =
+                [value, amount].map(|operand| hide(module, edit, at, operand, id));
+            edit.replace(at, Op::ExtInst, &[kind, id, set, function as u32, value, amount]);
+        }
+    }
+    for instruction in module.instructions() {
+        if let Op::ShiftRightLogical | Op::ShiftRightArithmetic | Op::UDiv | Op::SDiv =
+            instruction.opcode
+        {
+            hide_operand(module, edit, instruction, 2);
+        }
+    }
+}
+
+/// Hides how integers of 8 and 16 bits are computed, and that wider ones are made from them.
+pub(super) fn narrow_integers(module: &Module, edit: &mut Edit) {
+    let is_narrow =
+        |&value: &u32| [8, 16].iter().any(|&bits| module.integers(value, bits).is_some());
+    for Instruction { at, opcode, operands } in module.instructions() {
+        let &[kind, id, ref inputs @ ..] = operands else { continue };
+        let is_wanted = match opcode {
+            Op::SNegate | Op::IAdd | Op::ISub | Op::IMul | Op::SDiv | Op::Select | Op::ExtInst => {
+                is_narrow(&id)
+            }
+            Op::UConvert | Op::SConvert | Op::SatConvertSToU | Op::SatConvertUToS => {
+                is_narrow(&id) || inputs.iter().any(is_narrow)
+            }
+            _ => false,
+        };
+        if is_wanted {
+            let result = edit.compute(at, opcode, kind, inputs);
+            edit.move_decorations(id, result);
+            let hidden = hide(module, edit, at, result, id);
+            edit.replace(at, Op::CopyObject, &[kind, id, hidden]);
+        }
+    }
+}
+
+/// Hides one operand of each sum of floats, so that none becomes a subtraction from the constant 0.
+pub(super) fn sums(module: &Module, edit: &mut Edit) {
+    let is_native = |id| [16, 32].iter().any(|&bits| module.floats(id, bits).is_some());
+    // A product stays visible where it can, since it fuses with the sum.
+    let is_product = |value| module.definition(value).is_some_and(|it| it.opcode == Op::FMul);
+    for instruction in module.instructions() {
+        let position = match (instruction.opcode, instruction.operands) {
+            (Op::FAdd, &[_, id, first, _]) if is_native(id) => 2 + usize::from(is_product(first)),
+            (Op::FSub, &[_, id, ..]) if is_native(id) => 2,
+            _ => continue,
+        };
+        hide_operand(module, edit, instruction, position);
+    }
+    for BuiltInCall { at, kind, id, set, function, arguments } in module.built_in_calls() {
+        if let (Function::fma | Function::mad, &[first, second, addend]) = (function, arguments)
+            && is_native(id)
+        {
+            let addend = hide(module, edit, at, addend, id);
+            edit.replace(at, Op::ExtInst, &[kind, id, set, function as u32, first, second, addend]);
+        }
+    }
+}
+
+/// Hides what decides each branch.
+pub(super) fn branches(module: &Module, edit: &mut Edit) {
+    for instruction @ Instruction { at, opcode, operands } in module.instructions() {
+        match (opcode, operands) {
+            (Op::Switch, _) => hide_operand(module, edit, instruction, 0),
+            (Op::BranchConditional, &[condition, ref rest @ ..]) => {
+                let (truth, boolean) = (hidden_true(edit, at), edit.booleans_type(1));
+                let hidden = edit.compute(at, Op::LogicalEqual, boolean, &[condition, truth]);
+                edit.replace(at, opcode, &[&[hidden], rest].concat());
+            }
+            _ => {}
+        }
+    }
+}
