@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, fs};
+use std::{env, fs, slice};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use indicatif::ProgressBar;
 
 use crate::generate::{self, Selection};
 use crate::kernel::Kernel;
-use crate::shrink::shrink;
+use crate::shrink::{needed_neighbours, shrink};
 use crate::tree::Node;
-use crate::verdict::{Failure, Stage, inputs_of, judge};
+use crate::verdict::{Failure, Stage, annotate, judge};
 use crate::worker::{Target, Workers};
 
 /// Programs in one build, which share the cost of starting the compiler.
@@ -39,6 +40,19 @@ pub(crate) struct Shrinking {
     /// Stop shrinking a program after this long
     #[arg(long = "shrink-time", value_name = "SECONDS", default_value_t = 120)]
     seconds: u64,
+}
+
+struct Generated {
+    seed: u64,
+    tree: Node,
+    kernel: Kernel,
+}
+
+/// A program that fails on a device.
+struct Finding<'a> {
+    program: &'a Generated,
+    device: &'a String,
+    failure: Failure,
 }
 
 pub(crate) struct Campaign {
@@ -74,90 +88,114 @@ impl Campaign {
         selection: &Selection,
         shrinking: &Shrinking,
     ) -> Result<bool> {
-        let mut by_options: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for seed in seeds.clone() {
-            let kernel = Kernel::parse(&generate::program(seed, selection).source())?;
-            by_options.entry(kernel.options.clone()).or_default().push((seed, kernel));
-        }
-        let progress = indicatif::ProgressBar::new(seeds.end - seeds.start);
+        let count = seeds.end - seeds.start;
+        let progress = ProgressBar::new(count);
         let mut failed = 0;
-        for batch in by_options.values().flat_map(|programs| programs.chunks(BATCH)) {
-            let verdicts =
-                self.test(&self.devices, &Vec::from_iter(batch.iter().map(|(_, kernel)| kernel)))?;
-            for (index, (seed, kernel)) in batch.iter().enumerate() {
-                let failures = self.devices.iter().zip(&verdicts);
-                let failures: Vec<_> = failures
-                    .filter_map(|(device, all)| Some((device, all[index].as_ref()?)))
-                    .collect();
-                let Some(&(device, failure)) = failures.first() else { continue };
+        let mut run_batch = |batch: &[Generated]| {
+            for finding in self.findings(batch, &progress)? {
                 failed += 1;
-                progress.suspend(|| {
-                    for (device, failure) in &failures {
-                        println!("seed {seed} on {device}: {failure}");
-                    }
-                    self.save(&format!("{seed}.cl"), kernel, device, failure)?;
-                    if failed <= shrinking.programs && failure.stage != Stage::Reference {
-                        let program = generate::program(*seed, selection);
-                        self.shrink(*seed, program, device, failure, shrinking)?;
-                    }
-                    anyhow::Ok(())
-                })?;
+                self.save(&finding, "", &finding.program.kernel)?;
+                if failed <= shrinking.programs && finding.failure.stage != Stage::Reference {
+                    let report =
+                        self.shrink(finding, batch, Duration::from_secs(shrinking.seconds))?;
+                    progress.suspend(|| println!("{report}"));
+                }
             }
             progress.inc(batch.len() as u64);
+            anyhow::Ok(())
+        };
+        // Only programs with the same options can share a build.
+        let mut waiting: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for seed in seeds {
+            let tree = generate::program(seed, selection);
+            let kernel = Kernel::parse(&tree.source())?;
+            let batch = waiting.entry(kernel.options.clone()).or_default();
+            batch.push(Generated { seed, tree, kernel });
+            if batch.len() == BATCH {
+                run_batch(&std::mem::take(batch))?;
+            }
         }
+        waiting
+            .values()
+            .filter(|batch| !batch.is_empty())
+            .try_for_each(|batch| run_batch(batch))?;
         progress.finish_and_clear();
-        println!("{} programs on {}: {failed} failed", seeds.count(), self.devices.join(" and "));
+        println!("{count} programs on {}: {failed} failed", self.devices.join(" and "));
         if failed > 0 {
             println!("They are in {}", self.results.display());
         }
         Ok(failed == 0)
     }
 
+    /// Prints every failure in a batch, and returns the first of each program.
+    fn findings<'a>(
+        &'a self,
+        batch: &'a [Generated],
+        progress: &ProgressBar,
+    ) -> Result<Vec<Finding<'a>>> {
+        let kernels: Vec<_> = batch.iter().map(|program| &program.kernel).collect();
+        let mut findings = BTreeMap::new();
+        for (device, verdicts) in self.devices.iter().zip(self.test(&self.devices, &kernels)?) {
+            for (program, verdict) in batch.iter().zip(verdicts) {
+                let Some(failure) = verdict else { continue };
+                progress.suspend(|| println!("seed {} on {device}: {failure}", program.seed));
+                findings.entry(program.seed).or_insert(Finding { program, device, failure });
+            }
+        }
+        Ok(findings.into_values().collect())
+    }
+
+    /// Saves the shrunk program and the neighbours that it needs to fail, and returns a report.
     fn shrink(
         &self,
-        seed: u64,
-        program: Node,
-        device: &String,
-        failure: &Failure,
-        shrinking: &Shrinking,
-    ) -> Result<()> {
-        let test =
-            |kernels: &[&Kernel]| Ok(self.test(std::slice::from_ref(device), kernels)?.remove(0));
-        let (program, failure) =
-            shrink(program, failure.clone(), Duration::from_secs(shrinking.seconds), test)?;
-        let kernel = Kernel::parse(&program.source())?;
-        println!("{}", self.save(&format!("{seed}-shrunk.cl"), &kernel, device, &failure)?);
-        Ok(())
+        finding: Finding,
+        batch: &[Generated],
+        time_limit: Duration,
+    ) -> Result<String> {
+        let Finding { program, device, failure } = finding;
+        let test = |kernels: &[&Kernel]| Ok(self.test(slice::from_ref(device), kernels)?.remove(0));
+        let others = batch.iter().filter(|other| other.seed != program.seed);
+        let others: Vec<_> = others.map(|other| &other.kernel).collect();
+        let neighbours = needed_neighbours(&program.kernel, &others, test)?;
+
+        let beside_neighbours = |kernels: &[&Kernel]| test(&[kernels, neighbours].concat());
+        let (tree, failure) = shrink(program.tree.clone(), failure, time_limit, beside_neighbours)?;
+        let finding = Finding { program, device, failure };
+        let mut report = self.save(&finding, "-shrunk", &Kernel::parse(&tree.source())?)?;
+        for (index, neighbour) in neighbours.iter().enumerate() {
+            let name = format!("{}-neighbour-{index}.cl", program.seed);
+            fs::write(self.results.join(&name), &neighbour.source)?;
+            report += &format!("It fails only in one build with {name}\n");
+        }
+        Ok(report)
     }
 
     /// Writes a program with its failure in a comment, and returns the text.
-    fn save(&self, name: &str, kernel: &Kernel, device: &str, failure: &Failure) -> Result<String> {
-        let mut notes: Vec<_> = format!("{device}: {failure}").lines().map(String::from).collect();
-        if let Some((_, item)) = failure.place {
-            notes.extend(inputs_of(kernel, item));
-        }
-        let text =
-            notes.iter().fold(kernel.source.clone(), |text, note| text + "// " + note + "\n");
-        fs::write(self.results.join(name), &text)?;
+    fn save(&self, finding: &Finding, suffix: &str, kernel: &Kernel) -> Result<String> {
+        let text = annotate(kernel, finding.device, &finding.failure);
+        fs::write(self.results.join(format!("{}{suffix}.cl", finding.program.seed)), &text)?;
         Ok(text)
     }
 
-    /// Runs saved programs, each in a build of its own. Returns whether all pass.
+    /// Runs saved programs in one build. Returns whether all pass.
     pub(crate) fn replay(&self, files: &[PathBuf]) -> Result<bool> {
-        let mut passed = true;
-        for file in files {
-            let kernel = read(file).with_context(|| file.display().to_string())?;
-            for (device, verdicts) in self.devices.iter().zip(self.test(&self.devices, &[&kernel])?)
-            {
-                let verdict = verdicts[0].as_ref().map_or("right".into(), Failure::to_string);
+        let read = |file: &PathBuf| {
+            let kernel =
+                fs::read_to_string(file).map_err(Into::into).and_then(|text| Kernel::parse(&text));
+            kernel.with_context(|| file.display().to_string())
+        };
+        let kernels = files.iter().map(read).collect::<Result<Vec<_>>>()?;
+        ensure!(
+            kernels.iter().all(|kernel| kernel.options == kernels[0].options),
+            "programs in one build must have the same options"
+        );
+        let verdicts = self.test(&self.devices, &Vec::from_iter(&kernels))?;
+        for (device, verdicts) in self.devices.iter().zip(&verdicts) {
+            for (file, verdict) in files.iter().zip(verdicts) {
+                let verdict = verdict.as_ref().map_or("right".into(), Failure::to_string);
                 println!("{} on {device}: {verdict}", file.display());
-                passed &= verdicts[0].is_none();
             }
         }
-        Ok(passed)
+        Ok(verdicts.iter().flatten().all(Option::is_none))
     }
-}
-
-fn read(file: &Path) -> Result<Kernel> {
-    Kernel::parse(&fs::read_to_string(file)?)
 }

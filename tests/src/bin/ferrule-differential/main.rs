@@ -48,7 +48,7 @@ enum Differential {
         #[command(flatten)]
         selection: Selection,
     },
-    /// Compare the results of saved programs
+    /// Compare the results of saved programs, built together
     Replay {
         #[arg(required = true)]
         files: Vec<PathBuf>,

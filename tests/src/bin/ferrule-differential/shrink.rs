@@ -28,12 +28,36 @@ struct Candidate {
     is_fine: bool,
 }
 
-/// `test` says how each kernel fails.
+/// Builds kernels together, and says how each fails.
+pub(crate) trait Test: Fn(&[&Kernel]) -> Result<Vec<Option<Failure>>> {}
+impl<F: Fn(&[&Kernel]) -> Result<Vec<Option<Failure>>>> Test for F {}
+
+/// The others of its batch without which a kernel does not fail. One kernel can change how all are compiled.
+pub(crate) fn needed_neighbours<'a>(
+    kernel: &Kernel,
+    mut others: &'a [&'a Kernel],
+    test: impl Test,
+) -> Result<&'a [&'a Kernel]> {
+    let fails_beside =
+        |others: &[&Kernel]| anyhow::Ok(test(&[&[kernel], others].concat())?[0].is_some());
+    if fails_beside(&[])? {
+        return Ok(&[]);
+    }
+    while others.len() > 1 {
+        others = match others.split_at(others.len() / 2) {
+            (first, _) if fails_beside(first)? => first,
+            (_, second) if fails_beside(second)? => second,
+            _ => break,
+        };
+    }
+    Ok(others)
+}
+
 pub(crate) fn shrink(
     mut program: Node,
     mut failure: Failure,
     time_limit: Duration,
-    test: impl Fn(&[&Kernel]) -> Result<Vec<Option<Failure>>>,
+    test: impl Test,
 ) -> Result<(Node, Failure)> {
     let start = Instant::now();
     let mut rejected = HashSet::new();
@@ -46,9 +70,16 @@ pub(crate) fn shrink(
         });
         let round: Vec<_> = queue.drain(..fitting.count().max(1)).collect();
         let kernels = round.iter().map(|c| Kernel::parse(&c.source)).collect::<Result<Vec<_>>>()?;
+        let alike = |found: Option<Failure>| found.filter(|found| found.stage == failure.stage);
+        let verdicts = test(&Vec::from_iter(&kernels))?;
         let mut best = None;
-        for (candidate, found) in round.into_iter().zip(test(&Vec::from_iter(&kernels))?) {
-            match found.filter(|found| found.stage == failure.stage) {
+        for ((candidate, kernel), verdict) in round.into_iter().zip(&kernels).zip(verdicts) {
+            let mut found = alike(verdict);
+            if found.is_some() && best.is_none() && kernels.len() > 1 {
+                // It must not owe its failure to the other candidates.
+                found = alike(test(&[kernel])?.remove(0));
+            }
+            match found {
                 Some(found) => _ = best.get_or_insert((candidate.program, found)),
                 None => _ = rejected.insert(candidate.change),
             }

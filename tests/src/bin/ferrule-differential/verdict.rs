@@ -89,8 +89,17 @@ fn compare(output: &Parameter, expected: &[u8], got: &[u8]) -> Option<Failure> {
     })
 }
 
-/// What each input holds for one work-item, to read beside a wrong result.
-pub(crate) fn inputs_of(kernel: &Kernel, item: usize) -> Vec<String> {
+/// A program's source, with its failure in a comment.
+pub(crate) fn annotate(kernel: &Kernel, device: &str, failure: &Failure) -> String {
+    let mut notes: Vec<_> = format!("{device}: {failure}").lines().map(String::from).collect();
+    if let Some((_, item)) = failure.place {
+        notes.extend(inputs_of(kernel, item));
+    }
+    notes.iter().fold(kernel.source.clone(), |text, note| text + "// " + note + "\n")
+}
+
+/// What each input holds for one work-item.
+fn inputs_of(kernel: &Kernel, item: usize) -> Vec<String> {
     let show = |parameter: &Parameter| {
         let Parameter { name, ty, role } = parameter;
         let (item, index) =

@@ -2,8 +2,8 @@
 
 use std::mem;
 
-use super::Generator;
 use super::variables::{Access, Place, Scope};
+use super::{Feature, Generator};
 use crate::tree::{Kind, Node, Reach};
 use crate::types::Type;
 
@@ -99,6 +99,9 @@ impl Generator<'_> {
         let attribute = self.pick(&["", "__attribute__((noinline)) "]);
         self.budget -= 4;
         let function = self.node(Kind::Declaration(name.clone()), |g| {
+            if g.has(Feature::Arrays) {
+                g.declare_array();
+            }
             let (body, value) = (g.block(), g.value(result));
             let declarations = Node::list(Kind::Fixed, mem::take(&mut g.scope.declarations));
             let declarations = g.adopt(declarations);

@@ -94,7 +94,7 @@ impl Generator<'_> {
         self.scope.places.push(Place { name, ty, length: None, access: Access::Index(limit) });
     }
 
-    fn declare_array(&mut self) {
+    pub(super) fn declare_array(&mut self) {
         let (name, ty) = (self.name("a"), self.any_type());
         let length = self.rng.usize(2..=(24 / ty.lanes).max(2));
         self.declare(&name, |g| {
