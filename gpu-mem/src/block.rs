@@ -13,6 +13,14 @@ use crate::{DeviceId, Error, Heap, Result};
 pub(crate) const PAGE: usize = gpu_kmd::PAGE_SIZE as usize;
 const HUGE_PAGE: usize = 2 << 20;
 
+#[repr(align(4096))]
+struct Page {
+    _bytes: [u8; PAGE],
+}
+
+/// Lets the GPUs read past an import that ends with its page. Only they ever access it.
+static mut TAIL: Page = Page { _bytes: [0; PAGE] };
+
 /// Before Linux 6.2, i915 wants each buffer of local memory to have whole page tables to itself.
 fn granule(holders: &[DeviceId]) -> usize {
     if holders.is_empty() { GRANULE } else { HUGE_PAGE }
@@ -73,8 +81,8 @@ pub(crate) struct Block {
     pub(crate) size: usize,
     pub(crate) address: GpuAddress,
     pub(crate) heap: Heap,
-    /// A page of ours that follows it for the GPUs, so that they can read past an import's end.
-    tail: Option<Arc<Block>>,
+    /// Whether [`TAIL`] follows it for the GPUs.
+    has_tail: bool,
     objects: Box<[OnceLock<Objects>]>,
     binding_in_progress: Mutex<()>,
     spaces: Arc<Spaces>,
@@ -110,10 +118,10 @@ impl Block {
         spaces: &Arc<Spaces>,
         host: *mut u8,
         size: usize,
-        tail: Option<Arc<Self>>,
+        has_tail: bool,
     ) -> Result<Self> {
         let mut block = Self::place(spaces, host, size, Heap::Data, None)?;
-        block.tail = tail;
+        block.has_tail = has_tail;
         Ok(block)
     }
 
@@ -130,7 +138,7 @@ impl Block {
             size,
             address: spaces.reserve(heap, host, size, granule)?,
             heap,
-            tail: None,
+            has_tail: false,
             objects: (0..spaces.len()).map(|_| OnceLock::new()).collect(),
             binding_in_progress: Mutex::new(()),
             spaces: spaces.clone(),
@@ -166,24 +174,21 @@ impl Block {
         if let Some(objects) = self.objects[device.0].get() {
             return Ok(objects);
         }
-        let own = self.bind_at(device, self.address)?;
+        let space = self.spaces.of(device);
+        // SAFETY: the pages outlive the buffer, and no Rust reference to them is ever kept.
+        let import = |host, size| unsafe { space.device().import(host, size, Access::ReadWrite) };
+        let bind = |buffer, address| space.bind(&buffer, address).map(|binding| (buffer, binding));
+        let size = self.size as u64;
+        let buffer = match self.holders().contains(&device) {
+            true => space.device().create_local_buffer(size),
+            false => import(self.host, size),
+        };
+        let own = bind(buffer?, self.address)?;
         // The tail lies in the gap that follows every block's addresses.
-        let bind_tail = |tail: &Arc<Self>| tail.bind_at(device, self.address + self.size as u64);
-        let tail = self.tail.as_ref().map(bind_tail).transpose();
+        let bind_tail = || bind(import((&raw mut TAIL).cast(), PAGE as u64)?, self.address + size);
+        let tail = self.has_tail.then(bind_tail).transpose();
         let tail = tail.inspect_err(|_| self.unbind(device, own.1))?;
         Ok(self.objects[device.0].get_or_init(|| Objects { own, tail }))
-    }
-
-    fn bind_at(&self, device: DeviceId, address: GpuAddress) -> Result<(Buffer, Binding)> {
-        let (space, size) = (self.spaces.of(device), self.size as u64);
-        let buffer = if self.holders().contains(&device) {
-            space.device().create_local_buffer(size)?
-        } else {
-            // SAFETY: the pages outlive the buffer, and no Rust reference to them is ever kept.
-            unsafe { space.device().import(self.host, size, Access::ReadWrite) }?
-        };
-        let binding = space.bind(&buffer, address)?;
-        Ok((buffer, binding))
     }
 
     fn unbind(&self, device: DeviceId, binding: Binding) {

@@ -128,11 +128,10 @@ impl Memory {
         if is_read_only(host, size) {
             return Err(gpu_kmd::Error::BadHostMemory.into());
         }
-        let needs_tail = length - offset - size < Self::SLACK;
-        let tail = needs_tail.then(|| self.0.spare_page()).transpose()?;
+        let has_tail = length - offset - size < Self::SLACK;
         // SAFETY: the caller vouches for the bytes, and memory is mapped in whole pages.
         let block =
-            unsafe { Block::borrow(&self.0.spaces, host.wrapping_sub(offset), length, tail) }?;
+            unsafe { Block::borrow(&self.0.spaces, host.wrapping_sub(offset), length, has_tail) }?;
         block.binding(device)?;
         Ok(Allocation::new(Arc::new(block), offset, size, None))
     }

@@ -35,17 +35,11 @@ pub(crate) struct Pools {
     pub(crate) spaces: Arc<Spaces>,
     chunks: [Mutex<Chunks>; Heap::COUNT],
     spare: Mutex<SpareBlocks>,
-    spare_page: Mutex<Option<Arc<Block>>>,
 }
 
 impl Pools {
     pub(crate) fn new(spaces: Arc<Spaces>) -> Self {
-        Self {
-            spaces,
-            chunks: Default::default(),
-            spare: Mutex::default(),
-            spare_page: Mutex::default(),
-        }
+        Self { spaces, chunks: Default::default(), spare: Mutex::default() }
     }
 
     pub(crate) fn take(
@@ -66,14 +60,6 @@ impl Pools {
                 return Ok((block, Home::Chunk(range)));
             }
             chunks.add(self.block(CHUNK_SIZE, heap, &[])?);
-        }
-    }
-
-    /// A page whose contents nobody uses.
-    pub(crate) fn spare_page(&self) -> Result<Arc<Block>> {
-        match &mut *self.spare_page.lock() {
-            Some(page) => Ok(page.clone()),
-            slot => Ok(slot.insert(self.block(PAGE, Heap::Data, &[])?).clone()),
         }
     }
 

@@ -163,3 +163,16 @@ fn more_than_the_machine_has_is_refused_until_some_is_freed() {
     all.pop();
     assert!(memory.allocate(tenth, Heap::Data).is_ok());
 }
+
+#[test]
+fn addresses_that_are_freed_in_any_order_join_up_again() {
+    let (memory, mut random) = (memory(0), fastrand::Rng::with_seed(2));
+    // The heap for code has 4 GiB, and blocks of this size are not kept for reuse.
+    let fill = || Vec::from_iter((0..).map_while(|_| memory.allocate(40 << 20, Heap::Code).ok()));
+    let mut all = fill();
+    let starts = Vec::from_iter(all.iter().map(Allocation::address));
+    random.shuffle(&mut all);
+    drop(all);
+    let whole = memory.allocate(starts.len() * (40 << 20), Heap::Code).unwrap();
+    assert!(starts.len() > 2 && starts.is_sorted() && whole.address() == starts[0]);
+}
