@@ -13,6 +13,7 @@ use crate::engine::Loaded;
 use crate::lower::{Code, LocalIds, REGISTER_SIZE, Start};
 use crate::observe::{Notes, Observed, ThreadPlace};
 use crate::ports::{LOCAL_MEMORY_SIZE, Ports};
+use crate::repetition::Repetition;
 use crate::surfaces::Surfaces;
 use crate::thread::{self, Status, Thread};
 use crate::{Dispatch, Engine, interpret, jit};
@@ -58,6 +59,9 @@ struct Group {
     turn: Status,
     /// Whether a thread has stopped in a polling loop since the last pause.
     polls: bool,
+    pauses: u32,
+    /// It has been seen to go round in circles, and so counts as polling from then on.
+    has_waited: bool,
 }
 
 /// One walker, shared by the host threads that run its groups.
@@ -81,6 +85,7 @@ pub struct Worker {
     launch: u64,
     threads: Vec<Thread>,
     paused: Option<Group>,
+    repetition: Repetition,
     /// The kernel, then the functions that it has called.
     routines: Vec<(Start, Arc<Loaded>)>,
     opened_windows: Vec<u16>,
@@ -101,6 +106,7 @@ impl Worker {
             launch: 0,
             threads: Vec::new(),
             paused: None,
+            repetition: Repetition::default(),
             routines: Vec::new(),
             opened_windows: Vec::new(),
             context: jit::new_context(),
@@ -250,8 +256,12 @@ impl<'a> Launch<'a> {
                 group: group.id,
                 thread,
             })?;
-            if let Some(Group { polls, .. }) = worker.paused {
-                return Ok(if polls { Progress::Polling } else { Progress::Busy });
+            if let Some(group) = &mut worker.paused {
+                group.pauses = group.pauses.saturating_add(1);
+                group.has_waited =
+                    group.has_waited || worker.repetition.is_found(threads, group.pauses);
+                group.polls |= group.has_waited;
+                return Ok(if group.polls { Progress::Polling } else { Progress::Busy });
             }
         }
         if let (Some(observed), Some(notes)) = (&self.observed, &mut worker.notes) {
@@ -264,7 +274,7 @@ impl<'a> Launch<'a> {
     fn begin(&self, threads: &mut [Thread], id: [u32; 3]) -> Group {
         self.observed.iter().for_each(|observed| observed.begin_group(id));
         threads.iter_mut().for_each(|thread| thread.start(id));
-        Group { id, turn: Status::Running, polls: false }
+        Group { id, turn: Status::Running, polls: false, pauses: 0, has_waited: false }
     }
 }
 
@@ -274,7 +284,7 @@ impl Run<'_> {
     fn group(
         &mut self,
         threads: &mut [Thread],
-        Group { id, mut turn, polls }: Group,
+        group @ Group { id, mut turn, polls, .. }: Group,
     ) -> Result<Option<Group>, (u32, Fault)> {
         self.time_slice = if polls { POLLING_TIME_SLICE } else { TIME_SLICE };
         self.polls = false;
@@ -306,7 +316,7 @@ impl Run<'_> {
                 (false, false) => return Ok(None),
             };
             if may_wait && (preempted || barriers == BARRIERS_PER_PAUSE) {
-                return Ok(Some(Group { id, turn, polls: self.polls }));
+                return Ok(Some(Group { turn, polls: self.polls, ..group }));
             }
         }
     }

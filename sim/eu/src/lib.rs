@@ -13,6 +13,7 @@ mod launch;
 mod lower;
 mod observe;
 mod ports;
+mod repetition;
 mod surfaces;
 mod thread;
 

@@ -4,13 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sim_ir::{Block, BlockId, End, Op, Routine, Stop, Value, lane_bits, state};
 
+use super::Start;
 use super::builder::Builder;
 use super::flow::{Flow, Graph, RETURN_POINT, Step};
+use super::polling::{Steering, steering};
 use super::statement::{Facts, Statement};
-use super::{Start, polling};
 
 /// The most instructions in a loop that is taken to wait just because it only loads.
 const LONGEST_LOADING_LOOP: usize = 24;
+/// The same if it branches on what it loads.
+const LONGEST_SEARCHING_LOOP: usize = 128;
 /// The most instructions in a loop whose data flow is searched for a wait.
 const LONGEST_POLLING_LOOP: usize = 16 << 10;
 
@@ -302,14 +305,21 @@ impl Lowering<'_> {
             let length =
                 self.graph.steps.range(first.ip..label.ip).take(LONGEST_POLLING_LOOP).count()
                     + self.graph.block(label.ip).count();
-            let only_loads = length <= LONGEST_LOADING_LOOP
+            let steering = match length {
+                ..=LONGEST_POLLING_LOOP => steering(&Vec::from_iter(blocks.clone())),
+                _ => Steering::None,
+            };
+            let longest = match steering {
+                Steering::None => LONGEST_LOADING_LOOP,
+                Steering::Searches | Steering::Polls => LONGEST_SEARCHING_LOOP,
+            };
+            let only_loads = length <= longest
                 && ops().any(|op| matches!(op, Op::Load(_)))
                 && !ops()
                     .any(|op| matches!(op, Op::Store(..) | Op::Atomic { .. } | Op::Float { .. }));
             let calls =
                 blocks.clone().any(|block| matches!(block.end, End::Stop(Stop::Call { .. })));
-            let polls =
-                length <= LONGEST_POLLING_LOOP && polling::polls(&Vec::from_iter(blocks.clone()));
+            let polls = steering == Steering::Polls;
             let waits = polls
                 || only_loads
                 || calls

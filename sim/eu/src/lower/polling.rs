@@ -12,40 +12,55 @@ struct Origins {
     varies: bool,
     /// It depends on a read that each turn repeats.
     is_polled: bool,
+    /// It depends on any read of global memory in the loop.
+    is_loaded: bool,
 }
 
 impl Origins {
     fn with(self, other: Self) -> Self {
-        Self { varies: self.varies || other.varies, is_polled: self.is_polled || other.is_polled }
+        Self {
+            varies: self.varies || other.varies,
+            is_polled: self.is_polled || other.is_polled,
+            is_loaded: self.is_loaded || other.is_loaded,
+        }
     }
 }
 
 /// The origins of each dword of a thread's state.
 struct Registers(Vec<Origins>);
 
-/// Whether the loop that consists of `blocks` may be waiting for another work-group.
-pub(super) fn polls(blocks: &[&Block]) -> bool {
+/// How global memory steers a loop, from least to most like a wait for another work-group.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Steering {
+    None,
+    /// It branches on what it reads, at addresses that may change.
+    Searches,
+    /// It repeats a read, and branches on a repeated read. That may be one of local memory, through
+    /// which one work-item tells the others of its group.
+    Polls,
+}
+
+/// How global memory steers the loop that consists of `blocks`.
+pub(super) fn steering(blocks: &[&Block]) -> Steering {
     let ops = || blocks.iter().flat_map(|block| &block.insts).map(|inst| &inst.op);
     if !ops().filter_map(read_of).any(is_global) {
-        return false;
+        return Steering::None;
     }
     let mut registers = Registers(vec![Origins::default(); state::SIZE / 4]);
     // The second turn finds a test that comes before its load.
-    (0..2).any(|_| {
+    (0..2).fold(Steering::None, |found, _| {
         for op in ops() {
             if let Op::Write { region, value, .. } = op {
                 dwords(region, value.lanes).for_each(|dword| registers.0[dword].varies = true);
             }
         }
-        registers.follow_turn(blocks)
+        found.max(registers.follow_turn(blocks))
     })
 }
 
 impl Registers {
-    /// Whether a turn repeats a read of global memory, and branches on a repeated read. That may be
-    /// one of local memory, through which one work-item tells the others of its group.
-    fn follow_turn(&mut self, blocks: &[&Block]) -> bool {
-        let (mut rereads, mut branches) = (false, false);
+    fn follow_turn(&mut self, blocks: &[&Block]) -> Steering {
+        let (mut rereads, mut conditions) = (false, Origins::default());
         for block in blocks {
             let mut values = [Origins::default(); MAX_VALUES];
             for inst in &block.insts {
@@ -57,7 +72,7 @@ impl Registers {
                         !of(access.low).varies && !access.high.is_some_and(|h| of(h).varies);
                     let is_polled = stays && access.space != Space::Scratch;
                     rereads |= is_polled && is_global(access);
-                    result = Origins { varies: true, is_polled };
+                    result = Origins { varies: true, is_polled, is_loaded: is_global(access) };
                 }
                 match &inst.op {
                     Op::Read { region, .. } => result = self.read(region, inst.result.lanes),
@@ -70,10 +85,14 @@ impl Registers {
                 }
             }
             if let End::Branch(condition, ..) = block.end {
-                branches |= values[usize::from(condition.slot)].is_polled;
+                conditions = conditions.with(values[usize::from(condition.slot)]);
             }
         }
-        rereads && branches
+        match conditions {
+            Origins { is_polled: true, .. } if rereads => Steering::Polls,
+            Origins { is_loaded: true, .. } => Steering::Searches,
+            _ => Steering::None,
+        }
     }
 
     fn read(&self, region: &Region, lanes: u8) -> Origins {

@@ -5,9 +5,10 @@ use ferrule_tests::{Gpu, is_rerun, rerun, succeed};
 use super::assert_all;
 
 /// The ways in which a group waits until all have begun round `round`, and so `arrived` is `goal`.
-const WAITS: [&str; 6] = [
+const WAITS: [&str; 7] = [
     "if (l == 0) while (atomic_add(arrived, 0) < goal);",
     "while (*arrived < goal);",
+    "if (l == 0) for (int i = 0; i < groups; i += rounds[i] >= round);",
     "if (l == 0) while (*arrived < goal) rounds[groups + g] = (f = f * 0.5f + 1);",
     "if (l == 0) for (int i = 0; i < groups; i++) while (rounds[i] < round);",
     "if (l == 0) for (int all = 0; !all;) { all = 1; for (int i = 0; i < groups; i++) all &= rounds[i] >= round; }",
