@@ -59,7 +59,7 @@ deb: $(BUILD_PARTS)
 	packaging/deb "$(FILES)" "$(or $(DEB_DIR),$(dir $(RELEASE))deb)" $(PARTS)
 
 package:
-	cargo package --locked $(addprefix --package ,gpu-binfmt gpu-cmds gpu-kmd gpu-mem ocl-runtime ocl-icd)
+	cargo package --locked $(addprefix --package ,ferrule-host gpu-binfmt gpu-cmds gpu-compiler gpu-kmd gpu-mem ocl-runtime ocl-icd)
 
 demo: build
 	$(RELEASE)/ferrule run -- $(RELEASE)/ferrule-demo demo.png
@@ -82,7 +82,7 @@ test: lint build-tests
 # What `test` does on Tiger Lake, on each other simulated device.
 test-devices: build-tests
 	@tools/install-packages $(TEST_PACKAGES)
-	$(OPENCL_TESTS) --ignored batches::
+	$(OPENCL_TESTS) --ignored batches:: queues::ranges
 	FERRULE_SIM_ORDERING=1 $(OPENCL_TESTS) $(FAMILY_TESTS) driver_interpreted images::kernels::intel
 	for device in dg2 dg2:xe; do \
 		export FERRULE_DEVICES=sim:$$device; \

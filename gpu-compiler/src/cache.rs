@@ -61,6 +61,7 @@ pub(crate) struct Output {
     pub(crate) file: Vec<u8>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Cache {
     root: PathBuf,
     shard_limit: u64,

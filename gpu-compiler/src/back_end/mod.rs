@@ -11,7 +11,7 @@ use spirv::Op;
 
 use crate::cache::Output;
 use crate::job::Job;
-use crate::passes::{self, Remedies, libraries};
+use crate::passes::{self, Remedies, contraction, libraries};
 use crate::toolchain::{Setting, Workspace};
 use crate::{Error, Module, Options, front_end};
 
@@ -139,19 +139,29 @@ fn lay_out(
     modules: &[Module],
     options: &Options,
 ) -> Result<([&'static str; 3], String), Error> {
+    let target = libraries::target(&job.target.device);
+    let for_libraries = Job { toolchain: job.toolchain, target, cache: job.cache.clone() };
     let translate = |source: String| {
-        Ok(front_end::translate(job, source.as_bytes(), &[], &Options::default().for_spirv())?.0)
+        Ok(front_end::translate(
+            &for_libraries,
+            source.as_bytes(),
+            &[],
+            &Options::default().for_spirv(),
+        )?
+        .0)
     };
     let libraries = libraries::called_by(modules, options).into_iter().map(translate);
-    let libraries = libraries.collect::<Result<Vec<_>, Error>>()?;
+    let mut all =
+        modules.iter().cloned().map(Ok).chain(libraries).collect::<Result<Vec<_>, Error>>()?;
+    contraction::share(&mut all);
     let mut link =
         Vec::from(["link", "-out", "linked.bc", "-out_format", "LLVM_BC"].map(OsString::from));
-    for (index, module) in modules.iter().chain(&libraries).enumerate() {
+    for (index, module) in all.iter().enumerate() {
         let name = format!("{index}.spv");
         workspace.write(&name, &module.to_bytes())?;
         link.extend(["-file".into(), name.into()]);
     }
-    if modules.len() + libraries.len() == 1 {
+    if all.len() == 1 {
         return Ok((["-spirv_input", "-file", "0.spv"], String::new()));
     }
     // The linker fails without saying why.

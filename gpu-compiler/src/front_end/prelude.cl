@@ -1,5 +1,5 @@
 // Avoids faults of the front end in device-side enqueue. It adds nothing to a program without that.
-#ifdef CLK_NULL_QUEUE
+#ifdef __opencl_c_device_enqueue
 
 // The headers' null queue is a plain 0, which `enqueue_kernel` refuses.
 #undef CLK_NULL_QUEUE

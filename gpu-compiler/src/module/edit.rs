@@ -14,6 +14,7 @@ pub(crate) struct Edit<'a> {
     module: &'a Module,
     next_id: u32,
     entry_points: Vec<u32>,
+    execution_modes: Vec<u32>,
     names: Vec<u32>,
     decorations: Vec<u32>,
     first_function: usize,
@@ -56,6 +57,7 @@ impl<'a> Edit<'a> {
         Self {
             module,
             entry_points: Vec::new(),
+            execution_modes: Vec::new(),
             names: Vec::new(),
             decorations: Vec::new(),
             first_function,
@@ -130,6 +132,10 @@ impl<'a> Edit<'a> {
 
     pub(crate) fn add_entry_point(&mut self, operands: &[u32]) {
         push(&mut self.entry_points, Op::EntryPoint, operands);
+    }
+
+    pub(crate) fn add_execution_mode(&mut self, operands: &[u32]) {
+        push(&mut self.execution_modes, Op::ExecutionMode, operands);
     }
 
     pub(crate) fn name(&mut self, id: u32, name: &str) {
@@ -233,6 +239,9 @@ impl<'a> Edit<'a> {
             // Each section's additions come where the next section starts.
             let is_type = opcode.is_type();
             let is_annotation = opcode.is_annotation() || opcode == Op::ModuleProcessed;
+            if is_type || is_annotation || opcode.is_debug() {
+                words.append(&mut self.execution_modes);
+            }
             if is_type || is_annotation {
                 words.append(&mut self.names);
             }

@@ -29,11 +29,11 @@ impl Module {
         self.index.get_or_init(|| {
             let mut index = Index::default();
             for Instruction { at, opcode, operands } in self.instructions() {
-                match operands {
+                match *operands {
                     _ if opcode == Op::TypeForwardPointer => {}
-                    &[id, ..] if opcode.is_type() => _ = index.types.insert(id, at),
+                    [id, ..] if opcode.is_type() => _ = index.types.insert(id, at),
                     // Once a type is declared, only an instruction with a result starts with it.
-                    &[kind, id, ..] if index.types.contains_key(&kind) => {
+                    [kind, id, ..] if index.types.contains_key(&kind) => {
                         _ = index.values.entry(id).or_insert(at)
                     }
                     _ => {}

@@ -1,7 +1,7 @@
 //! The OpenCL C that rewritten modules call.
 
 use crate::contract::{BLOCK_ALIGNMENT, MAX_DEVICE_EVENTS, PIPE_HEADER, PREFIX};
-use crate::{Module, Options};
+use crate::{Module, Options, Target};
 
 const SOURCES: [&str; 5] = [
     include_str!("enqueue/library.cl"),
@@ -10,6 +10,22 @@ const SOURCES: [&str; 5] = [
     include_str!("pipes.cl"),
     include_str!("work_items.cl"),
 ];
+
+/// What they use of OpenCL C 3.0, whatever the program that calls them may.
+pub(crate) fn target(device: &str) -> Target {
+    Target {
+        device: device.into(),
+        extensions: vec!["cl_khr_subgroups"],
+        features: vec![
+            "__opencl_c_device_enqueue",
+            "__opencl_c_generic_address_space",
+            "__opencl_c_int64",
+            "__opencl_c_program_scope_global_variables",
+            "__opencl_c_subgroups",
+            "__opencl_c_work_group_collective_functions",
+        ],
+    }
+}
 
 /// The source of each library that `modules` must be linked with.
 pub(crate) fn called_by(modules: &[Module], options: &Options) -> Vec<String> {

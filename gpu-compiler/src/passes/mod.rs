@@ -1,5 +1,6 @@
 //! Rewrites SPIR-V that Intel's code generator would get wrong into SPIR-V that it gets right.
 
+pub(crate) mod contraction;
 mod doubles;
 mod enqueue;
 mod floats;
@@ -120,6 +121,12 @@ const PASSES: &[Pass] = &[
         since: ALL_RELEASES,
         only_for: Remedies::COPIED_STRUCTURES,
         rewrite: |module| edited(module, structures::copy_in_callees),
+    },
+    Pass {
+        fault: "a load of a misaligned vector of longs is an internal error",
+        since: ALL_RELEASES,
+        only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, structures::split_misaligned_loads),
     },
     Pass {
         fault: "in SPIR-V from older front ends, a work-item function reads past the last dimension",

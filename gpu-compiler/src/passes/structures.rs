@@ -1,8 +1,10 @@
-//! Structures that are passed by value.
+//! Structures that are passed by value, or are packed.
 
 use std::collections::{HashMap, HashSet};
 
-use spirv::{Decoration, FunctionControl, FunctionParameterAttribute, Op, StorageClass};
+use spirv::{
+    Decoration, FunctionControl, FunctionParameterAttribute, MemoryAccess, Op, StorageClass,
+};
 
 use crate::module::{Edit, Instruction, Module};
 
@@ -48,6 +50,30 @@ pub(super) fn copy_in_callees(module: &Module, edit: &mut Edit) {
             && let Some(&parameter) = renamed.get(target)
         {
             edit.replace(at, opcode, &[&[parameter], rest].concat());
+        }
+    }
+}
+
+/// Loads a vector of 64-bit elements from a packed structure one element at a time.
+pub(super) fn split_misaligned_loads(module: &Module, edit: &mut Edit) {
+    for Instruction { at, opcode, operands } in module.instructions() {
+        if let (Op::Load, &[kind, id, place, access, alignment @ ..8]) = (opcode, operands)
+            && access & MemoryAccess::ALIGNED.bits() != 0
+            && let Some(shape) = module.integers(id, 64).or(module.floats(id, 64))
+            && let (2.., Some((storage, _))) =
+                (shape.length, module.type_of(place).and_then(|it| module.pointer(it)))
+        {
+            let (pointer, uint) = (
+                edit.basic_type(Op::TypePointer, &[storage, shape.element]),
+                edit.integer_type(32),
+            );
+            let first = edit.compute(at, Op::Bitcast, pointer, &[place]);
+            let vector = edit.by_element(at, shape, |edit, position| {
+                let index = edit.constant(Op::Constant, uint, &[position]);
+                let element = edit.compute(at, Op::PtrAccessChain, pointer, &[first, index]);
+                edit.compute(at, Op::Load, shape.element, &[element, access, alignment])
+            });
+            edit.replace(at, Op::CopyObject, &[kind, id, vector]);
         }
     }
 }

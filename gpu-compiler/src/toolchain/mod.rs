@@ -45,7 +45,7 @@ impl Toolchain {
             return if search::is_program(&program) { Self::at(program) } else { Err(missing()) };
         }
         let mut failure = None;
-        let probed = search::programs().into_iter().map(Self::at);
+        let probed = search::programs()?.into_iter().map(Self::at);
         let working = probed.filter_map(|result| result.map_err(|why| failure = Some(why)).ok());
         let knowing = working.filter(|each| each.devices.iter().any(|known| known == device));
         // Of two that are equally new, the first counts.

@@ -28,6 +28,8 @@ const LAST_SIGNAL: i32 = 31;
 
 /// What C++, LLVM and the compiler's own allocators say when memory is refused.
 const OUT_OF_MEMORY: &[&str] = &["bad_alloc", "out of memory", "Allocation failed"];
+/// What the code generator says where it has caught the failure itself.
+const CAUGHT_OUT_OF_MEMORY: &str = "IGC: Out Of Memory";
 /// Lines about `ocloc`'s own progress, which are no part of a build log.
 const CHATTER: &[&str] = &[
     "Auto-detected target",
@@ -94,6 +96,9 @@ pub(super) fn run(
         } else {
             Error::Crashed { how: ExitStatus::from_raw(code - SIGNALLED).to_string(), log }
         }),
+        Ok(_) if log.lines().any(|line| line == CAUGHT_OUT_OF_MEMORY) => {
+            Err(Error::OutOfMemory(memory_mib))
+        }
         Ok(code) if log.is_empty() => {
             Err(Error::Rejected(format!("error: ocloc failed with status {code}")))
         }

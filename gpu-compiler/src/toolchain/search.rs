@@ -1,8 +1,9 @@
 //! Where compilers are installed, and what tells one from another without running it.
 
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
 
 use crate::cache::{Key, KeyBuilder};
 
@@ -27,15 +28,22 @@ pub fn user_folder() -> Option<PathBuf> {
 }
 
 /// Every `ocloc` on the machine, each once, the provided ones first.
-pub(super) fn programs() -> Vec<PathBuf> {
+pub(super) fn programs() -> io::Result<Vec<PathBuf>> {
     let installed = INSTALLATIONS.map(|folder| Path::new(folder).join(COMPILERS));
     let places = ferrule_host::installation::places(COMPILERS).chain(user_folder());
-    let provided =
-        places.chain(installed).flat_map(|place| fs::read_dir(place).into_iter().flatten());
+    let mut provided = Vec::new();
+    for place in places.chain(installed).filter(|place| place.is_dir()) {
+        match fs::read_dir(place) {
+            Ok(entries) => provided.extend(entries.flatten()),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {}
+            // A shortage must not change which compiler is chosen.
+            Err(error) => return Err(error),
+        }
+    }
     // A compiler that is still being set up has a hidden folder.
-    let provided =
-        provided.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let folders = provided.map(|entry| entry.path()).chain(search_path("PATH", PROGRAM_DIRS));
+    provided.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let folders =
+        provided.iter().map(|entry| entry.path()).chain(search_path("PATH", PROGRAM_DIRS));
     let mut programs = Vec::new();
     // The program's own name stays, since a wrapper may go by it.
     for program in folders.filter_map(|folder| Some(folder.canonicalize().ok()?.join(PROGRAM))) {
@@ -43,7 +51,7 @@ pub(super) fn programs() -> Vec<PathBuf> {
             programs.push(program);
         }
     }
-    programs
+    Ok(programs)
 }
 
 pub(super) fn is_program(path: &Path) -> bool {

@@ -1,5 +1,6 @@
 # Runs a compiler for an application: MEMORY_KIB WORKSPACE PROGRAM ARGUMENT...
 # Standard input is a socket to the application, which gets the exit status there.
+ulimit -S -n "$(ulimit -H -n)"
 ulimit -S -d "$1" 2>/dev/null
 ulimit -S -c 0
 workspace=$2

@@ -4,6 +4,7 @@ mod buffers;
 mod many;
 mod pages;
 mod read_only;
+mod pipes;
 mod shared;
 mod slack;
 mod transfers;

@@ -1,8 +1,10 @@
-//! Emulated doubles, whose SPIR-V the driver edits.
+//! Emulated doubles, which the compiler gets wrong in places.
 
 use ferrule_tests::Gpu;
 use opencl3::kernel::Kernel;
 use opencl3::program::Program;
+
+use super::integers::evaluate;
 
 const FUNCTIONS: &str = "kernel ATTRIBUTE void k(global double8 *all) {
     global double8 *x = all + get_global_id(0);
@@ -43,7 +45,6 @@ fn they_work_in_sub_groups_of_each_size() {
     }
 }
 
-/// Release 22.43 crashes on this one in a subroutine.
 #[test]
 fn the_arc_tangent_builds() {
     let gpu = Gpu::new();
@@ -52,7 +53,6 @@ fn the_arc_tangent_builds() {
     assert!((first - 1_f64.atan()).hypot(second + 0.5_f64.atan()) < 1e-15, "{first} {second}");
 }
 
-/// Here release 22.43 copies an address by a 64-bit move.
 #[test]
 fn powers_take_values_that_all_lanes_share() {
     let source = "kernel void k(global double *x) {
@@ -117,5 +117,45 @@ fn sub_groups_exchange_and_combine_them() {
         let product = (0..lane).step_by(2).map(x).product();
         let expected = if lane % 2 == 0 { [14.0, product, -x(lane)] } else { [x(lane); 3] };
         assert_eq!(results[5..], expected, "lane {lane}");
+    }
+}
+
+#[test]
+fn they_become_longs_of_every_magnitude_and_are_rounded_from_them() {
+    let values: Vec<_> = (0..62).map(|power| 1.1 * 2_f64.powi(power)).collect();
+    let inputs: Vec<_> = values.iter().map(|value| [value.to_bits() as i64; 3]).collect();
+    let longs = Vec::from_iter(values.iter().map(|&value| value as i64));
+    assert_eq!(evaluate("long", "as_double(a)", &inputs), longs);
+
+    let (exact, step) = (1_i64 << 60, 256);
+    let rounded =
+        "b == 0 ? convert_double_rtz(a) : b == 1 ? convert_double_rtp(a) : convert_double_rtn(-a)";
+    let inputs = [0, 1, 2].map(|mode| [exact + 1, mode, 0]);
+    assert_eq!(evaluate("long", rounded, &inputs), [exact, exact + step, -exact - step]);
+}
+
+#[test]
+fn a_sub_group_of_32_stays_whole_however_many_it_divides() {
+    let steps: String = (0..24).map(|n| format!("d = (d + {n}.5) / (x[64 + {n}] + d);")).collect();
+    let source = format!(
+        "__attribute__((intel_reqd_sub_group_size(32))) kernel void k(global double *x) {{
+            double d = x[get_global_id(0)]; {steps} x[get_global_id(0)] = sub_group_reduce_add(d > 0); }}"
+    );
+    let gpu = Gpu::new();
+    let x = gpu.buffer(&[1.0_f64; 96]);
+    gpu.launch(&gpu.kernel(&source, "-cl-std=CL3.0"), &[&x], &[64], &[64]);
+    assert_eq!(gpu.read(&x)[..64], [32.0; 64]);
+}
+
+/// The compiler copies the element by a 64-bit move of several lanes.
+#[test]
+fn a_private_array_takes_a_run_time_index() {
+    let source = "kernel void k(global double2 *x) { int i = get_global_id(0);
+        double2 t[8] = {-144.0, 1.0, 1.0, x[i], x[i], x[i].yx, 1.0, 1.0}; if (i % 8 != 2) x[i] = t[i % 8]; }";
+    let gpu = Gpu::new();
+    let (x, one) = ([0.1, 0.7], [1.0; 2]);
+    let expected = [[-144.0; 2], one, x, x, x, [0.7, 0.1], one, one];
+    for options in ["", "-g"] {
+        assert_eq!(gpu.transform(&gpu.kernel(source, options), &[x; 16]), [expected; 2].concat());
     }
 }

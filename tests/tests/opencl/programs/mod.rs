@@ -3,10 +3,15 @@
 mod binaries;
 mod cache;
 mod compiler;
+mod control;
 mod doubles;
+mod floats;
+mod integers;
+mod layouts;
 pub(crate) mod linking;
 mod source;
 mod spirv;
+mod stored;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -40,7 +45,7 @@ pub(crate) fn failure(gpu: &Gpu, source: &str, options: &str) -> (i32, String) {
 pub(crate) const OLD_OCLOC: &str = "/usr/bin/ocloc";
 
 /// The compiler that the driver chooses.
-fn current_ocloc() -> &'static Path {
+pub(crate) fn current_ocloc() -> &'static Path {
     gpu_compiler::Toolchain::for_device("tgllp").unwrap().program()
 }
 
@@ -49,7 +54,12 @@ pub(crate) fn ocloc(source: &str, arguments: &[&str], output: &str) -> Vec<u8> {
     compile_by(OLD_OCLOC.as_ref(), source, arguments, output)
 }
 
-fn compile_by(program: &Path, source: &str, arguments: &[&str], output: &str) -> Vec<u8> {
+pub(crate) fn compile_by(
+    program: &Path,
+    source: &str,
+    arguments: &[&str],
+    output: &str,
+) -> Vec<u8> {
     let dir = tempfile::tempdir().unwrap();
     fs::write(dir.path().join("in.cl"), source).unwrap();
     let mut command = Command::new(program);

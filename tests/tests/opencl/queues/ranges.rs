@@ -68,3 +68,31 @@ fn an_empty_range_runs_nothing_and_an_impossible_one_is_refused() {
     assert_eq!(Local(1 << 20).set(&kernel, 1), 0);
     assert_eq!((launch(&[0, 0], &[1, 1], None), gpu.read(&out)), (CL_OUT_OF_RESOURCES, vec![0]));
 }
+
+#[test]
+fn an_offset_has_64_bits() {
+    let source = "kernel void k(global ulong4 *x) {
+        x[get_global_linear_id()] = (ulong4)(get_global_id(0), get_global_id(1), get_global_offset(1), get_global_size(0)); }";
+    let gpu = Gpu::new();
+    let kernel = gpu.kernel(source, "-cl-std=CL2.0");
+    for offset @ [left, top] in
+        [[(1 << 32) - 3, 0], [5, 1 << 40], [2, 3], [usize::MAX - 6, 1 << 63]]
+    {
+        let x = gpu.buffer(&[[0_u64; 4]; 12]);
+        gpu.launch_at(&kernel, &[&x], &offset, &[6, 2], &[4, 1]);
+        let expected =
+            (0..12).map(|item| [left + item % 6, top + item / 6, top, 6].map(|n| n as u64));
+        assert_eq!(gpu.read(&x), Vec::from_iter(expected));
+    }
+}
+
+#[test]
+#[ignore = "it runs four billion work-items; `make test-devices` has it"]
+fn a_size_has_64_bits() {
+    let source = "kernel void k(global ulong *x) {
+        if (get_global_id(0) + 1 == get_global_size(0)) x[0] = get_global_id(0), x[1] = get_local_size(0); }";
+    let gpu = Gpu::new();
+    let x = gpu.buffer(&[0_u64; 2]);
+    gpu.launch(&gpu.kernel(source, "-cl-std=CL2.0"), &[&x], &[(1 << 32) + 300], &[256]);
+    assert_eq!(gpu.read(&x), [(1 << 32) + 299, 44]);
+}

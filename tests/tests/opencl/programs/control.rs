@@ -1,0 +1,96 @@
+//! Loops, switches and calls that Intel's compiler gets wrong by itself.
+
+use ferrule_tests::Gpu;
+
+/// Runs `body` in one group of 32, where `x[i]` starts as `i`, and so do 64 more after those.
+fn run(functions: &str, body: &str, options: &str) -> Vec<i32> {
+    let source =
+        format!("{functions} kernel void k(global int *x) {{ int i = get_global_id(0); {body} }}");
+    let gpu = Gpu::new();
+    let x = gpu.buffer(&Vec::from_iter(0..96));
+    gpu.launch(&gpu.kernel(&source, &format!("-w {options}")), &[&x], &[32], &[32]);
+    gpu.read(&x)[..32].to_vec()
+}
+
+fn each(model: impl Fn(i32) -> i32) -> Vec<i32> {
+    (0..32).map(model).collect()
+}
+
+#[test]
+fn some_lanes_jump_into_a_loop() {
+    let body = "int v = 0;
+        for (int outer = 0; outer < x[67] - 64; outer++) {
+            int c = 0;
+            if (i % 3 == 0) goto inside;
+            for (; c < 3; c++) { x[32 + i] = c; v += 100; inside: v += 1; }
+        }
+        x[i] = v;";
+    for options in ["", "-cl-opt-disable"] {
+        assert_eq!(
+            run("", body, options),
+            each(|i| if i % 3 == 0 { 609 } else { 909 }),
+            "{options}"
+        );
+    }
+}
+
+#[test]
+fn cases_lie_in_a_loop() {
+    let body = "int v = 0, n = i / 4 + 1;
+        switch ((long)i % 4) {
+            case 0: do { v = 2 * v + 1;
+            case 3: v += 3;
+            case 2: case 1: v ^= 1; } while (--n > 0);
+        }
+        x[i] = v;";
+    let model = |i: i32| {
+        let first = [5, 1, 1, 2][i as usize % 4];
+        (0..i / 4).fold(first, |v, _| (2 * v + 4) ^ 1)
+    };
+    assert_eq!(run("", body, ""), each(model));
+}
+
+#[test]
+fn some_lanes_skip_the_only_exit_of_a_loop() {
+    let body = "int state = i % 3 == 0, rounds = 0, v = 0;
+        while (true) {
+            int next;
+            if ((state | x[32 + i] >> 8) == 1) { rounds++; v += 1; next = 0; }
+            else { if (rounds >= 3) break; x[32 + i] = 1; v += 100; next = 1; }
+            state = next;
+        }
+        x[i] = v;";
+    assert_eq!(run("", body, ""), each(|i| if i % 3 == 0 { 203 } else { 303 }));
+}
+
+#[test]
+fn a_switch_takes_two_bits_of_a_long() {
+    let body = "ulong big = 273456321657210160UL;
+        switch ((big >= *(global ulong *)(x + 64) ? big : 7UL) & 3) {
+            case 3: break; case 2: x[i ^ 1] = x[64 + i]; break; default: x[i] = 5; }";
+    assert_eq!(run("", body, ""), [5; 32]);
+}
+
+#[test]
+fn a_called_function_has_private_memory_with_and_without_doubles() {
+    let functions = "typedef struct __attribute__((packed)) { char n; int a[4]; } record;
+        __attribute__((noinline)) int pick(record s) { s.a[s.n % 3] += 10; return s.a[s.n % 4]; }";
+    let model = |i| i % 4 + 1 + if i % 3 == i % 4 { 10 } else { 0 };
+    for (factor, options) in [("1", ""), ("x[65] / 65.0", ""), ("1", "-cl-opt-disable")] {
+        let body =
+            format!("record s = {{i, {{1, 2, 3, 4}}}}; x[i] = pick(s) * ({factor}) + s.a[0] - 1;");
+        assert_eq!(run(functions, &body, options), each(model), "{factor} {options}");
+    }
+}
+
+#[test]
+fn a_function_behind_a_pointer_knows_its_smaller_group() {
+    let source = "#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
+        int size(void) { return 100 * get_local_size(0) + get_enqueued_local_size(0); }
+        int place(void) { return get_global_id(0); }
+        kernel void k(global int *x) { x += get_global_id(0); *x = (*x ? place : size)(); }";
+    let gpu = Gpu::new();
+    let x = gpu.buffer(&[0, 1, 0, 0, 0, 1]);
+    gpu.launch(&gpu.kernel(source, "-cl-std=CL2.0"), &[&x], &[6], &[4]);
+    assert_eq!(gpu.read(&x), [404, 1, 404, 404, 204, 5]);
+}

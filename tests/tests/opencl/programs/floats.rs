@@ -1,0 +1,48 @@
+//! Floats and halves where Intel's compiler gets them wrong by itself.
+
+use ferrule_tests::Gpu;
+
+use super::integers::evaluate;
+
+#[test]
+fn constants_saturate() {
+    let expression =
+        "a ? convert_uint_sat_rte(5e9f) : convert_int2_sat((float2)(2147483648.0f, b)).x";
+    assert_eq!(evaluate("uint", expression, &[[0; 3], [1; 3]]), [i32::MAX as u32, u32::MAX]);
+}
+
+#[test]
+fn zero_minus_zero_is_positive() {
+    let results = evaluate("float", "0.0f - a", &[[0.0_f32; 3], [2.0; 3]]);
+    assert_eq!([results[0].to_bits(), results[1].to_bits()], [0, (-2.0_f32).to_bits()]);
+    assert_eq!(evaluate("half", "-a + (half)0", &[[0_u16; 3]]), [0]);
+}
+
+#[test]
+fn a_half_that_steps_to_zero_keeps_its_sign() {
+    let (one, minus_one) = (0x3c00, 0xbc00_u16);
+    let inputs = [[0x8001, one, 0], [1, minus_one, 0], [0, minus_one, 0]];
+    assert_eq!(evaluate("half", "nextafter(a, b)", &inputs), [0x8000, 0, 0x8001]);
+}
+
+#[test]
+fn halves_keep_their_denormals_where_floats_need_not() {
+    let source = "kernel void k(global half *x) { size_t i = get_global_id(0); vstore_half(2 * vload_half(i, x), i, x); }";
+    let gpu = Gpu::new();
+    assert_eq!(
+        gpu.transform(&gpu.kernel(source, "-cl-denorms-are-zero"), &[1_u16, 0x8003]),
+        [2, 0x8006]
+    );
+}
+
+/// `sub_sat` has the program linked with a library of the driver's.
+#[test]
+fn a_product_is_not_fused_where_the_source_forbids_it() {
+    let source = "#pragma OPENCL FP_CONTRACT OFF
+        kernel void k(global float *x) { x[0] = x[1] * x[1] + x[0]; x[1] = sub_sat((long)x[2], (long)x[3]); }";
+    let (gpu, a) = (Gpu::new(), 1.0 + 2_f32.powi(-12));
+    let program = gpu.build(source, "");
+    let kernel = opencl3::kernel::Kernel::create(&program, "k").unwrap();
+    assert_eq!(gpu.transform(&kernel, &[[-(a * a), a, 5.0, 2.0]]), [[0.0, 3.0, 5.0, 2.0]]);
+    assert_eq!(program.kernel_names(), "k");
+}

@@ -1,0 +1,101 @@
+//! Integer operations that Intel's compiler gets wrong by itself.
+
+use ferrule_tests::{Gpu, Plain};
+
+/// What `expression` makes of each of `inputs`, whose members it calls `a`, `b` and `c`.
+pub(super) fn evaluate<T: Plain>(kind: &str, expression: &str, inputs: &[[T; 3]]) -> Vec<T> {
+    let source = format!(
+        "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global {kind} *x) {{
+            x += 3 * get_global_id(0); {kind} a = x[0], b = x[1], c = x[2]; x[0] = {expression}; }}"
+    );
+    let gpu = Gpu::new();
+    gpu.transform(&gpu.kernel(&source, "-w"), inputs).into_iter().map(|row| row[0]).collect()
+}
+
+fn check<T: Plain + PartialEq + std::fmt::Debug>(
+    kind: &str,
+    edges: &[T],
+    expression: &str,
+    model: impl Fn(T, T, T) -> T,
+) {
+    let pairs = edges.iter().flat_map(|&a| edges.iter().map(move |&b| (a, b)));
+    let inputs: Vec<_> = pairs.flat_map(|(a, b)| edges.iter().map(move |&c| [a, b, c])).collect();
+    for (&[a, b, c], result) in inputs.iter().zip(evaluate(kind, expression, &inputs)) {
+        assert_eq!(result, model(a, b, c), "{expression} of {a:?}, {b:?} and {c:?}");
+    }
+}
+
+#[test]
+fn longs_saturate() {
+    let edges = [0, 1, -1, 2, 1 << 32, -1 << 32, i64::MAX, i64::MIN];
+    let mad_sat = |a, b, c| {
+        (i128::from(a) * i128::from(b) + i128::from(c)).clamp(i64::MIN.into(), i64::MAX.into())
+            as i64
+    };
+    check("long", &edges, "mad_sat((long2)(0, a), (long2)b, (long2)c).y", mad_sat);
+    check("long", &edges, "sub_sat(a, b) ^ add_sat(b, c)", |a, b, c| {
+        a.saturating_sub(b) ^ b.saturating_add(c)
+    });
+}
+
+#[test]
+fn a_rotation_keeps_the_negation_of_an_operand() {
+    let edges = [0, 1, 5, 31, 32, 0x1234_5678, u32::MAX];
+    check("uint", &edges, "rotate(a, 32 - b)", |a, b, _| a.rotate_right(b));
+    check("uint", &edges, "rotate(abs((int)a), b) + rotate((uint)(a < c), b)", |a, b, c| {
+        (a as i32).unsigned_abs().rotate_left(b).wrapping_add(u32::from(a < c).rotate_left(b))
+    });
+    check("uint", &edges, "-a << 3 | -a >> 29", |a, _, _| a.wrapping_neg().rotate_left(3));
+    check("ushort", &[0, 3, 0x8001], "rotate(a, (ushort)-b)", |a: u16, b, _| {
+        a.rotate_right(b.into())
+    });
+}
+
+#[test]
+fn a_narrow_negation_wraps() {
+    let edges = [0, 5, -128, -32767, -32768];
+    let negated = |a| i32::from((a as i16).wrapping_neg());
+    check("int", &edges, "(short)-a + ((short)-b >> 13) + ((short)-c < 5)", |a, b, c| {
+        negated(a) + (negated(b) >> 13) + i32::from(negated(c) < 5)
+    });
+    check("int", &edges, "(char)abs((char)a) * b", |a, b, _| {
+        i32::from((a as i8).wrapping_abs()) * b
+    });
+}
+
+#[test]
+fn narrow_operands_keep_their_signedness() {
+    check("short", &[-1, 4, -300, 0], "a % (b > 0 ? b : (short)7)", |a: i16, b, _| {
+        a % if b > 0 { b } else { 7 }
+    });
+    let high = |a, b| ((u32::from(a) * u32::from(b)) >> 16) as u16;
+    check("ushort", &[3, 0xfff0, 0xffff], "upsample(mul_hi(a, b), c) >> 17", |a: u16, b, _| {
+        high(a, b) >> 1
+    });
+
+    let source = "kernel void k(global uint *x) { uint i = get_global_id(0); global char *p = (global char *)(x + 16);
+        char n = (uchar)get_local_id(0) % 8; p[i] = select((char)4, p[i], n); x[i] = (-(uint)n) % 3; }";
+    let gpu = Gpu::new();
+    let x = gpu.buffer(&[0_u32; 32]);
+    gpu.launch(&gpu.kernel(source, ""), &[&x], &[16], &[16]);
+    assert_eq!(gpu.read(&x)[..16], Vec::from_iter((0..16_u32).map(|i| (i % 8).wrapping_neg() % 3)));
+}
+
+#[test]
+fn a_narrow_remainder_is_both_an_index_and_subtracted() {
+    let source = "__attribute__((reqd_work_group_size(16, 1, 1))) kernel void k(global uint *x) {
+        local uint t[16]; uint l = get_local_id(0); t[l] = l; barrier(CLK_LOCAL_MEM_FENCE);
+        ushort s = (ushort)l % 6; x[l + 16] = t[s] + t[(ushort)(s + 6)]; x[l] = (l - s) * 3 + s; }";
+    let gpu = Gpu::new();
+    let x = gpu.buffer(&[0_u32; 32]);
+    gpu.launch(&gpu.kernel(source, ""), &[&x], &[16], &[]);
+    assert_eq!(gpu.read(&x)[..16], Vec::from_iter((0..16).map(|l| (l - l % 6) * 3 + l % 6)));
+}
+
+#[test]
+fn an_atomic_adds_to_the_upper_half_of_a_long() {
+    let source = "kernel void k(global ulong *x) { atom_add(x, (ulong)get_global_id(0) << 33); }";
+    let gpu = Gpu::new();
+    assert_eq!(gpu.transform(&gpu.kernel(source, ""), &[0_u64; 64])[0], 2016 << 33);
+}
