@@ -25,7 +25,7 @@ BENCH_PACKAGES := intel-opencl-icd pocl-opencl-icd
 OPENCL_TESTS := cargo test --workspace --locked --test opencl --
 # The end-to-end tests that depend most on the GPU's family.
 FAMILY_TESTS := images::kernels::our_driver images::transfers memory:: printf:: symbols:: \
-	command_buffers:: gtpin::launches
+	command_buffers:: gtpin::launches programs::integers programs::floats programs::control
 
 # llvm-sys would take any other `llvm-config` that it finds first.
 export LLVM_SYS_191_PREFIX ?= /usr/lib/llvm-19

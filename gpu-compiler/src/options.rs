@@ -186,6 +186,12 @@ impl Options {
         self.flags.iter().any(|other| other == flag)
     }
 
+    pub(crate) fn zeros_have_signs(&self) -> bool {
+        let waivers =
+            ["-cl-no-signed-zeros", "-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math"];
+        !waivers.iter().any(|flag| self.has(flag))
+    }
+
     pub(crate) fn remove(&mut self, flag: &str) {
         self.flags.retain(|other| other != flag);
     }

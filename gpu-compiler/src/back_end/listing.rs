@@ -7,9 +7,9 @@
 use std::collections::HashMap;
 use std::{fs, io};
 
-use crate::flow;
 use crate::passes::Remedies;
 use crate::toolchain::{Setting, Workspace};
+use crate::{Options, flow};
 
 /// These have it write that IR into its working directory. The code stays the same.
 pub(super) const SETTINGS: [Setting; 2] = [("DumpLLVMIR", "1"), ("DumpToCurrentDir", "1")];
@@ -40,7 +40,7 @@ enum Modifier {
 }
 
 /// The remedies that the forms in it call for.
-pub(super) fn needed_remedies(workspace: &Workspace) -> io::Result<Remedies> {
+pub(super) fn needed_remedies(workspace: &Workspace, options: &Options) -> io::Result<Remedies> {
     let mut needed = Remedies::empty();
     for entry in fs::read_dir(workspace.dir())? {
         let entry = entry?;
@@ -49,7 +49,7 @@ pub(super) fn needed_remedies(workspace: &Workspace) -> io::Result<Remedies> {
             for function in String::from_utf8_lossy(&text).split("\ndefine ").skip(1) {
                 let body = || function.lines().skip(1).take_while(|line| *line != "}");
                 needed |= lost_modifiers(body());
-                if body().any(subtracts_from_zero) {
+                if options.zeros_have_signs() && body().any(subtracts_from_zero) {
                     needed |= Remedies::HIDDEN_SUMS;
                 }
                 needed |= awkward_loops(body());
@@ -102,10 +102,9 @@ fn lost_modifiers<'a>(body: impl Iterator<Item = &'a str> + Clone) -> Remedies {
 }
 
 fn subtracts_from_zero(line: &str) -> bool {
-    line.split_once(" = fsub ").is_some_and(|(_, rest)| {
-        words(rest).all(|word| !["nsz", "fast"].contains(&word))
-            && ["float 0.000000e+00,", "half 0xH0000,"].iter().any(|zero| rest.contains(zero))
-    })
+    let zeros = ["float 0.000000e+00,", "half 0xH0000,"];
+    line.split_once(" = fsub ")
+        .is_some_and(|(_, rest)| zeros.iter().any(|zero| rest.contains(zero)))
 }
 
 fn awkward_loops<'a>(body: impl Iterator<Item = &'a str>) -> Remedies {

@@ -74,7 +74,7 @@ fn plan(
             Err(error) => return Err(error),
         };
         if !remedies.contains(needed) {
-            tracing::debug!("generating code again, with {needed:?}");
+            tracing::debug!("generating code again, with {:?}", needed - remedies);
             remedies |= needed;
             continue;
         }
@@ -127,7 +127,8 @@ fn run(
     let settings: Vec<_> = settings.map(|(_, setting)| *setting).chain(listing::SETTINGS).collect();
     log += &job.compile(&workspace, &internal, &arguments, &settings)?;
     let file = workspace.read_any(BINARY_OUTPUTS)?;
-    let needed = listing::needed_remedies(&workspace)? | binary::needed_remedies(&file, options);
+    let needed =
+        listing::needed_remedies(&workspace, options)? | binary::needed_remedies(&file, options);
     Ok((Output { log, file }, needed))
 }
 
