@@ -19,7 +19,9 @@ const BINARY_OUTPUTS: &[&str] = &[".out/program", ".out/program.bin"];
 const OPT_DISABLE: &str = "-cl-opt-disable";
 
 /// What the code generator is told, and under which remedy.
-const SETTINGS: [(Remedies, Setting); 4] = [
+const SETTINGS: [(Remedies, Setting); 5] = [
+    // Else a load may go into a part of a larger vector, whose other parts are lost if it is spilled.
+    (Remedies::empty(), ("VectorAlias", "0")),
     (Remedies::EMULATED_DOUBLES, ("EnableDPEmulation", "1")),
     // With that emulation, a subroutine loses the address of its private memory. A stack call does not.
     (Remedies::EMULATED_DOUBLES, ("EnableStackCallFuncCall", "1")),
