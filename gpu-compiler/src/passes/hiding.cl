@@ -3,11 +3,12 @@
 #pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
 
 uint __builtin_IB_get_simd_id(void) __attribute__((const));
+uint __builtin_IB_bfrev(uint) __attribute__((const));
 uint __builtin_IB_WaveBallot(bool);
 
-// The code generator takes a lane's number for any 16 bits. This spreads the upper 8, which are never set.
+// The optimizer may know that a lane's number is small, but not what reversing its bits does.
 uint __ferrule_hidden_zero(void) {
-    return (__builtin_IB_get_simd_id() >> 8) * 0x01010101;
+    return (__builtin_IB_bfrev(__builtin_IB_get_simd_id()) & 0xff) * 0x01010101;
 }
 
 // It asks which lanes are running, so it cannot be moved out of a loop.

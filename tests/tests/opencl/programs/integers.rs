@@ -47,6 +47,9 @@ fn a_rotation_keeps_the_negation_of_an_operand() {
         (a as i32).unsigned_abs().rotate_left(b).wrapping_add(u32::from(a < c).rotate_left(b))
     });
     check("uint", &edges, "-a << 3 | -a >> 29", |a, _, _| a.wrapping_neg().rotate_left(3));
+    // The optimizer learns a lane's range from this function.
+    let after_a_sub_group_function = "get_sub_group_local_id() < 99 ? rotate(a, 32 - b) : 0";
+    check("uint", &edges, after_a_sub_group_function, |a, b, _| a.rotate_right(b));
     check("ushort", &[0, 3, 0x8001], "rotate(a, (ushort)-b)", |a: u16, b, _| {
         a.rotate_right(b.into())
     });
