@@ -2,4 +2,5 @@
 
 pub mod installation;
 pub mod setting;
+pub mod thread;
 pub mod user;

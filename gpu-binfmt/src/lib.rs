@@ -17,6 +17,7 @@ mod zebin;
 
 pub use container::{Container, OwnedProgram, Selection, Source, programs, select};
 pub use error::{Error, Result};
+pub use gpu_info::{Family, IpVersion};
 #[cfg(feature = "lines")]
 pub use lines::{LineTable, Location};
 pub use model::Unknown;
@@ -31,5 +32,5 @@ pub use model::payload::{
 pub use model::program::{Code, Format, Function, Program};
 pub use model::symbol::{Data, Relocation, RelocationKind, Section, Segment, Symbol, SymbolKind};
 pub use relocate::Addresses;
-pub use target::{Family, IpVersion, Target};
+pub use target::Target;
 pub use zebin::ZebinWriter;

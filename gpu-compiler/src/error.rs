@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::toolchain::Release;
+use crate::Release;
 
 const HOW_TO_GET_ONE: &str = "Run `ferrule setup-compiler`, or install a current intel-ocloc \
     (intel-compute-runtime on Arch), or name the program in FERRULE_OCLOC.";

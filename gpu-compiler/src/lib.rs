@@ -11,6 +11,7 @@ mod job;
 mod module;
 mod options;
 mod passes;
+mod release;
 mod target;
 mod toolchain;
 
@@ -20,5 +21,6 @@ pub use error::Error;
 pub use front_end::Header;
 pub use module::Module;
 pub use options::{InvalidOption, Options};
+pub use release::Release;
 pub use target::Target;
-pub use toolchain::{Release, Toolchain, user_folder};
+pub use toolchain::{Toolchain, user_folder};

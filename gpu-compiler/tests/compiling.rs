@@ -80,3 +80,11 @@ fn damaged_spirv_gives_a_binary_or_an_error() {
     }
     assert!(refusals > 0);
 }
+
+#[test]
+fn the_compiler_knows_every_chip_that_is_driven() {
+    for part in gpu_info::Part::ALL {
+        let toolchain = gpu_compiler::Toolchain::for_device(part.chip.name);
+        assert!(toolchain.is_ok(), "{}: {toolchain:?}", part.chip.name);
+    }
+}

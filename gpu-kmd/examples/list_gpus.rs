@@ -5,7 +5,7 @@ fn main() -> Result<(), gpu_kmd::Error> {
         match found {
             Ok(device) => {
                 let info = device.info();
-                println!("{} [{:04x}], {:?}", info.name, info.pci_id, info.platform);
+                println!("{} [{:04x}], {}", info.name, info.pci_id, info.chip.name);
                 println!("  {} EUs in {} subslices", info.topology.eus, info.topology.subslices);
                 println!("  timestamp {} at {} Hz", device.timestamp()?, info.timestamp_frequency);
             }

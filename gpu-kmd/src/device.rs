@@ -7,7 +7,7 @@ use crate::driver::KernelDriver;
 use crate::i915::I915;
 use crate::uapi::drm::Version;
 use crate::xe::Xe;
-use crate::{DeviceInfo, Error, Node, Result, parts};
+use crate::{DeviceInfo, Error, Node, Result};
 
 const RENDER_MINORS: std::ops::Range<u32> = 128..192;
 const SIMULATED: &str = "(simulated)";
@@ -87,8 +87,8 @@ fn driver_version(node: &Node) -> Result<(String, String)> {
 
 fn describe(node: &Node, driver: &dyn KernelDriver, simulated: bool) -> Result<DeviceInfo> {
     let (pci_id, revision) = driver.identify(node)?;
-    let part = parts::find(pci_id).ok_or(Error::UnsupportedGpu(pci_id))?;
-    let hardware = driver.describe(node, part.platform.family().threads_per_eu())?;
+    let part = gpu_info::Part::with_pci_id(pci_id).ok_or(Error::UnsupportedGpu(pci_id))?;
+    let hardware = driver.describe(node, part.capabilities.threads_per_eu)?;
     let memory = rustix::system::sysinfo();
     Ok(DeviceInfo {
         name: if simulated { format!("{} {SIMULATED}", part.name) } else { part.name.into() },
@@ -96,14 +96,14 @@ fn describe(node: &Node, driver: &dyn KernelDriver, simulated: bool) -> Result<D
         kernel_driver: driver.name(),
         pci_id,
         revision,
-        platform: part.platform,
+        chip: part.chip,
+        capabilities: part.capabilities,
         topology: hardware.topology,
         timestamp_frequency: hardware.timestamp_frequency,
-        timestamp_bits: 36,
         address_space_size: hardware.address_space_size,
         system_memory: memory.totalram * u64::from(memory.mem_unit),
         local_memory: hardware.local_memory,
-        l3_size: part.l3_kib * 1024,
+        l3_size: part.l3_size,
         pci_address: pci_address(node),
         max_frequency_mhz: max_frequency_mhz(node),
     })

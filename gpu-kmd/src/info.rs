@@ -1,78 +1,6 @@
-//! What a GPU is.
+//! What a kernel driver tells of its GPU.
 
-/// GPUs that share their commands and their instruction set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Family {
-    /// Also called Xe-LP.
-    Gen12Lp,
-    /// DG2, sold as Arc A-series.
-    XeHpg,
-}
-
-/// A GPU design, as Intel's compiler tells them apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Platform {
-    /// Tiger Lake.
-    TigerLake,
-    /// Rocket Lake.
-    RocketLake,
-    /// Alder Lake S and Raptor Lake S.
-    AlderLakeS,
-    /// Alder Lake P and Raptor Lake P and U.
-    AlderLakeP,
-    /// Alder Lake N.
-    AlderLakeN,
-    /// DG1.
-    Dg1,
-    /// DG2 with up to 512 execution units.
-    Dg2G10,
-    /// DG2 with up to 128 execution units.
-    Dg2G11,
-    /// DG2 with up to 256 execution units.
-    Dg2G12,
-}
-
-impl Family {
-    /// No kernel driver tells it.
-    pub(crate) fn threads_per_eu(self) -> u32 {
-        match self {
-            Self::Gen12Lp => 7,
-            Self::XeHpg => 8,
-        }
-    }
-}
-
-impl Platform {
-    /// That of the Intel GPU with this PCI device id, if it is supported.
-    pub fn from_pci_id(pci_id: u16) -> Option<Self> {
-        crate::parts::find(pci_id).map(|part| part.platform)
-    }
-
-    /// Its family.
-    pub fn family(self) -> Family {
-        match self {
-            Self::Dg2G10 | Self::Dg2G11 | Self::Dg2G12 => Family::XeHpg,
-            _ => Family::Gen12Lp,
-        }
-    }
-
-    /// Its name for Intel's compiler, as in `ocloc -device`.
-    pub fn compiler_name(self) -> &'static str {
-        match self {
-            Self::TigerLake => "tgllp",
-            Self::RocketLake => "rkl",
-            Self::AlderLakeS => "adls",
-            Self::AlderLakeP => "adlp",
-            Self::AlderLakeN => "adln",
-            Self::Dg1 => "dg1",
-            Self::Dg2G10 => "dg2-g10",
-            Self::Dg2G11 => "dg2-g11",
-            Self::Dg2G12 => "dg2-g12",
-        }
-    }
-}
+use gpu_info::{Capabilities, Chip};
 
 /// A GPU's execution units. A subslice is what the manuals call a dual subslice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,13 +65,13 @@ pub struct DeviceInfo {
     /// Its PCI revision, which gives the stepping.
     pub revision: u8,
     /// Its design.
-    pub platform: Platform,
+    pub chip: &'static Chip,
+    /// What its family can do.
+    pub capabilities: &'static Capabilities,
     /// Its execution units.
     pub topology: Topology,
     /// The ticks of its timestamp in one second.
     pub timestamp_frequency: u64,
-    /// The bits of its timestamp, which wraps around after them.
-    pub timestamp_bits: u32,
     /// The size of an address space in bytes.
     pub address_space_size: u64,
     /// The bytes of system memory that buffers are taken from.

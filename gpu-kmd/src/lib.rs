@@ -8,7 +8,6 @@ mod error;
 mod i915;
 mod info;
 mod node;
-mod parts;
 mod space;
 pub mod uapi;
 mod xe;
@@ -17,7 +16,7 @@ pub use buffer::{Access, Buffer, Mapping};
 pub use context::{Context, ContextOptions, Engine, Fence, Health, Priority};
 pub use device::{Device, discover};
 pub use error::{Error, Result};
-pub use info::{DeviceInfo, Family, LocalMemory, Platform, Topology};
+pub use info::{DeviceInfo, LocalMemory, Topology};
 pub use node::Node;
 pub use space::{AddressSpace, Binding, GpuAddress, Residency};
 

@@ -9,7 +9,7 @@ use gpu_cmds::gen12lp::{
 };
 use gpu_kmd::{
     Access, AddressSpace, Binding, Buffer, Context, ContextOptions, Device, Engine, Error, Fence,
-    GpuAddress, Health, Mapping, Node, Platform, Priority, Residency,
+    GpuAddress, Health, Mapping, Node, Priority, Residency,
 };
 
 const BRIEFLY: Option<Duration> = Some(Duration::from_millis(20));
@@ -104,7 +104,7 @@ fn describes_the_device() {
     let device = open("tgl").unwrap();
     let info = device.info();
     assert_eq!(info.name, "Intel(R) Iris(R) Xe Graphics (simulated)");
-    assert_eq!((info.platform, info.pci_id, info.simulated), (Platform::TigerLake, 0x9a49, true));
+    assert_eq!((info.chip.name, info.pci_id, info.simulated), ("tgllp", 0x9a49, true));
     assert_eq!(info.topology.eus, 16 * info.topology.subslices);
     assert_eq!(info.topology.scratch_slots(), 128 * info.topology.subslices);
     assert_eq!((info.timestamp_frequency, info.address_space_size), (19_200_000, 1 << 48));
@@ -272,8 +272,8 @@ fn both_kernel_drivers_describe_dg2_alike_and_place_buffers_in_its_memory() {
         let info = device.info();
         assert_eq!(info.name, "Intel(R) Arc(TM) A770 Graphics (simulated)");
         assert_eq!(
-            (info.kernel_driver, info.platform, info.revision),
-            (kernel_driver, Platform::Dg2G10, 8)
+            (info.kernel_driver, info.chip.name, info.revision),
+            (kernel_driver, "dg2-g10", 8)
         );
         assert_eq!(info.topology.threads(), 128 * info.topology.subslices);
         let visible = info.local_memory.unwrap().visible;

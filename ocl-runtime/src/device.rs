@@ -148,9 +148,7 @@ impl Device {
 
     /// The version of its graphics IP, packed as Intel's tools pack it: 12.0 is `12 << 22`.
     pub fn ip_version(&self) -> u32 {
-        let target = gpu_binfmt::Target::named(self.info().platform.compiler_name());
-        let (major, minor) = target.and_then(|target| target.chip).unwrap_or_default();
-        u32::from(major) << 22 | u32::from(minor) << 14
+        self.info().chip.ip_version(0).pack()
     }
 
     /// What it can do.
@@ -173,7 +171,7 @@ impl Device {
     /// Ferrule's version, and after a `+` the release of the compiler that builds for this device.
     /// Applications key their caches of binaries on it.
     pub fn driver_version(&self) -> String {
-        let toolchain = Toolchain::for_device(self.info().platform.compiler_name());
+        let toolchain = Toolchain::for_device(self.info().chip.name);
         let release = toolchain.ok().and_then(Toolchain::release);
         let compiler = release.map(|release| format!("+ocloc.{release}")).unwrap_or_default();
         format!("{}{compiler}", env!("CARGO_PKG_VERSION"))
@@ -182,7 +180,7 @@ impl Device {
     /// Tells the compiler of the same extensions and features that the device reports.
     pub(crate) fn compiler_target(&self) -> Target {
         Target {
-            device: self.info().platform.compiler_name().into(),
+            device: self.info().chip.name.into(),
             extensions: self.extensions().map(|extension| extension.name).collect(),
             features: LANGUAGE_FEATURES.into(),
         }
@@ -238,7 +236,7 @@ impl Device {
             host_time: before.midpoint(Platform::host_time()),
             ticks,
             frequency: self.info().timestamp_frequency.max(1),
-            unused_bits: 64 - self.info().timestamp_bits,
+            unused_bits: 64 - self.info().capabilities.timestamp_bits,
         };
         *self.calibration.lock() = Some(calibration);
         Ok(calibration)

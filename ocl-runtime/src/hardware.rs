@@ -125,7 +125,7 @@ impl PciGpu {
             rustix::fs::access(path, Access::READ_OK | Access::WRITE_OK).is_ok()
         };
         self.is_intel
-            && gpu_kmd::Platform::from_pci_id(self.pci_id).is_some()
+            && gpu_info::Part::with_pci_id(self.pci_id).is_some()
             && self.driver.as_deref().is_some_and(|driver| KERNEL_DRIVERS.contains(&driver))
             && self.node.as_ref().is_some_and(may_open)
     }

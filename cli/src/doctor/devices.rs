@@ -40,7 +40,7 @@ pub(super) fn examine(report: &mut Report) {
         examine_stand_in(report);
     }
     for device in devices {
-        if compiler::examine(report, device.info().platform.compiler_name()) {
+        if compiler::examine(report, device.info().chip.name) {
             try_out(report, device);
         }
     }

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::Unknown;
 use crate::model::program::Program;
 use crate::span::Span;
-use crate::target::{IpVersion, Target};
+use crate::{IpVersion, Target};
 
 pub(super) const SECTION: &str = ".note.intelgt.compat";
 const OWNER: &[u8; 8] = b"IntelGT\0";

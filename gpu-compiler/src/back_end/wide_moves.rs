@@ -25,7 +25,17 @@ pub(super) fn split(binary: Vec<u8>) -> Result<Vec<u8>, Error> {
     let after_all = match program.target.family() {
         Some(Family::Gen12Lp) => AFTER_ALL_GEN12LP,
         Some(Family::XeHpg) => AFTER_ALL_XE_HPG,
-        _ => return Ok(binary),
+        // No other family is known to get such instructions.
+        Some(
+            Family::Gen8
+            | Family::Gen9
+            | Family::Gen11
+            | Family::XeHp
+            | Family::XeHpc
+            | Family::Xe2
+            | Family::Xe3,
+        )
+        | None => return Ok(binary),
     };
     let mut changed = Vec::new();
     for code in program.code() {

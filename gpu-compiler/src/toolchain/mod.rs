@@ -1,7 +1,6 @@
 //! Finds Intel's compilers, asks each what it is, and chooses one for a GPU.
 
 mod process;
-mod release;
 mod search;
 mod workspace;
 
@@ -10,14 +9,14 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 pub(crate) use process::Setting;
-pub use release::Release;
 pub use search::user_folder;
 pub(crate) use workspace::Workspace;
 
-use crate::Error;
 use crate::cache::{Cache, Key, KeyBuilder, Output};
+use crate::{Error, Release};
 
-/// Earlier releases turn a subtraction into an addition, convert doubles wrongly, and more.
+/// The last release for Gen9 and Gen11. 22.43 turns a subtraction into an addition, converts doubles
+/// wrongly, and more, and when that was fixed is not known.
 const FIRST_TRUSTED: Release = Release::new(24, 35);
 const RELEASE_QUERY: &str = "OCL_DRIVER_VERSION";
 /// What precedes a list of GPUs in the help.

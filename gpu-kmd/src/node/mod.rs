@@ -38,7 +38,7 @@ impl Node {
     /// Loads a simulator library, which then stays loaded, and opens its `device`, such as `tgl`.
     ///
     /// # Safety
-    /// The library's code runs in this process, and must keep to [`crate::uapi::simulator`].
+    /// The library's code runs in this process, and must keep to [`gpu_sim_abi::node`].
     pub unsafe fn simulated(library: impl AsRef<Path>, device: &str) -> Result<Self> {
         // SAFETY: the caller vouches for the library.
         let simulator = unsafe { Simulator::open(library.as_ref(), device) };

@@ -7,7 +7,7 @@ use std::ptr::{self, NonNull};
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
 use rustix::io::Errno;
 
-use crate::uapi::simulator::{ENTRY_POINT, EntryPoint, Interface, VERSION};
+use gpu_sim_abi::node::{ENTRY_POINT, EntryPoint, Interface, VERSION};
 
 #[derive(Debug)]
 pub(super) struct Simulator {

@@ -2,8 +2,6 @@
 
 pub mod drm;
 pub mod i915;
-pub mod observer;
-pub mod simulator;
 pub mod xe;
 
 /// The argument of an ioctl.

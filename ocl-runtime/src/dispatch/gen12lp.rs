@@ -5,7 +5,8 @@ use gpu_cmds::gen12lp::{
     MediaStateFlush, MediaVfeState, Mocs, PipeControl, Pipeline, PipelineSelect, PostSync,
     SimdSize, SlmSize, StateComputeMode, SurfaceState,
 };
-use gpu_kmd::{DeviceInfo, PAGE_SIZE, Platform};
+use gpu_info::Quirks;
+use gpu_kmd::{DeviceInfo, PAGE_SIZE};
 use gpu_mem::GpuAddress;
 use zerocopy::IntoBytes;
 
@@ -48,19 +49,19 @@ impl Gen12Lp {
             extensions: &[],
             level_alignment: None,
         };
-        let needs_extra_stalls = match info.platform {
-            Platform::AlderLakeN => true,
-            Platform::AlderLakeS | Platform::AlderLakeP => info.revision < 4,
-            Platform::TigerLake | Platform::Dg1 => info.revision == 0,
-            _ => false,
-        };
+        let quirks = info.chip.quirks(info.revision);
+        let needs_extra_stalls = quirks.contains(Quirks::EXTRA_STALLS);
         Self {
             traits,
             code_base,
             max_threads: topology.eus.max(1) * topology.threads_per_eu.next_power_of_two(),
-            mocs: if info.platform == Platform::Dg1 { DG1_CACHED } else { Mocs::CACHED },
+            mocs: if quirks.contains(Quirks::DG1_CACHE_POLICIES) {
+                DG1_CACHED
+            } else {
+                Mocs::CACHED
+            },
             needs_extra_stalls,
-            extra_select_mask: if info.platform == Platform::AlderLakeP {
+            extra_select_mask: if quirks.contains(Quirks::SELECTS_SYSTOLIC_MODE) {
                 SYSTOLIC_MASK
             } else {
                 0

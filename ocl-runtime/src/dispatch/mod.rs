@@ -201,9 +201,9 @@ pub(crate) trait CopyEngine {
 }
 
 pub(crate) fn family_of(info: &DeviceInfo, code_base: GpuAddress) -> Option<Box<dyn Family>> {
-    match info.platform.family() {
-        gpu_kmd::Family::Gen12Lp => Some(Box::new(gen12lp::Gen12Lp::new(info, code_base))),
-        gpu_kmd::Family::XeHpg => Some(Box::new(xe_hpg::XeHpg::new(info, code_base))),
+    match info.chip.family {
+        gpu_info::Family::Gen12Lp => Some(Box::new(gen12lp::Gen12Lp::new(info, code_base))),
+        gpu_info::Family::XeHpg => Some(Box::new(xe_hpg::XeHpg::new(info, code_base))),
         _ => None,
     }
 }

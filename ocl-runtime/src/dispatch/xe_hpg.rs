@@ -10,7 +10,8 @@ use gpu_cmds::xe_hpg::{
     ALIGN_128_BYTES, BlitSurface, BlockCopy, CfeState, ColorDepth, ComputeWalker, FastColorFill,
     GroupsPerDispatch, MOCS_CACHED, MOCS_UNCACHED, PreferredSlm, WalkOrder,
 };
-use gpu_kmd::{DeviceInfo, PAGE_SIZE, Platform};
+use gpu_info::Quirks;
+use gpu_kmd::{DeviceInfo, PAGE_SIZE};
 use gpu_mem::GpuAddress;
 use zerocopy::IntoBytes;
 
@@ -43,7 +44,8 @@ pub(super) struct XeHpg {
 impl XeHpg {
     pub(super) fn new(info: &DeviceInfo, code_base: GpuAddress) -> Self {
         let topology = info.topology;
-        let is_early = info.platform == Platform::Dg2G10 && info.revision < 4;
+        let quirks = info.chip.quirks(info.revision);
+        let is_early = quirks.contains(Quirks::UNTUNED_DISPATCH);
         let subslice_threads = topology.eus / topology.subslices.max(1) * topology.threads_per_eu;
         let traits = Traits {
             simd_sizes: &[8, 16, 32],
@@ -65,10 +67,7 @@ impl XeHpg {
             max_threads: topology.threads(),
             scratch_slots: topology.scratch_slots(),
             is_early,
-            repeats_bases: matches!(
-                (info.platform, info.revision),
-                (Platform::Dg2G10, 4..8) | (Platform::Dg2G11, _)
-            ),
+            repeats_bases: quirks.contains(Quirks::REPEATED_BASES),
         }
     }
 

@@ -254,7 +254,12 @@ impl Kernel {
 
     /// A vector of three has the size of four, but other drivers take it without that padding too.
     #[cold]
-    fn set_unpadded_vector(&self, arguments: &mut Arguments, index: u32, bytes: &[u8]) -> Result<()> {
+    fn set_unpadded_vector(
+        &self,
+        arguments: &mut Arguments,
+        index: u32,
+        bytes: &[u8],
+    ) -> Result<()> {
         let declared = &self.declaration().args[index as usize];
         let has_three = declared.info.as_ref().is_some_and(|info| info.type_name.ends_with('3'));
         require(has_three && matches!(bytes.len(), 3 | 6 | 12 | 24), Error::InvalidArgSize)?;

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use gpu_binfmt::{ArgKind, Pointer};
-use gpu_kmd::uapi::observer::Walker;
 use gpu_mem::{GpuAddress, Residency};
+use gpu_sim_abi::observer::Walker;
 use parking_lot::Mutex;
 
 use crate::dispatch::{Launch, Resource, Surface};

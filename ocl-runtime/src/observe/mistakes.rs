@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use gpu_binfmt::{ImplicitBuffer, Pointer};
-use gpu_kmd::uapi::observer::{Deed, Mistake, Space};
+use gpu_sim_abi::observer::{Deed, Mistake, Space};
 use parking_lot::Mutex;
 
 use super::Observation;

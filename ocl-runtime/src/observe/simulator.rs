@@ -5,9 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Once;
 
-use gpu_kmd::uapi::observer::{
-    ENTRY_POINT, EntryPoint, Mistake, NO_LABEL, Observer, VERSION, Walk,
-};
+use gpu_sim_abi::observer::{ENTRY_POINT, EntryPoint, Mistake, NO_LABEL, Observer, VERSION, Walk};
 use serde_json::json;
 
 use super::{Observation, current};

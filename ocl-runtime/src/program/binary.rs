@@ -221,5 +221,5 @@ fn module_of(source: &Source) -> Option<Module> {
 }
 
 fn target(device: &Device) -> Target {
-    Target::named(device.info().platform.compiler_name()).unwrap_or_default()
+    Target::named(device.info().chip.name).unwrap_or_default()
 }

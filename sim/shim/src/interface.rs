@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io::Write;
 use std::{ptr, slice};
 
-use gpu_kmd::uapi::simulator::{Interface, VERSION};
+use gpu_sim_abi::node::{Interface, VERSION};
 use rustix::io::Errno;
 use sim_device::{Node, Sharing};
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpu_kmd::uapi::observer::{self as abi, NO_LABEL, Space, VERSION};
+use gpu_sim_abi::observer::{self as abi, NO_LABEL, Space, VERSION};
 use sim_eu::{Deed, Mistake, Observer, Target, Walk, Walker};
 use sim_memory::Access;
 

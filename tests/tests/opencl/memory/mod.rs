@@ -3,8 +3,8 @@
 mod buffers;
 mod many;
 mod pages;
-mod read_only;
 mod pipes;
+mod read_only;
 mod shared;
 mod slack;
 mod transfers;

@@ -1,0 +1,57 @@
+//! The numbers that a driver needs of a family.
+
+/// What the GPUs of a family can do. Sizes are in bytes.
+#[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Capabilities {
+    /// The SIMD widths of kernels, narrowest first.
+    pub simd_sizes: &'static [usize],
+    /// Hardware threads per EU. Neither i915 nor xe reports this.
+    pub threads_per_eu: u32,
+    /// The threads of a work-group, where a subslice has that many.
+    pub max_group_threads: u32,
+    /// The shared local memory of a work-group.
+    pub slm_size: u32,
+    /// The arguments and constants that all threads of a launch share.
+    pub max_cross_thread_size: u32,
+    /// The scratch space of one thread.
+    pub max_scratch_size: u32,
+    /// The largest buffer that a surface state can describe.
+    pub max_surface_size: u64,
+    /// The multiple at which mip levels start in a row. `None` where that goes by pixels.
+    pub mip_level_alignment: Option<usize>,
+    /// The bits of the timestamp, which wraps around after them.
+    pub timestamp_bits: u32,
+    /// A typical highest clock rate in MHz, for when sysfs does not tell the real one.
+    pub usual_clock_mhz: u32,
+    /// Whether there are compute engines beside the render engine.
+    pub has_compute_engine: bool,
+    /// Whether the EUs have systolic arrays, for `dpas`.
+    pub has_systolic_arrays: bool,
+}
+
+pub(crate) const GEN12LP: Capabilities = Capabilities {
+    simd_sizes: &[8, 16, 32],
+    threads_per_eu: 7,
+    max_group_threads: 64,
+    slm_size: 64 << 10,
+    max_cross_thread_size: 255 * 32,
+    max_scratch_size: 2 << 20,
+    max_surface_size: (4 << 30) - (8 << 10),
+    mip_level_alignment: None,
+    timestamp_bits: 36,
+    usual_clock_mhz: 1300,
+    has_compute_engine: false,
+    has_systolic_arrays: false,
+};
+
+pub(crate) const XE_HPG: Capabilities = Capabilities {
+    threads_per_eu: 8,
+    max_group_threads: 128,
+    max_scratch_size: 256 << 10,
+    mip_level_alignment: Some(128),
+    usual_clock_mhz: 2000,
+    has_compute_engine: true,
+    has_systolic_arrays: true,
+    ..GEN12LP
+};

@@ -1,0 +1,127 @@
+//! The chips.
+
+use core::ops::RangeInclusive;
+
+use crate::Family::{self, Gen8, Gen9, Gen11, Gen12Lp, Xe2, Xe3, XeHp, XeHpc, XeHpg};
+use crate::{IpVersion, Quirks};
+
+/// The PCI revisions that have a quirk.
+type Steppings = RangeInclusive<u8>;
+
+/// A GPU design, as Intel's compiler tells them apart.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Chip {
+    /// Its name for `ocloc -device`.
+    pub name: &'static str,
+    /// Other names that people and tools use for it.
+    pub aliases: &'static [&'static str],
+    /// Its value of Intel's `PRODUCT_FAMILY`, which several chips may share.
+    pub product: u32,
+    /// Its family.
+    pub family: Family,
+    /// The first two numbers of its [`IpVersion`].
+    pub ip: (u16, u8),
+    quirks: &'static [(Steppings, Quirks)],
+}
+
+const ALWAYS: Steppings = 0..=u8::MAX;
+
+const fn chip(name: &'static str, product: u32, family: Family, ip: (u16, u8)) -> Chip {
+    Chip { name, aliases: &[], product, family, ip, quirks: &[] }
+}
+
+pub(crate) const TGLLP: Chip = chip("tgllp", 29, Gen12Lp, (12, 0))
+    .also_called(&["tgl"])
+    .with_quirks(&[(0..=0, Quirks::EXTRA_STALLS)]);
+pub(crate) const RKL: Chip = chip("rkl", 30, Gen12Lp, (12, 1));
+pub(crate) const ADL_S: Chip = chip("adl-s", 31, Gen12Lp, (12, 2))
+    .also_called(&["adls"])
+    .with_quirks(&[(0..=3, Quirks::EXTRA_STALLS)]);
+pub(crate) const ADL_P: Chip = chip("adl-p", 32, Gen12Lp, (12, 3))
+    .also_called(&["adlp"])
+    .with_quirks(&[(0..=3, Quirks::EXTRA_STALLS), (ALWAYS, Quirks::SELECTS_SYSTOLIC_MODE)]);
+pub(crate) const ADL_N: Chip = chip("adl-n", 33, Gen12Lp, (12, 4))
+    .also_called(&["adln"])
+    .with_quirks(&[(ALWAYS, Quirks::EXTRA_STALLS)]);
+pub(crate) const DG1: Chip = chip("dg1", 1210, Gen12Lp, (12, 10))
+    .with_quirks(&[(0..=0, Quirks::EXTRA_STALLS), (ALWAYS, Quirks::DG1_CACHE_POLICIES)]);
+pub(crate) const DG2_G10: Chip =
+    chip("dg2-g10", 1270, XeHpg, (12, 55)).also_called(&["acm-g10"]).with_quirks(&[
+        (0..=3, Quirks::NO_COMPUTE_ENGINE),
+        (0..=3, Quirks::SMALL_GROUPS),
+        (0..=3, Quirks::UNTUNED_DISPATCH),
+        (4..=7, Quirks::REPEATED_BASES),
+    ]);
+pub(crate) const DG2_G11: Chip = chip("dg2-g11", 1270, XeHpg, (12, 56))
+    .also_called(&["acm-g11"])
+    .with_quirks(&[(ALWAYS, Quirks::REPEATED_BASES)]);
+pub(crate) const DG2_G12: Chip = chip("dg2-g12", 1270, XeHpg, (12, 57)).also_called(&["acm-g12"]);
+
+const CHIPS: &[Chip] = &[
+    chip("bdw", 16, Gen8, (8, 0)),
+    chip("skl", 18, Gen9, (9, 0)),
+    chip("kbl", 19, Gen9, (9, 1)),
+    chip("cfl", 20, Gen9, (9, 2)),
+    chip("apl", 22, Gen9, (9, 3)).also_called(&["bxt"]),
+    chip("glk", 23, Gen9, (9, 4)),
+    chip("whl", 20, Gen9, (9, 5)),
+    chip("aml", 20, Gen9, (9, 6)),
+    chip("cml", 20, Gen9, (9, 7)),
+    chip("icllp", 26, Gen11, (11, 0)).also_called(&["icl"]),
+    chip("lkf", 27, Gen11, (11, 1)),
+    chip("ehl", 28, Gen11, (11, 2)).also_called(&["jsl"]),
+    TGLLP,
+    RKL,
+    ADL_S,
+    ADL_P,
+    ADL_N,
+    DG1,
+    chip("xe-hp-sdv", 1250, XeHp, (12, 50)),
+    DG2_G10,
+    DG2_G11,
+    DG2_G12,
+    chip("pvc", 1271, XeHpc, (12, 60)),
+    chip("pvc-vg", 1271, XeHpc, (12, 61)),
+    chip("mtl-u", 1272, XeHpg, (12, 70)),
+    chip("mtl-h", 1272, XeHpg, (12, 71)),
+    chip("arl-h", 1273, XeHpg, (12, 74)),
+    chip("bmg-g21", 1274, Xe2, (20, 1)),
+    chip("bmg-g31", 1274, Xe2, (20, 2)),
+    chip("lnl-m", 1275, Xe2, (20, 4)),
+    chip("ptl-h", 1300, Xe3, (30, 0)),
+    chip("ptl-u", 1300, Xe3, (30, 1)),
+];
+
+impl Chip {
+    /// All of them, by IP version.
+    pub const ALL: &[Self] = CHIPS;
+
+    /// The chip with this name or alias, in lower case.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        CHIPS.iter().find(|chip| chip.name == name || chip.aliases.contains(&name))
+    }
+
+    /// The chip whose IP version starts with these two numbers.
+    pub fn with_ip(ip: (u16, u8)) -> Option<&'static Self> {
+        CHIPS.iter().find(|chip| chip.ip == ip)
+    }
+
+    /// The IP version of one of its steppings.
+    pub fn ip_version(&self, revision: u8) -> IpVersion {
+        IpVersion { major: self.ip.0, minor: self.ip.1, revision }
+    }
+
+    /// What its stepping with this PCI revision does differently.
+    pub fn quirks(&self, revision: u8) -> Quirks {
+        let due = self.quirks.iter().filter(|(steppings, _)| steppings.contains(&revision));
+        due.map(|(_, quirks)| *quirks).collect()
+    }
+
+    const fn also_called(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    const fn with_quirks(self, quirks: &'static [(Steppings, Quirks)]) -> Self {
+        Self { quirks, ..self }
+    }
+}

@@ -1,0 +1,23 @@
+//! Where a chip differs from the rest of its family.
+
+bitflags::bitflags! {
+    /// What a driver must do differently on some steppings of a chip.
+    #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+    pub struct Quirks: u32 {
+        /// A stall must precede each post-sync write and each change of pipeline.
+        const EXTRA_STALLS = 1 << 0;
+        /// A change of pipeline must also set the systolic mode.
+        const SELECTS_SYSTOLIC_MODE = 1 << 1;
+        /// Its table of cache policies (MOCS) is DG1's, not its family's.
+        const DG1_CACHE_POLICIES = 1 << 2;
+        /// `STATE_BASE_ADDRESS` takes effect only when it is given twice.
+        const REPEATED_BASES = 1 << 3;
+        /// Its compute engines do not work, so kernels run on the render engine.
+        const NO_COMPUTE_ENGINE = 1 << 4;
+        /// A work-group has at most 64 threads.
+        const SMALL_GROUPS = 1 << 5;
+        /// The thread dispatcher's tuning must stay at its defaults: no prefetch of payloads, no
+        /// smaller share of shared local memory, and no other number of groups in a dispatch.
+        const UNTUNED_DISPATCH = 1 << 6;
+    }
+}
