@@ -75,7 +75,7 @@ macro_rules! structures {
                 pub const HEADER: u32 = $header;
             )?
 
-            /// Encodes it.
+            /// Its dwords, as the GPU reads them.
             #[inline(always)]
             pub fn encode(&self) -> [u32; $length] {
                 let mut dwords = [0; $length];
@@ -85,7 +85,7 @@ macro_rules! structures {
                 dwords
             }
 
-            /// Decodes it. Dwords that are missing read as zero.
+            /// Reads the fields from `dwords`. Dwords that are missing read as zero.
             #[inline]
             #[allow(unused_variables, reason = "some commands have no fields")]
             pub fn decode(dwords: &[u32]) -> Self {
@@ -126,42 +126,4 @@ macro_rules! structures {
     )*};
 }
 
-/// Declares a family's `Command`. `$opcode` keeps the bits of a header that tell commands apart.
-macro_rules! command_set {
-    (opcode: $opcode:path, length: $length:path, $($name:ident),* $(,)?) => {
-        /// Any command of this family.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[non_exhaustive]
-        pub enum Command {$(
-            #[doc = concat!("See [`", stringify!($name), "`].")]
-            $name($name),
-        )*}
-
-        impl $crate::CommandSet for Command {
-            const LAYOUTS: &'static [(u32, &'static $crate::Layout)] =
-                &[$(($name::HEADER, <$name as $crate::Structure>::LAYOUT)),*];
-
-            #[inline]
-            fn length(header: u32) -> usize {
-                $length(header)
-            }
-
-            fn decode(dwords: &[u32]) -> Option<Self> {
-                match $opcode(*dwords.first()?) {
-                    $(opcode if opcode == const { $opcode($name::HEADER) } => {
-                        Some(Self::$name($name::decode(dwords)))
-                    })*
-                    _ => None,
-                }
-            }
-
-            fn layout(&self) -> &'static $crate::Layout {
-                match self {
-                    $(Self::$name(_) => <$name as $crate::Structure>::LAYOUT,)*
-                }
-            }
-        }
-    };
-}
-
-pub(crate) use {command_set, enumerations, field, structures};
+pub(crate) use {enumerations, field, structures};

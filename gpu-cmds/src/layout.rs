@@ -10,10 +10,10 @@ pub trait Structure: Copy + Default {
     /// Its name, size and fields.
     const LAYOUT: &'static Layout;
 
-    /// Encodes it.
+    /// Its dwords, as the GPU reads them.
     fn to_dwords(&self) -> Self::Dwords;
 
-    /// Decodes it. Dwords that are missing read as zero.
+    /// Reads the fields from `dwords`. Dwords that are missing read as zero.
     fn from_dwords(dwords: &[u32]) -> Self;
 }
 
@@ -72,7 +72,7 @@ impl Field {
         ((dword(self.dword) | dword(self.dword + 1) << 32) & self.mask()) >> self.shift()
     }
 
-    /// Sets bits that are still zero.
+    /// Stores the field's value in bits that are still zero.
     #[inline(always)]
     pub(crate) fn write(&self, dwords: &mut [u32], value: u64) {
         debug_assert!(self.holds(value), "{value:#x} does not fit the field {}", self.name);

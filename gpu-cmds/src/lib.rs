@@ -1,15 +1,18 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod any;
+pub mod common;
 mod declare;
+mod decoder;
 pub mod gen12lp;
 mod layout;
 mod listing;
 mod state;
-mod stream;
 pub mod xe_hpg;
 
+pub use any::AnyCommand;
+pub use decoder::{CommandSet, Decoded, Decoder, Truncated};
 pub use layout::{Field, Layout, Printed, Structure};
 pub use listing::list_batch;
 pub use state::State;
-pub use stream::{CommandSet, Decoded, Decoder, Truncated};

@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 use std::fmt::{self, Write};
 
-use crate::gen12lp::{
-    BindingTableEntry, Command as Shared, GpgpuWalker, InterfaceDescriptor, SamplerState,
-    SurfaceState, SurfaceType,
-};
-use crate::xe_hpg::{Command, ComputeWalker};
+use crate::any::AnyCommand;
+use crate::common::{BindingTableEntry, SamplerState, SurfaceState, SurfaceType};
+use crate::gen12lp::{GpgpuWalker, InterfaceDescriptor};
+use crate::xe_hpg::ComputeWalker;
 use crate::{CommandSet, Decoder, State, Structure};
 
 /// Ends the listing of a batch that runs on through memory.
@@ -30,7 +29,7 @@ pub fn list_batch(
     let mut jumps = HashSet::new();
     for _ in 0..MAX_COMMANDS {
         let dwords = listing.command_at(address).unwrap_or_default();
-        let Some(Ok(decoded)) = Decoder::<Command>::new(&dwords).next() else {
+        let Some(Ok(decoded)) = Decoder::<AnyCommand>::new(&dwords).next() else {
             return writeln!(listing.out, "{address:#014x}  not resident");
         };
         if decoded.dwords != [0] {
@@ -38,21 +37,19 @@ pub fn list_batch(
         }
         address = address.wrapping_add(size_of_val(decoded.dwords) as u64);
         match decoded.command {
-            Some(Command::Gen12Lp(Shared::MiBatchBufferEnd(_))) => match caller.take() {
+            Some(AnyCommand::MiBatchBufferEnd(_)) => match caller.take() {
                 Some(next) => address = next,
                 None => return Ok(()),
             },
-            Some(Command::Gen12Lp(Shared::MiBatchBufferStart(jump))) => {
+            Some(AnyCommand::MiBatchBufferStart(jump)) => {
                 if !jumps.insert((address, caller)) {
                     return writeln!(listing.out, "and so on, in a loop");
                 }
                 caller = caller.or(jump.second_level.then_some(address));
                 address = jump.address;
             }
-            Some(Command::Gen12Lp(Shared::GpgpuWalker(walker))) => {
-                listing.walker(&walker, state)?
-            }
-            Some(Command::ComputeWalker(walker)) => {
+            Some(AnyCommand::GpgpuWalker(walker)) => listing.gpgpu_walker(&walker, state)?,
+            Some(AnyCommand::ComputeWalker(walker)) => {
                 listing.compute_walker(&walker, decoded.dwords, state)?;
             }
             Some(command) => state.apply(&command),
@@ -74,7 +71,7 @@ impl Listing<'_> {
     }
 
     fn command_at(&self, address: u64) -> Option<Vec<u32>> {
-        self.dwords(address, 0, Command::length(self.dwords(address, 0, 1)?[0]))
+        self.dwords(address, 0, AnyCommand::length(self.dwords(address, 0, 1)?[0]))
     }
 
     /// Entry `index` of a table that starts `offset` bytes into a heap.
@@ -83,7 +80,7 @@ impl Listing<'_> {
         self.dwords(base, offset, T::LAYOUT.length).map(|dwords| T::from_dwords(&dwords))
     }
 
-    fn walker(&mut self, walker: &GpgpuWalker, state: &State) -> fmt::Result {
+    fn gpgpu_walker(&mut self, walker: &GpgpuWalker, state: &State) -> fmt::Result {
         let heaps = &state.heaps;
         let descriptor: Option<InterfaceDescriptor> = state.descriptors.and_then(|table| {
             self.entry(heaps.dynamic_state_base, table.offset, walker.descriptor_index.into())

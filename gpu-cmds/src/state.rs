@@ -1,10 +1,9 @@
 //! The state that commands leave in force.
 
-use crate::gen12lp::{
-    BindingTablePoolAlloc, Command, MediaCurbeLoad, MediaInterfaceDescriptorLoad, MediaVfeState,
-    Pipeline, StateBaseAddress, StateComputeMode,
-};
-use crate::xe_hpg::{self, CfeState};
+use crate::any::AnyCommand;
+use crate::common::{BindingTablePoolAlloc, Pipeline, StateBaseAddress, StateComputeMode};
+use crate::gen12lp::{MediaCurbeLoad, MediaInterfaceDescriptorLoad, MediaVfeState};
+use crate::xe_hpg::CfeState;
 
 /// What a context's commands have set so far. It lasts from one batch to the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,10 +31,27 @@ pub struct State {
 
 impl State {
     /// Takes account of one command.
-    pub fn apply(&mut self, command: &xe_hpg::Command) {
-        match command {
-            xe_hpg::Command::Gen12Lp(command) => self.apply_shared(command),
-            xe_hpg::Command::CfeState(front_end) => self.compute_front_end = Some(*front_end),
+    pub fn apply(&mut self, command: &AnyCommand) {
+        match *command {
+            AnyCommand::PipelineSelect(select) => {
+                if select.mask & 3 == 3 {
+                    self.pipeline = select.pipeline;
+                }
+                if select.mask & 0x80 != 0 {
+                    self.systolic_mode = select.systolic_mode;
+                }
+            }
+            AnyCommand::StateComputeMode(mode) => {
+                let ([header, old], [_, new]) = (self.compute_mode.encode(), mode.encode());
+                let taken = mode.mask | (mode.mask << 16);
+                self.compute_mode = StateComputeMode::decode(&[header, old & !taken | new & taken]);
+            }
+            AnyCommand::BindingTablePoolAlloc(pool) => self.binding_table_pool = pool,
+            AnyCommand::StateBaseAddress(ref heaps) => self.move_heaps(heaps),
+            AnyCommand::MediaVfeState(front_end) => self.front_end = Some(front_end),
+            AnyCommand::MediaInterfaceDescriptorLoad(load) => self.descriptors = Some(load),
+            AnyCommand::MediaCurbeLoad(load) => self.curbe = Some(load),
+            AnyCommand::CfeState(front_end) => self.compute_front_end = Some(front_end),
             _ => {}
         }
     }
@@ -45,30 +61,6 @@ impl State {
         match self.binding_table_pool {
             BindingTablePoolAlloc { pages: 1.., base, .. } => base,
             _ => self.heaps.surface_state_base,
-        }
-    }
-
-    fn apply_shared(&mut self, command: &Command) {
-        match *command {
-            Command::PipelineSelect(select) => {
-                if select.mask & 3 == 3 {
-                    self.pipeline = select.pipeline;
-                }
-                if select.mask & 0x80 != 0 {
-                    self.systolic_mode = select.systolic_mode;
-                }
-            }
-            Command::StateComputeMode(mode) => {
-                let ([header, old], [_, new]) = (self.compute_mode.encode(), mode.encode());
-                let taken = mode.mask | (mode.mask << 16);
-                self.compute_mode = StateComputeMode::decode(&[header, old & !taken | new & taken]);
-            }
-            Command::BindingTablePoolAlloc(pool) => self.binding_table_pool = pool,
-            Command::StateBaseAddress(ref heaps) => self.move_heaps(heaps),
-            Command::MediaVfeState(front_end) => self.front_end = Some(front_end),
-            Command::MediaInterfaceDescriptorLoad(load) => self.descriptors = Some(load),
-            Command::MediaCurbeLoad(load) => self.curbe = Some(load),
-            _ => {}
         }
     }
 

@@ -1,7 +1,7 @@
 //! Gen12LP's commands, against what Intel's driver submits on Tiger Lake.
 
 use gpu_cmds::gen12lp::*;
-use gpu_cmds::{CommandSet, Decoder, Layout, State, Structure, list_batch, xe_hpg};
+use gpu_cmds::{AnyCommand, CommandSet, Decoder, Layout, State, Structure, list_batch, xe_hpg};
 
 const INTEL_BATCH: &str = "
     69041310 61050000 00180010 69041312
@@ -73,7 +73,7 @@ fn encodes_the_same_dwords_as_intels_driver() {
 #[test]
 fn tracks_the_state_that_a_batch_leaves() {
     let mut state = State::default();
-    for decoded in Decoder::<xe_hpg::Command>::new(&intel_batch()) {
+    for decoded in Decoder::<AnyCommand>::new(&intel_batch()) {
         state.apply(&decoded.unwrap().command.expect("every command is known"));
     }
     assert_eq!(state.pipeline, Pipeline::GPGPU);
@@ -85,7 +85,7 @@ fn tracks_the_state_that_a_batch_leaves() {
         surface_state_base: 0x5000,
         ..Default::default()
     };
-    state.apply(&xe_hpg::Command::Gen12Lp(Command::StateBaseAddress(only_surfaces)));
+    state.apply(&AnyCommand::StateBaseAddress(only_surfaces));
     assert_eq!(state.heaps.surface_state_base, 0x5000);
     assert_eq!(state.heaps.dynamic_state_base, 0x7f10_e503_6000);
 }
@@ -103,13 +103,28 @@ fn covered_bits(layout: &Layout) -> Vec<u32> {
     covered
 }
 
+fn headers_name_their_own_command_and_length<C: CommandSet>() {
+    for &(header, layout) in C::LAYOUTS {
+        assert_eq!(header & covered_bits(layout)[0], 0, "{}", layout.name);
+        assert_eq!(C::decode(&[header]).unwrap().layout().name, layout.name);
+        let instructions = usize::from(header == MiMath::HEADER);
+        assert_eq!(C::length(header), layout.length + instructions, "{}", layout.name);
+    }
+}
+
 #[test]
 fn each_header_names_its_own_command_and_length() {
-    for &(header, layout) in Command::LAYOUTS {
-        assert_eq!(header & covered_bits(layout)[0], 0, "{}", layout.name);
-        assert_eq!(Command::decode(&[header]).unwrap().layout().name, layout.name);
-        let instructions = usize::from(header == MiMath::HEADER);
-        assert_eq!(Command::length(header), layout.length + instructions, "{}", layout.name);
+    headers_name_their_own_command_and_length::<Command>();
+    headers_name_their_own_command_and_length::<xe_hpg::Command>();
+    headers_name_their_own_command_and_length::<AnyCommand>();
+}
+
+#[test]
+fn a_family_decodes_only_its_own_walker_and_any_command_decodes_all() {
+    assert_eq!(Command::decode(&[xe_hpg::ComputeWalker::HEADER]), None);
+    assert_eq!(xe_hpg::Command::decode(&[GpgpuWalker::HEADER]), None);
+    for (header, layout) in [Command::LAYOUTS, xe_hpg::Command::LAYOUTS].concat() {
+        assert_eq!(AnyCommand::decode(&[header]).unwrap().layout().name, layout.name);
     }
 }
 

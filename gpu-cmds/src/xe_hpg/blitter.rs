@@ -1,7 +1,7 @@
 //! The copy engine's commands. Rectangles are in pixels, and end before their `right` and `bottom`.
 
+use crate::common::Mocs;
 use crate::declare::{enumerations, structures};
-use crate::gen12lp::Mocs;
 
 enumerations! {
     /// The size of a pixel.

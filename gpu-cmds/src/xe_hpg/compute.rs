@@ -1,7 +1,7 @@
 //! The compute pipeline.
 
+use crate::common::{Mocs, PostSync, RoundingMode, SimdSize, SlmSize};
 use crate::declare::{enumerations, structures};
-use crate::gen12lp::{Mocs, PostSync, RoundingMode, SimdSize, SlmSize};
 
 enumerations! {
     /// The order in which generated local ids advance, fastest dimension first.

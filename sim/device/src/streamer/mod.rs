@@ -12,8 +12,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gpu_cmds::gen12lp::{Command, MiBatchBufferStart, MiSemaphoreWait, Pipeline, PostSync};
-use gpu_cmds::{CommandSet, Decoder, State, xe_hpg};
+use gpu_cmds::common::{MiBatchBufferStart, MiSemaphoreWait, Pipeline, PostSync};
+use gpu_cmds::{AnyCommand as Command, CommandSet, Decoder, State, xe_hpg};
 use sim_eu::Family;
 use sim_memory::{AddressSpace, Fault};
 use zerocopy::IntoBytes;
@@ -164,40 +164,21 @@ impl Streamer {
         request: &Arc<Request>,
         pool: &mut Pool,
     ) -> Result<Flow, WalkError> {
-        let command = xe_hpg::Command::decode(dwords).ok_or_else(|| unsupported("this command"))?;
+        let command = Command::decode(dwords).ok_or_else(|| unsupported("this command"))?;
         check_length(&command, dwords.len())?;
         self.check_unit(&command)?;
         self.state.apply(&command);
         match command {
-            xe_hpg::Command::Gen12Lp(command) => {
-                return self.execute_shared(command, dwords, next, memory, request, pool);
-            }
-            xe_hpg::Command::CfeState(_) => {}
-            xe_hpg::Command::ComputeWalker(walker)
-                if walker.predicated && !self.registers.predicate() => {}
-            xe_hpg::Command::ComputeWalker(walker) => {
+            Command::CfeState(_) => {}
+            Command::ComputeWalker(walker) if walker.predicated && !self.registers.predicate() => {}
+            Command::ComputeWalker(walker) => {
                 let began = clock::ticks();
                 let walk = compute::walk(&walker, dwords, &self.state, &self.registers)?;
                 self.walk(walk, Some(&walker), request, pool)?;
                 compute::post_sync(&walker, began, memory)?;
             }
-            xe_hpg::Command::BlockCopy(copy) => blitter::copy(&copy, memory)?,
-            xe_hpg::Command::FastColorFill(fill) => blitter::fill(&fill, memory)?,
-            _ => return Err(unsupported("this command").into()),
-        }
-        Ok(Flow::Next)
-    }
-
-    fn execute_shared(
-        &mut self,
-        command: Command,
-        dwords: &[u32],
-        next: u64,
-        memory: &AddressSpace,
-        request: &Arc<Request>,
-        pool: &mut Pool,
-    ) -> Result<Flow, WalkError> {
-        match command {
+            Command::BlockCopy(copy) => blitter::copy(&copy, memory)?,
+            Command::FastColorFill(fill) => blitter::fill(&fill, memory)?,
             Command::MiBatchBufferEnd(_) => {
                 return Ok(self.caller.take().map_or(Flow::End, Flow::Jump));
             }
@@ -302,19 +283,15 @@ impl Streamer {
     }
 
     /// Checks that this GPU and this engine have the unit that a command is for.
-    fn check_unit(&self, command: &xe_hpg::Command) -> Result<(), Fault> {
+    fn check_unit(&self, command: &Command) -> Result<(), Fault> {
         let (family, is_blit) = match command {
-            xe_hpg::Command::Gen12Lp(
-                Command::MediaVfeState(_)
-                | Command::MediaCurbeLoad(_)
-                | Command::MediaInterfaceDescriptorLoad(_)
-                | Command::GpgpuWalker(_),
-            ) => (Family::Gen12Lp, false),
-            xe_hpg::Command::Gen12Lp(_) => return Ok(()),
-            xe_hpg::Command::BlockCopy(_) | xe_hpg::Command::FastColorFill(_) => {
-                (Family::XeHpg, true)
-            }
-            _ => (Family::XeHpg, false),
+            Command::MediaVfeState(_)
+            | Command::MediaCurbeLoad(_)
+            | Command::MediaInterfaceDescriptorLoad(_)
+            | Command::GpgpuWalker(_) => (Family::Gen12Lp, false),
+            Command::BlockCopy(_) | Command::FastColorFill(_) => (Family::XeHpg, true),
+            Command::CfeState(_) | Command::ComputeWalker(_) => (Family::XeHpg, false),
+            _ => return Ok(()),
         };
         require(family == self.family, "the command is for another family of GPUs")?;
         require(
@@ -357,17 +334,16 @@ impl Streamer {
 fn fetch(memory: &AddressSpace, address: u64, dwords: &mut Vec<u32>) -> Result<(), Fault> {
     dwords.clear();
     let [header] = memory.read_dwords(address)?;
-    dwords.resize(xe_hpg::Command::length(header), 0);
+    dwords.resize(Command::length(header), 0);
     memory.read(address, dwords.as_mut_bytes())
 }
 
-fn check_length(command: &xe_hpg::Command, length: usize) -> Result<(), Fault> {
-    use xe_hpg::Command::Gen12Lp;
+fn check_length(command: &Command, length: usize) -> Result<(), Fault> {
     let valid = match command {
-        Gen12Lp(Command::MiMath(_)) => true,
-        Gen12Lp(Command::MiLoadRegisterImm(_)) => length % 2 == 1,
-        Gen12Lp(Command::MiSemaphoreWait(_)) => matches!(length, 4 | 5),
-        Gen12Lp(Command::MiAtomic(atomic)) if !atomic.inline_data => length == 3,
+        Command::MiMath(_) => true,
+        Command::MiLoadRegisterImm(_) => length % 2 == 1,
+        Command::MiSemaphoreWait(_) => matches!(length, 4 | 5),
+        Command::MiAtomic(atomic) if !atomic.inline_data => length == 3,
         _ => length == command.layout().length,
     };
     require(valid, "the command has the wrong length")
@@ -388,7 +364,7 @@ fn post_sync<'a>(
 }
 
 fn describe(address: u64, dwords: &[u32]) -> String {
-    match Decoder::<xe_hpg::Command>::new(dwords).next() {
+    match Decoder::<Command>::new(dwords).next() {
         Some(Ok(command)) => format!("the command at {address:#x}: {command}"),
         _ => format!("the fetch of a command at {address:#x}"),
     }

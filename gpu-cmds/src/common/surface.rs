@@ -88,7 +88,7 @@ structures! {
         5[7:4] min_lod: u32,
         5[11:8] mip_tail_start_lod: u32,
         5[14:14] cpu_coherent: bool,
-        /// Xe-HPG, where the policy has a third bit in `tiled_resource_mode`.
+        /// Xe-HPG: the L1 policy, which has a third bit in `tiled_resource_mode`.
         5[17:16] l1_policy: L1Policy,
         5[19:18] tiled_resource_mode: u32,
         5[23:21] y_offset_div_4: u32,

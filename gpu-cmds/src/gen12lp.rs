@@ -1,16 +1,28 @@
-//! The media pipeline, which runs compute kernels.
+//! Gen12LP: Tiger Lake, Rocket Lake, Alder Lake, Raptor Lake and DG1. It has all of
+//! [`common`](crate::common), and runs kernels on the media pipeline.
 
-use crate::declare::{enumerations, structures};
+use crate::common::header::command_set;
+pub use crate::common::*;
+use crate::declare::structures;
 
-enumerations! {
-    /// The lanes of one hardware thread.
-    SimdSize { SIMD8 = 0, SIMD16 = 1, SIMD32 = 2 }
+command_set! {
+    /// Any command of Gen12LP.
+    Command {
+        walkers: [GpgpuWalker],
+        others: [MediaVfeState, MediaCurbeLoad, MediaInterfaceDescriptorLoad, MediaStateFlush],
+    }
+}
 
-    /// The rounding mode that threads start in.
-    RoundingMode { NEAREST_EVEN = 0, UP = 1, DOWN = 2, TOWARD_ZERO = 3 }
-
-    /// The shared local memory of one work-group.
-    SlmSize { NONE = 0, KIB_1 = 1, KIB_2 = 2, KIB_4 = 3, KIB_8 = 4, KIB_16 = 5, KIB_32 = 6, KIB_64 = 7 }
+/// Entries of the table of Gen12LP's integrated GPUs.
+impl Mocs {
+    /// Write-back in L3 and the last-level cache.
+    pub const CACHED: Self = Self(2 << 1);
+    /// Not cached.
+    pub const UNCACHED: Self = Self(3 << 1);
+    /// Cached in the last-level cache alone, which the CPU shares.
+    pub const LLC_ONLY: Self = Self(5 << 1);
+    /// As `CACHED`, and in the data port's L1 too.
+    pub const CACHED_L1: Self = Self(48 << 1);
 }
 
 structures! {
@@ -112,41 +124,5 @@ structures! {
         6[23:22] rounding_mode: RoundingMode,
         /// In 32-byte registers.
         7[7:0] cross_thread_registers: u32,
-    }
-}
-
-impl SimdSize {
-    /// The encoding of 8, 16 or 32 lanes.
-    #[inline]
-    pub fn from_lanes(lanes: u32) -> Option<Self> {
-        matches!(lanes, 8 | 16 | 32).then(|| Self(lanes.ilog2() - 3))
-    }
-
-    /// The number of lanes, if the encoding is valid.
-    #[inline]
-    pub fn lanes(self) -> Option<u32> {
-        (self.0 <= Self::SIMD32.0).then(|| 8 << self.0)
-    }
-}
-
-impl SlmSize {
-    /// The smallest size that holds `bytes`, if there is one.
-    #[inline]
-    pub fn holding(bytes: u32) -> Option<Self> {
-        match bytes {
-            0 => Some(Self::NONE),
-            1..=0x1_0000 => Some(Self(bytes.div_ceil(1024).next_power_of_two().ilog2() + 1)),
-            _ => None,
-        }
-    }
-
-    /// The size in bytes, if the encoding is valid.
-    #[inline]
-    pub fn bytes(self) -> Option<u32> {
-        match self.0 {
-            0 => Some(0),
-            1..=7 => Some(512 << self.0),
-            _ => None,
-        }
     }
 }

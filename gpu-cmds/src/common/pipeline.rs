@@ -73,7 +73,7 @@ structures! {
         1[10:4] general_state_mocs: Mocs,
         1[63:12] general_state_base: u64 as address,
         3[22:16] stateless_mocs: Mocs,
-        /// Xe-HPG.
+        /// Xe-HPG: the L1 policy of stateless accesses.
         3[25:23] stateless_l1_policy: L1Policy,
         4[0:0] modify_surface_state_base: bool,
         4[10:4] surface_state_mocs: Mocs,
