@@ -1,8 +1,9 @@
 //! The crate's front door.
 
-use crate::cache::Cache;
 use crate::job::Job;
-use crate::{Error, Header, Module, Options, Target, Toolchain, Variant, back_end, front_end};
+use crate::{
+    Error, Header, Module, Options, Target, Toolchain, Variant, back_end, cache, front_end,
+};
 
 /// The compiler for one kind of GPU. It gathers the messages of the steps that succeed.
 pub struct Compiler {
@@ -14,7 +15,7 @@ impl Compiler {
     /// With the toolchain that [`Toolchain::for_device`] chooses, and the user's cache.
     pub fn new(target: Target) -> Result<Self, Error> {
         let toolchain = Toolchain::for_device(&target.device)?;
-        let job = Job { toolchain, target, cache: Cache::from_environment() };
+        let job = Job { toolchain, target, cache: cache::of_programs() };
         Ok(Self { job, log: String::new() })
     }
 

@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 
-use crate::cache::{Cache, KeyBuilder, Output};
+use ferrule_host::cache::{Cache, KeyBuilder};
+
+use crate::cache::Output;
 use crate::toolchain::{Setting, Toolchain, Workspace};
 use crate::{Error, Target};
 
@@ -51,7 +53,7 @@ impl Job {
         }
         let output = run()?;
         if let Some((cache, key)) = slot.filter(|_| key_still_holds()) {
-            cache.store(&key, &output.log, &output.file);
+            cache.store(&key, &output);
         }
         Ok(output)
     }

@@ -7,9 +7,8 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ferrule_host::cache::{Key, KeyBuilder};
 use memchr::memmem;
-
-use crate::cache::{Key, KeyBuilder};
 
 /// More headers than this, and the build is not cached.
 const MAX_FILES: usize = 4096;

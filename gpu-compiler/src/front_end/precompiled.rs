@@ -2,18 +2,27 @@
 
 use std::path::PathBuf;
 
+use ferrule_host::cache::Key;
+use serde::{Deserialize, Serialize};
+
 use super::clang::with_clang_flags;
 use super::source;
 use crate::Error;
-use crate::cache::{Key, Output};
 use crate::job::Job;
 use crate::toolchain::Workspace;
 
 const FILE_NAME: &str = ".headers.pch";
 
-/// What an entry says in place of its log, if it has no key of a header's file.
-const WANTED: &str = "wanted";
-const UNAVAILABLE: &str = "unavailable";
+/// What the cache knows of the precompiled header for one set of options.
+#[derive(Serialize, Deserialize)]
+enum Record {
+    /// One build has asked for it.
+    Wanted,
+    /// It cannot be made, or not be kept.
+    Unavailable,
+    /// The key of its file.
+    Stored(Key),
+}
 
 /// The front end's state after its headers, for one set of options: a file in the cache.
 pub(super) struct Precompiled(PathBuf);
@@ -23,20 +32,21 @@ impl Precompiled {
     pub(super) fn find(job: &Job, internal: &str, flags: &str) -> Option<Self> {
         let cache = job.cache.as_ref()?;
         let key = job.key(FILE_NAME).add(internal).add(flags).finish();
-        let Some(Output { log: state, file }) = cache.load(&key) else {
-            cache.store(&key, WANTED, &[]);
-            return None;
+        let stored = match cache.load(&key) {
+            None => {
+                cache.store(&key, &Record::Wanted);
+                return None;
+            }
+            Some(Record::Unavailable) => return None,
+            Some(Record::Wanted) => None,
+            Some(Record::Stored(file)) => cache.find_file(&file),
         };
-        if state == UNAVAILABLE {
-            return None;
-        }
-        let stored = Key::from_bytes(&file).and_then(|file| cache.find_file(&file));
         let make_and_store = || {
             let made = make(job, internal, flags);
             // This stays if the header is too large for the cache.
-            cache.store(&key, UNAVAILABLE, &[]);
+            cache.store(&key, &Record::Unavailable);
             let file = cache.store_file(&made.inspect_err(|why| tracing::debug!("{why}")).ok()?);
-            cache.find_file(&file).inspect(|_| cache.store(&key, "", file.as_ref()))
+            cache.find_file(&file).inspect(|_| cache.store(&key, &Record::Stored(file)))
         };
         stored.or_else(make_and_store).map(Self)
     }

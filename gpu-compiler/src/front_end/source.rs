@@ -3,10 +3,10 @@
 use std::path::{self, Component, Path, PathBuf};
 use std::sync::Arc;
 
+use ferrule_host::cache::{Key, KeyBuilder};
 use memchr::memmem;
 
 use super::includes;
-use crate::cache::{Key, KeyBuilder};
 use crate::toolchain::Workspace;
 use crate::{Error, Options};
 

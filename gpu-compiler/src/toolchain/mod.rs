@@ -7,12 +7,13 @@ mod workspace;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use ferrule_host::cache::{Key, KeyBuilder};
 use parking_lot::Mutex;
 pub(crate) use process::Setting;
 pub use search::user_folder;
 pub(crate) use workspace::Workspace;
 
-use crate::cache::{Cache, Key, KeyBuilder, Output};
+use crate::cache::{self, Output};
 use crate::{Error, Release};
 
 /// The last release for Gen9 and Gen11. 22.43 turns a subtraction into an addition, converts doubles
@@ -68,11 +69,11 @@ impl Toolchain {
             return Ok(known);
         }
         let key = KeyBuilder::default().add(env!("SOURCE_DIGEST")).add(identity).finish();
-        let cache = Cache::from_environment();
+        let cache = cache::of_programs();
         let Output { log: help, file: release } = match cache.as_ref().and_then(|c| c.load(&key)) {
             Some(answers) => answers,
             None => probe(&program).inspect(|answers| {
-                cache.inspect(|cache| cache.store(&key, &answers.log, &answers.file));
+                cache.inspect(|cache| cache.store(&key, answers));
             })?,
         };
         let lists = help.lines().filter_map(|line| Some(line.split_once(DEVICE_LIST)?.1));

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use crate::cache::{Key, KeyBuilder};
+use ferrule_host::cache::{Key, KeyBuilder};
 
 const PROGRAM: &str = "ocloc";
 /// Holds one folder for each compiler that `ferrule setup-compiler` has provided.
