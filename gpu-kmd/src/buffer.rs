@@ -5,16 +5,7 @@ use std::ptr::NonNull;
 use crate::device::log_failed_release;
 use crate::driver::{Backing, Region};
 use crate::uapi::drm::GemClose;
-use crate::{Device, Error, LocalMemory, PAGE_SIZE, Result};
-
-/// What the GPU may do with imported memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// Only read it. i915 refuses this, which gives [`Error::BadHostMemory`].
-    ReadOnly,
-    /// Read and write it.
-    ReadWrite,
-}
+use crate::{Access, Device, Error, LocalMemory, PAGE_SIZE, Result};
 
 /// A buffer object of the kernel driver.
 #[derive(Debug)]
@@ -31,11 +22,11 @@ impl Device {
         self.create_in(Region::System, size, PAGE_SIZE)
     }
 
-    /// Creates a zeroed buffer in [local memory](crate::DeviceInfo::local_memory), which is not for
+    /// Creates a zeroed buffer in [VRAM](crate::DeviceInfo::local_memory), which is not for
     /// the CPU to map. Its size and address are multiples of [`LocalMemory::PAGE_SIZE`].
     pub fn create_local_buffer(&self, size: u64) -> Result<Buffer> {
         self.info().local_memory.ok_or(Error::OutOfMemory("local memory"))?;
-        self.create_in(Region::Local, size, LocalMemory::PAGE_SIZE)
+        self.create_in(Region::Vram, size, LocalMemory::PAGE_SIZE)
     }
 
     fn create_in(&self, region: Region, size: u64, page_size: u64) -> Result<Buffer> {
@@ -51,21 +42,30 @@ impl Device {
     /// is bound.
     ///
     /// # Safety
-    /// The memory must stay mapped while a batch uses it, and batches may read and write it
-    /// behind the back of any Rust reference.
+    /// Any batch on the GPU can reach the memory, whatever its [`Residency`](crate::Residency) says,
+    /// and on xe a binding stays in force after the buffer is dropped. So the caller answers for
+    /// every binding of the buffer and for every batch: while one may touch the memory, the memory
+    /// stays mapped, and the CPU accesses it only atomically.
+    ///
+    /// ```compile_fail,E0133
+    /// # fn misuse(device: &gpu_kmd::Device, page: &mut [u8; 4096]) {
+    /// let buffer = device.import(page.as_mut_ptr(), 4096, gpu_kmd::Access::ReadWrite);
+    /// # }
+    /// ```
     pub unsafe fn import(&self, host: *mut u8, size: u64, access: Access) -> Result<Buffer> {
-        let backing = self.driver().import(self.node(), host, size, access)?;
+        // SAFETY: the contract is the same.
+        let backing = unsafe { self.driver().import(self.node(), host, size, access) }?;
         Ok(Buffer { device: self.clone(), backing, size })
     }
 }
 
 impl Buffer {
-    /// Its size in bytes, a multiple of the page size.
+    /// The buffer's size in bytes, a multiple of the page size.
     pub fn size(&self) -> u64 {
         self.size
     }
 
-    /// Maps all of it for the CPU to read and write. The mapping may outlive the buffer. Imported
+    /// Maps the whole buffer for the CPU to read and write. The mapping may outlive the buffer. Imported
     /// memory cannot be mapped.
     pub fn map(&self) -> Result<Mapping> {
         let node = self.device.node();
@@ -79,13 +79,21 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         if let Backing::Object(handle) = self.backing {
             log_failed_release(
-                self.device.node().call_plain(GemClose { handle, pad: 0 }).map(drop),
+                self.device.node().call_by_value(GemClose { handle, pad: 0 }).map(drop),
             );
         }
     }
 }
 
 /// A buffer in the CPU's address space. The GPU shares it, so it is only reached by raw pointer.
+///
+/// The pointer is valid until the mapping is dropped. Safe code cannot use it:
+///
+/// ```compile_fail,E0133
+/// # fn misuse(mapping: &gpu_kmd::Mapping) {
+/// mapping.as_ptr().write(1);
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct Mapping {
     device: Device,
@@ -99,13 +107,13 @@ unsafe impl Send for Mapping {}
 unsafe impl Sync for Mapping {}
 
 impl Mapping {
-    /// Its first byte, aligned to a page.
+    /// The mapping's first byte, aligned to a page.
     #[inline]
     pub fn as_ptr(&self) -> *mut u8 {
         self.start.as_ptr()
     }
 
-    /// Its size in bytes.
+    /// The mapping's size in bytes.
     #[inline]
     pub fn size(&self) -> usize {
         self.size

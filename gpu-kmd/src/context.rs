@@ -10,42 +10,7 @@ use crate::device::log_failed_release;
 use crate::driver::{Submission, SyncPoint};
 use crate::uapi::drm::{SyncobjCreate, SyncobjDestroy, SyncobjTimelineWait};
 use crate::uapi::{Ioctl, pointer_to};
-use crate::{AddressSpace, Binding, Device, Error, Residency, Result};
-
-/// A unit that runs batches.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Engine {
-    /// The render engine, which also runs compute kernels.
-    #[default]
-    Render,
-    /// The blitter.
-    Copy,
-    /// An engine for compute kernels alone, which GPUs have from DG2 on.
-    Compute,
-}
-
-/// A hint to the kernel's scheduler. `High` has an effect only in a privileged process.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Priority {
-    /// After other contexts.
-    Low,
-    /// As other contexts.
-    #[default]
-    Normal,
-    /// Before other contexts.
-    High,
-}
-
-/// How a context is created.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct ContextOptions {
-    /// Where its batches run.
-    pub engine: Engine,
-    /// How urgent they are.
-    pub priority: Priority,
-}
+use crate::{AddressSpace, Binding, ContextOptions, Device, Error, Health, Residency, Result};
 
 /// The end of one submission. A context's fences count from 1, and signal in that order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,22 +20,11 @@ impl Fence {
     /// The fence before a context's first submission, which has always signalled.
     pub const SIGNALED: Self = Self(0);
 
-    /// The number of its submission.
+    /// The number of the fence's submission.
     #[inline]
     pub fn get(self) -> u64 {
         self.0
     }
-}
-
-/// Whether a context has been through a GPU reset.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Health {
-    /// It has not.
-    Healthy,
-    /// One of its batches hung or faulted.
-    Guilty,
-    /// It lost work in a reset that another context caused.
-    Innocent,
 }
 
 /// A queue of batches on one engine, whose GPU state lasts from one batch to the next. Dropping it
@@ -98,6 +52,9 @@ impl Context {
     /// this context's earlier batches and after the fences in `after`.
     ///
     /// `residency` may hold `batch` or not, and is the same afterwards.
+    ///
+    /// This is safe whatever the commands are. They reach only bound buffers, which the CPU sees
+    /// through raw pointers, and imported memory, for which [`Device::import`] is `unsafe`.
     pub fn submit(
         &self,
         residency: &mut Residency,
@@ -141,7 +98,7 @@ impl Context {
         }
     }
 
-    /// Whether a GPU reset has taken work from it.
+    /// Whether a GPU reset has taken work from this context.
     pub fn health(&self) -> Result<Health> {
         self.device.driver().health(self.device.node(), self.id)
     }
@@ -169,7 +126,7 @@ struct Timeline {
 
 impl Timeline {
     fn new(device: &Device) -> Result<Self> {
-        let handle = device.node().call_plain(SyncobjCreate::default())?.handle;
+        let handle = device.node().call_by_value(SyncobjCreate::default())?.handle;
         Ok(Self { device: device.clone(), handle })
     }
 
@@ -181,6 +138,6 @@ impl Timeline {
 impl Drop for Timeline {
     fn drop(&mut self) {
         let destroy = SyncobjDestroy { handle: self.handle, pad: 0 };
-        log_failed_release(self.device.node().call_plain(destroy).map(drop));
+        log_failed_release(self.device.node().call_by_value(destroy).map(drop));
     }
 }

@@ -43,7 +43,7 @@ impl Device {
         Ok(Self(Arc::new(Shared { node, driver, info })))
     }
 
-    /// What GPU it is.
+    /// Which GPU this is, and its sizes.
     pub fn info(&self) -> &DeviceInfo {
         &self.0.info
     }
@@ -88,7 +88,7 @@ fn driver_version(node: &Node) -> Result<(String, String)> {
 fn describe(node: &Node, driver: &dyn KernelDriver, simulated: bool) -> Result<DeviceInfo> {
     let (pci_id, revision) = driver.identify(node)?;
     let part = gpu_info::Part::with_pci_id(pci_id).ok_or(Error::UnsupportedGpu(pci_id))?;
-    let hardware = driver.describe(node, part.capabilities.threads_per_eu)?;
+    let properties = driver.describe(node, part.capabilities.threads_per_eu)?;
     let memory = rustix::system::sysinfo();
     Ok(DeviceInfo {
         name: if simulated { format!("{} {SIMULATED}", part.name) } else { part.name.into() },
@@ -98,11 +98,11 @@ fn describe(node: &Node, driver: &dyn KernelDriver, simulated: bool) -> Result<D
         revision,
         chip: part.chip,
         capabilities: part.capabilities,
-        topology: hardware.topology,
-        timestamp_frequency: hardware.timestamp_frequency,
-        address_space_size: hardware.address_space_size,
+        topology: properties.topology,
+        timestamp_frequency: properties.timestamp_frequency,
+        address_space_size: properties.address_space_size,
         system_memory: memory.totalram * u64::from(memory.mem_unit),
-        local_memory: hardware.local_memory,
+        local_memory: properties.local_memory,
         l3_size: part.l3_size,
         pci_address: pci_address(node),
         max_frequency_mhz: max_frequency_mhz(node),
@@ -117,7 +117,7 @@ fn max_frequency_mhz(node: &Node) -> Option<u32> {
     files.find_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok())
 }
 
-/// The device's folder has a name like `0000:00:02.0`.
+/// Reads the PCI address from the device's folder in sysfs, which has a name like `0000:00:02.0`.
 fn pci_address(node: &Node) -> Option<[u32; 4]> {
     let folder = node.sysfs_path()?.join("device").read_link().ok()?;
     let parts = folder.file_name()?.to_str()?.split([':', '.']);
@@ -125,7 +125,7 @@ fn pci_address(node: &Node) -> Option<[u32; 4]> {
     parts.collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
-/// Destructors cannot fail, so they log.
+/// Logs the failure of a destructor, which cannot return it.
 pub(crate) fn log_failed_release(result: Result<()>) {
     if let Err(error) = result {
         tracing::debug!(%error, "a GPU object was not released");

@@ -5,7 +5,7 @@ use crate::{
 };
 
 /// What a kernel driver reports about its GPU.
-pub(crate) struct Hardware {
+pub(crate) struct GpuProperties {
     pub(crate) topology: Topology,
     pub(crate) timestamp_frequency: u64,
     pub(crate) address_space_size: u64,
@@ -16,21 +16,21 @@ pub(crate) struct Hardware {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Region {
     System,
-    /// Out of the CPU's reach.
-    Local,
+    /// A discrete GPU's own memory, which the CPU may be unable to reach.
+    Vram,
 }
 
 /// The memory behind a buffer.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Backing {
-    /// The object with this handle.
+    /// The GEM object with this handle.
     Object(u32),
     /// The process's own memory from this address on, for which xe has no objects.
     Host(u64, Access),
 }
 
 impl Backing {
-    /// No object has the handle 0.
+    /// The GEM handle. Host memory gives 0, which no object has.
     pub(crate) fn handle(self) -> u32 {
         if let Self::Object(handle) = self { handle } else { 0 }
     }
@@ -57,11 +57,19 @@ pub(crate) trait KernelDriver: Send + Sync {
     fn name(&self) -> &'static str;
     /// The PCI device id and revision.
     fn identify(&self, node: &Node) -> Result<(u16, u8)>;
-    fn describe(&self, node: &Node, threads_per_eu: u32) -> Result<Hardware>;
+    fn describe(&self, node: &Node, threads_per_eu: u32) -> Result<GpuProperties>;
     fn timestamp(&self, node: &Node) -> Result<u64>;
 
     fn create_buffer(&self, node: &Node, size: u64, region: Region) -> Result<u32>;
-    fn import(&self, node: &Node, host: *mut u8, size: u64, access: Access) -> Result<Backing>;
+    /// # Safety
+    /// As for [`Device::import`](crate::Device::import).
+    unsafe fn import(
+        &self,
+        node: &Node,
+        host: *mut u8,
+        size: u64,
+        access: Access,
+    ) -> Result<Backing>;
     /// The offset at which the node maps a buffer.
     fn map_offset(&self, node: &Node, buffer: u32) -> Result<u64>;
 

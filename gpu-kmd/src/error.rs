@@ -26,7 +26,7 @@ pub enum Error {
     Open {
         /// The render node.
         path: PathBuf,
-        /// Why not.
+        /// The error of `open`.
         source: io::Error,
     },
     /// The render node belongs to a kernel driver that this crate does not speak to.
@@ -43,7 +43,7 @@ pub enum Error {
     Unexpected {
         /// The ioctl.
         call: &'static str,
-        /// Its error.
+        /// The ioctl's error.
         source: io::Error,
     },
 }

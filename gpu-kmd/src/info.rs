@@ -1,4 +1,4 @@
-//! What a kernel driver tells of its GPU.
+//! What a kernel driver reports of its GPU and its contexts.
 
 use gpu_info::{Capabilities, Chip};
 
@@ -33,18 +33,18 @@ impl Topology {
     }
 }
 
-/// A discrete GPU's own memory.
+/// VRAM, which Linux calls local memory. It is not the shared local memory of a work-group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LocalMemory {
-    /// Its size in bytes.
+    /// The size of the VRAM in bytes.
     pub size: u64,
-    /// The bytes of it that the CPU can reach, which are few without a resizable BAR.
+    /// The bytes of VRAM that the CPU can reach, which are few without a resizable BAR.
     pub visible: u64,
 }
 
 impl LocalMemory {
-    /// The granularity of its buffers and of their addresses.
+    /// The granularity of buffers in VRAM and of their addresses.
     pub const PAGE_SIZE: u64 = 64 << 10;
 }
 
@@ -52,34 +52,45 @@ impl LocalMemory {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeviceInfo {
-    /// Its product name. That of a simulated GPU ends in `(simulated)`.
+    /// The product name. That of a simulated GPU ends in `(simulated)`.
     pub name: String,
-    /// Whether a simulator answers for it.
+    /// Whether a simulator answers for the GPU.
     pub simulated: bool,
     /// The kernel driver's name.
     pub kernel_driver: &'static str,
-    /// Its PCI device id.
+    /// The PCI device id.
     pub pci_id: u16,
-    /// Its PCI domain, bus, device and function, where sysfs tells them.
+    /// The PCI domain, bus, device and function, where sysfs tells them.
     pub pci_address: Option<[u32; 4]>,
-    /// Its PCI revision, which gives the stepping.
+    /// The PCI revision, which gives the stepping.
     pub revision: u8,
-    /// Its design.
+    /// The chip that the product is made from.
     pub chip: &'static Chip,
-    /// What its family can do.
+    /// What the GPU's family can do.
     pub capabilities: &'static Capabilities,
-    /// Its execution units.
+    /// The execution units that the GPU has.
     pub topology: Topology,
-    /// The ticks of its timestamp in one second.
+    /// The ticks of the GPU's timestamp in one second.
     pub timestamp_frequency: u64,
     /// The size of an address space in bytes.
     pub address_space_size: u64,
     /// The bytes of system memory that buffers are taken from.
     pub system_memory: u64,
-    /// Its own memory, if it is a discrete GPU.
+    /// The VRAM of a discrete GPU.
     pub local_memory: Option<LocalMemory>,
-    /// The size of its L3 cache in bytes.
+    /// The size of the L3 cache in bytes.
     pub l3_size: u64,
-    /// Its highest clock rate in MHz, where sysfs tells it.
+    /// The highest clock rate in MHz, where sysfs tells it.
     pub max_frequency_mhz: Option<u32>,
+}
+
+/// Whether a context has been through a GPU reset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    /// No reset has touched the context.
+    Healthy,
+    /// One of the context's batches hung or faulted.
+    Guilty,
+    /// The context lost work in a reset that another context caused.
+    Innocent,
 }

@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+mod address;
+mod binding;
 mod buffer;
 mod context;
 mod device;
@@ -8,17 +10,21 @@ mod error;
 mod i915;
 mod info;
 mod node;
+mod options;
 mod space;
 pub mod uapi;
 mod xe;
 
-pub use buffer::{Access, Buffer, Mapping};
-pub use context::{Context, ContextOptions, Engine, Fence, Health, Priority};
+pub use address::GpuAddress;
+pub use binding::{Binding, Residency};
+pub use buffer::{Buffer, Mapping};
+pub use context::{Context, Fence};
 pub use device::{Device, discover};
 pub use error::{Error, Result};
-pub use info::{DeviceInfo, LocalMemory, Topology};
+pub use info::{DeviceInfo, Health, LocalMemory, Topology};
 pub use node::Node;
-pub use space::{AddressSpace, Binding, GpuAddress, Residency};
+pub use options::{Access, ContextOptions, Engine, Priority};
+pub use space::AddressSpace;
 
 /// The granularity of buffers, imported memory and bindings.
 pub const PAGE_SIZE: u64 = 4096;

@@ -33,12 +33,14 @@ pub(super) fn create(node: &Node, space: u32, options: &ContextOptions) -> Resul
     // SAFETY: the chain of extensions and the engine map outlive the call.
     unsafe { node.call(&mut create) }?;
 
-    hint(node, create.ctx_id, uapi::CONTEXT_PERSISTENCE, 0);
+    try_set(node, create.ctx_id, uapi::CONTEXT_PERSISTENCE, 0);
     match options.priority {
-        Priority::Low => hint(node, create.ctx_id, uapi::CONTEXT_PRIORITY, uapi::MIN_USER_PRIORITY),
+        Priority::Low => {
+            try_set(node, create.ctx_id, uapi::CONTEXT_PRIORITY, uapi::MIN_USER_PRIORITY)
+        }
         Priority::Normal => {}
         Priority::High => {
-            hint(node, create.ctx_id, uapi::CONTEXT_PRIORITY, uapi::MAX_USER_PRIORITY)
+            try_set(node, create.ctx_id, uapi::CONTEXT_PRIORITY, uapi::MAX_USER_PRIORITY)
         }
     }
     Ok(create.ctx_id)
@@ -58,7 +60,7 @@ fn extension(
 }
 
 /// Sets a parameter that the kernel may refuse, by its configuration or for lack of privilege.
-fn hint(node: &Node, ctx_id: u32, param: u64, value: i64) {
+fn try_set(node: &Node, ctx_id: u32, param: u64, value: i64) {
     let mut set = ContextSetParam { ctx_id, size: 0, param, value: value as u64 };
     // SAFETY: with a size of zero, the value is not a pointer.
     if let Err(error) = unsafe { node.call(&mut set) } {
@@ -80,7 +82,7 @@ pub(super) fn submit(node: &Node, submission: Submission<'_>) -> Result<()> {
     result
 }
 
-/// Runs the first of `objects`.
+/// Issues the execbuffer ioctl. The batch is the first of `objects`.
 fn execute(
     node: &Node,
     context: u32,

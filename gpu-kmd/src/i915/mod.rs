@@ -5,7 +5,7 @@ mod query;
 
 use rustix::io::Errno;
 
-use crate::driver::{Backing, Hardware, KernelDriver, Region, Submission};
+use crate::driver::{Backing, GpuProperties, KernelDriver, Region, Submission};
 use crate::uapi::drm::GemClose;
 use crate::uapi::i915::{
     self as uapi, ClassInstance, Extension, GemCreate, GemCreateExt, GemMmapOffset, GemSetDomain,
@@ -39,8 +39,8 @@ impl KernelDriver for I915 {
         Ok((pci_id as u16, query::parameter(node, uapi::PARAM_REVISION)? as u8))
     }
 
-    fn describe(&self, node: &Node, threads_per_eu: u32) -> Result<Hardware> {
-        Ok(Hardware {
+    fn describe(&self, node: &Node, threads_per_eu: u32) -> Result<GpuProperties> {
+        Ok(GpuProperties {
             topology: query::topology(node, threads_per_eu)?,
             local_memory: self.local_memory,
             timestamp_frequency: query::parameter(node, uapi::PARAM_CS_TIMESTAMP_FREQUENCY)?.into(),
@@ -51,12 +51,12 @@ impl KernelDriver for I915 {
     fn timestamp(&self, node: &Node) -> Result<u64> {
         // The flag has the kernel read the halves apart, which a 64-bit read would tear.
         let offset = uapi::TIMESTAMP_REGISTER | uapi::REG_READ_8B_WA;
-        Ok(node.call_plain(uapi::RegRead { offset, val: 0 })?.val)
+        Ok(node.call_by_value(uapi::RegRead { offset, val: 0 })?.val)
     }
 
     fn create_buffer(&self, node: &Node, size: u64, region: Region) -> Result<u32> {
         if region == Region::System {
-            return Ok(node.call_plain(GemCreate { size, ..GemCreate::default() })?.handle);
+            return Ok(node.call_by_value(GemCreate { size, ..GemCreate::default() })?.handle);
         }
         let local = ClassInstance { class: uapi::MEMORY_CLASS_DEVICE, instance: 0 };
         let regions = RegionsExtension {
@@ -71,7 +71,13 @@ impl KernelDriver for I915 {
         unsafe { node.call(&mut create) }.map(|()| create.handle)
     }
 
-    fn import(&self, node: &Node, host: *mut u8, size: u64, access: Access) -> Result<Backing> {
+    unsafe fn import(
+        &self,
+        node: &Node,
+        host: *mut u8,
+        size: u64,
+        access: Access,
+    ) -> Result<Backing> {
         let flags = if access == Access::ReadOnly { uapi::USERPTR_READ_ONLY } else { 0 }
             | if self.is_discrete() { uapi::USERPTR_PROBE } else { 0 };
         let mut userptr =
@@ -88,8 +94,8 @@ impl KernelDriver for I915 {
         }
         // Pins the pages once. Otherwise a bad range would fail a whole submission later.
         let validate = GemSetDomain { handle, read_domains: uapi::DOMAIN_CPU, write_domain: 0 };
-        if let Err(error) = node.call_plain(validate) {
-            node.call_plain(GemClose { handle, pad: 0 })?;
+        if let Err(error) = node.call_by_value(validate) {
+            node.call_by_value(GemClose { handle, pad: 0 })?;
             return Err(error);
         }
         Ok(Backing::Object(handle))
@@ -128,7 +134,7 @@ impl KernelDriver for I915 {
     }
 
     fn destroy_context(&self, node: &Node, ctx_id: u32) -> Result<()> {
-        node.call_plain(uapi::ContextDestroy { ctx_id, pad: 0 }).map(drop)
+        node.call_by_value(uapi::ContextDestroy { ctx_id, pad: 0 }).map(drop)
     }
 
     fn submit(&self, node: &Node, submission: Submission<'_>) -> Result<()> {
@@ -136,7 +142,7 @@ impl KernelDriver for I915 {
     }
 
     fn health(&self, node: &Node, ctx_id: u32) -> Result<Health> {
-        let stats = node.call_plain(uapi::ResetStats { ctx_id, ..Default::default() })?;
+        let stats = node.call_by_value(uapi::ResetStats { ctx_id, ..Default::default() })?;
         Ok(match (stats.batch_active, stats.batch_pending) {
             (0, 0) => Health::Healthy,
             (0, _) => Health::Innocent,

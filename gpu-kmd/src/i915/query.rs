@@ -11,7 +11,7 @@ use crate::uapi::i915::{
 use crate::uapi::{Ioctl, pointer_to};
 use crate::{Error, LocalMemory, Node, Result, Topology};
 
-/// A count and three reserved dwords.
+/// The bytes before a list in a reply: a count and three reserved dwords.
 const LIST_HEADER: usize = 16;
 
 pub(super) fn parameter(node: &Node, param: i32) -> Result<u32> {
@@ -32,7 +32,7 @@ pub(super) fn topology(node: &Node, threads_per_eu: u32) -> Result<Topology> {
         .ok_or_else(|| Error::malformed(Query::NAME, "the topology has no execution units"))
 }
 
-/// A kernel that is too old for the query has no discrete GPUs.
+/// The VRAM, if any. A kernel that is too old for the query has no discrete GPUs.
 pub(super) fn local_memory(node: &Node) -> Result<Option<LocalMemory>> {
     match query(node, uapi::QUERY_MEMORY_REGIONS) {
         Err(Error::Unexpected { source, .. }) if source.kind() == ErrorKind::InvalidInput => {
@@ -48,7 +48,7 @@ fn parse_regions(reply: &[u8]) -> Option<LocalMemory> {
         .chunks(size_of::<MemoryRegionInfo>())
         .flat_map(MemoryRegionInfo::read_from_bytes);
     let local = regions.find(|info| info.region.class == uapi::MEMORY_CLASS_DEVICE)?;
-    // One that leaves the visible size at zero supports only a whole BAR.
+    // A kernel that leaves the visible size at zero supports only a whole BAR.
     let visible = Some(local.probed_cpu_visible_size).filter(|size| *size > 0);
     Some(LocalMemory { size: local.probed_size, visible: visible.unwrap_or(local.probed_size) })
 }

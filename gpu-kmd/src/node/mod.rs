@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use rustix::mm::{MapFlags, ProtFlags};
 
 use self::simulator::Simulator;
-use crate::uapi::{Ioctl, Plain};
+use crate::uapi::{Ioctl, NoPointers};
 use crate::{Error, Result};
 
 /// An open render node, of the kernel or of a simulator. It carries every call to the GPU.
@@ -39,6 +39,10 @@ impl Node {
     ///
     /// # Safety
     /// The library's code runs in this process, and must keep to [`gpu_sim_abi::node`].
+    ///
+    /// ```compile_fail,E0133
+    /// let node = gpu_kmd::Node::simulated("any-library.so", "tgl");
+    /// ```
     pub unsafe fn simulated(library: impl AsRef<Path>, device: &str) -> Result<Self> {
         // SAFETY: the caller vouches for the library.
         let simulator = unsafe { Simulator::open(library.as_ref(), device) };
@@ -66,14 +70,17 @@ impl Node {
     }
 
     /// As [`Self::ioctl`], for callers that expect no particular error.
+    ///
+    /// # Safety
+    /// As for [`Self::ioctl`].
     pub(crate) unsafe fn call<T: Ioctl>(&self, argument: &mut T) -> Result<()> {
         // SAFETY: the contract is the same.
         unsafe { self.ioctl(argument) }.map_err(|errno| Error::from_errno(T::NAME, errno))
     }
 
     /// Issues an ioctl that takes no pointers, and returns its answer.
-    pub(crate) fn call_plain<T: Plain>(&self, mut argument: T) -> Result<T> {
-        // SAFETY: a plain argument has no pointers.
+    pub(crate) fn call_by_value<T: NoPointers>(&self, mut argument: T) -> Result<T> {
+        // SAFETY: `T` has no pointers.
         unsafe { self.call(&mut argument) }.map(|()| argument)
     }
 
@@ -114,6 +121,8 @@ impl Node {
     }
 }
 
+/// # Safety
+/// `argument` must be the structure of `request`, with valid pointers.
 unsafe fn kernel_ioctl(file: &OwnedFd, request: u32, argument: *mut c_void) -> Result<(), Errno> {
     // SAFETY: the caller vouches for the argument.
     match unsafe { libc::ioctl(file.as_raw_fd(), request as _, argument) } {

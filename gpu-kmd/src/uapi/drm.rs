@@ -1,6 +1,6 @@
 //! What all DRM drivers share, from `drm.h`.
 
-use super::{Plain, constants, structures};
+use super::{NoPointers, constants, structures};
 
 structures! {
     Version = "drm_version" for "DRM_IOCTL_VERSION"(READ_WRITE, 0x00) {
@@ -29,9 +29,12 @@ structures! {
     }
 }
 
-impl Plain for GemClose {}
-impl Plain for SyncobjCreate {}
-impl Plain for SyncobjDestroy {}
+// SAFETY: the structure has no pointer and no extension.
+unsafe impl NoPointers for GemClose {}
+// SAFETY: the structure has no pointer and no extension.
+unsafe impl NoPointers for SyncobjCreate {}
+// SAFETY: the structure has no pointer and no extension.
+unsafe impl NoPointers for SyncobjDestroy {}
 
 constants! {
     u64 {

@@ -1,6 +1,6 @@
 //! The part of `i915_drm.h` that compute drivers use.
 
-use super::{Plain, constants, structures};
+use super::{NoPointers, constants, structures};
 
 structures! {
     GetParam = "drm_i915_getparam" for "DRM_IOCTL_I915_GETPARAM"(READ_WRITE, 0x46) {
@@ -103,11 +103,16 @@ structures! {
     }
 }
 
-impl Plain for GemCreate {}
-impl Plain for GemSetDomain {}
-impl Plain for ContextDestroy {}
-impl Plain for RegRead {}
-impl Plain for ResetStats {}
+// SAFETY: the structure has no pointer and no extension.
+unsafe impl NoPointers for GemCreate {}
+// SAFETY: the structure has no pointer and no extension.
+unsafe impl NoPointers for GemSetDomain {}
+// SAFETY: the structure has no pointer and no extension.
+unsafe impl NoPointers for ContextDestroy {}
+// SAFETY: the structure has no pointer and no extension.
+unsafe impl NoPointers for RegRead {}
+// SAFETY: the structure has no pointer and no extension.
+unsafe impl NoPointers for ResetStats {}
 
 constants! {
     i32 {

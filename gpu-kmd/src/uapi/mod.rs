@@ -14,8 +14,11 @@ pub trait Ioctl: Copy + Default {
     const NAME: &'static str;
 }
 
-/// An argument with which the kernel touches no other memory of the process.
-pub(crate) trait Plain: Ioctl {}
+/// An argument that is safe to pass with any value.
+///
+/// # Safety
+/// The kernel touches no memory of the process but the argument itself.
+pub(crate) unsafe trait NoPointers: Ioctl {}
 
 /// The type that all DRM requests have in bits 15:8.
 pub const IOCTL_TYPE: u8 = b'd';

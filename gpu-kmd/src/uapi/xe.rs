@@ -1,6 +1,6 @@
 //! The part of `xe_drm.h` that compute drivers use.
 
-use super::{Plain, constants, structures};
+use super::{NoPointers, constants, structures};
 
 structures! {
     DeviceQuery = "drm_xe_device_query" for "DRM_IOCTL_XE_DEVICE_QUERY"(READ_WRITE, 0x40) {
@@ -77,8 +77,10 @@ structures! {
     TopologyMask = "drm_xe_query_topology_mask" { gt_id: u16, kind: u16, num_bytes: u32 }
 }
 
-impl Plain for VmDestroy {}
-impl Plain for ExecQueueDestroy {}
+// SAFETY: the structure has no pointer and no extension.
+unsafe impl NoPointers for VmDestroy {}
+// SAFETY: the structure has no pointer and no extension.
+unsafe impl NoPointers for ExecQueueDestroy {}
 
 constants! {
     u16 {

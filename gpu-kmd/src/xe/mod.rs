@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustix::io::Errno;
 use smallvec::SmallVec;
 
-use crate::driver::{Backing, Hardware, KernelDriver, Region, Submission, SyncPoint};
+use crate::driver::{Backing, GpuProperties, KernelDriver, Region, Submission, SyncPoint};
 use crate::uapi::xe::{
     self as uapi, BindOperation, EngineInstance, ExecQueueCreate, MemoryRegion, SetProperty, Sync,
     VmBind,
@@ -40,12 +40,12 @@ impl KernelDriver for Xe {
         query::config(node).map(|(identity, _)| (identity as u16, (identity >> 16) as u8))
     }
 
-    fn describe(&self, node: &Node, threads_per_eu: u32) -> Result<Hardware> {
+    fn describe(&self, node: &Node, threads_per_eu: u32) -> Result<GpuProperties> {
         let local = |vram: &MemoryRegion| LocalMemory {
             size: vram.total_size,
             visible: vram.cpu_visible_size,
         };
-        Ok(Hardware {
+        Ok(GpuProperties {
             topology: query::topology(node, threads_per_eu)?,
             timestamp_frequency: query::main_gt(node)?.reference_clock.into(),
             address_space_size: 1 << query::config(node)?.1,
@@ -60,7 +60,7 @@ impl KernelDriver for Xe {
     fn create_buffer(&self, node: &Node, size: u64, region: Region) -> Result<u32> {
         let (class, cpu_caching) = match region {
             Region::System => (uapi::REGION_SYSMEM, uapi::CACHING_WB),
-            Region::Local => (uapi::REGION_VRAM, uapi::CACHING_WC),
+            Region::Vram => (uapi::REGION_VRAM, uapi::CACHING_WC),
         };
         let placement =
             self.region(class).and_then(|region| 1_u32.checked_shl(region.instance.into()));
@@ -70,7 +70,7 @@ impl KernelDriver for Xe {
         unsafe { node.call(&mut create) }.map(|()| create.handle)
     }
 
-    fn import(&self, _: &Node, host: *mut u8, _: u64, access: Access) -> Result<Backing> {
+    unsafe fn import(&self, _: &Node, host: *mut u8, _: u64, access: Access) -> Result<Backing> {
         Ok(Backing::Host(pointer_to(host), access))
     }
 
@@ -88,16 +88,16 @@ impl KernelDriver for Xe {
     }
 
     fn destroy_address_space(&self, node: &Node, vm_id: u32) -> Result<()> {
-        node.call_plain(uapi::VmDestroy { vm_id, ..Default::default() }).map(drop)
+        node.call_by_value(uapi::VmDestroy { vm_id, ..Default::default() }).map(drop)
     }
 
-    /// Nothing orders a submission after a bind, so this waits for it.
+    /// Nothing orders a submission after a bind, so this waits for the bind to end.
     fn bind(&self, node: &Node, space: u32, binding: Binding, backing: Backing) -> Result<()> {
         let operation = match backing {
-            Backing::Object(obj) => BindOperation { obj, ..over(binding, uapi::OP_MAP) },
+            Backing::Object(obj) => BindOperation { obj, ..bind_operation(binding, uapi::OP_MAP) },
             Backing::Host(offset, access) => {
                 let flags = if access == Access::ReadOnly { uapi::BIND_READONLY } else { 0 };
-                BindOperation { offset, flags, ..over(binding, uapi::OP_MAP_USERPTR) }
+                BindOperation { offset, flags, ..bind_operation(binding, uapi::OP_MAP_USERPTR) }
             }
         };
         let done = Box::new(AtomicU64::new(0));
@@ -109,7 +109,7 @@ impl KernelDriver for Xe {
             timeline_value: 1,
             ..Sync::default()
         };
-        change(node, space, operation, &[fence])?;
+        vm_bind(node, space, operation, &[fence])?;
         if done.load(Ordering::Acquire) == 1 {
             return Ok(());
         }
@@ -126,9 +126,9 @@ impl KernelDriver for Xe {
         unsafe { node.call(&mut wait) }.inspect_err(|_| std::mem::forget(done))
     }
 
-    /// Later binds are ordered after it.
+    /// Does not wait: xe orders later binds after the unbind.
     fn unbind(&self, node: &Node, space: u32, binding: Binding) -> Result<()> {
-        change(node, space, over(binding, uapi::OP_UNMAP), &[])
+        vm_bind(node, space, bind_operation(binding, uapi::OP_UNMAP), &[])
     }
 
     fn create_context(&self, node: &Node, vm_id: u32, options: &ContextOptions) -> Result<u32> {
@@ -164,10 +164,10 @@ impl KernelDriver for Xe {
     }
 
     fn destroy_context(&self, node: &Node, exec_queue_id: u32) -> Result<()> {
-        node.call_plain(uapi::ExecQueueDestroy { exec_queue_id, ..Default::default() }).map(drop)
+        node.call_by_value(uapi::ExecQueueDestroy { exec_queue_id, ..Default::default() }).map(drop)
     }
 
-    /// All that is bound is resident.
+    /// Ignores the residency list: on xe, all that is bound is resident.
     fn submit(&self, node: &Node, submission: Submission<'_>) -> Result<()> {
         let Submission { context, batch, offset, after, signal, .. } = submission;
         let sync = |point: SyncPoint, flags| Sync {
@@ -204,12 +204,12 @@ impl KernelDriver for Xe {
     }
 }
 
-fn over(binding: Binding, op: u32) -> BindOperation {
+fn bind_operation(binding: Binding, op: u32) -> BindOperation {
     let (addr, range) = (binding.address().get(), binding.size());
     BindOperation { op, addr, range, pat_index: uapi::PAT_WRITE_BACK, ..BindOperation::default() }
 }
 
-fn change(node: &Node, vm_id: u32, operation: BindOperation, syncs: &[Sync]) -> Result<()> {
+fn vm_bind(node: &Node, vm_id: u32, operation: BindOperation, syncs: &[Sync]) -> Result<()> {
     let mut bind = VmBind {
         vm_id,
         num_binds: 1,

@@ -6,7 +6,7 @@ use crate::uapi::xe::{self as uapi, DeviceQuery, EngineCycles, Gt, TopologyMask}
 use crate::uapi::{Ioctl, pointer_to};
 use crate::{Error, Node, Result, Topology};
 
-/// A count and its padding.
+/// The bytes before a list in a reply: a count and its padding.
 const LIST_HEADER: usize = 8;
 /// xe reports no slices. Those of DG2 have this many subslices, and Gen12LP's threads fit in whole ones.
 const SUBSLICES_PER_SLICE: u32 = 4;
@@ -34,7 +34,7 @@ pub(super) fn list<T: FromBytes>(node: &Node, id: u32) -> Result<Vec<T>> {
     Ok(items.filter_map(|item| T::read_from_bytes(item).ok()).collect())
 }
 
-/// The revision above the PCI id, and the bits of an address.
+/// A word with the revision above the PCI id, and the width of a GPU address in bits.
 pub(super) fn config(node: &Node) -> Result<(u64, u64)> {
     match list(node, uapi::QUERY_CONFIG)?[..] {
         [identity, _, _, address_bits @ ..64, ..] => Ok((identity, address_bits)),
