@@ -2,21 +2,27 @@
 #![forbid(unsafe_code)]
 
 mod container;
+mod decode;
 mod elf;
+mod encoded;
 mod error;
+mod file;
 pub mod limits;
 #[cfg(feature = "lines")]
 mod lines;
 mod model;
+mod opencl_elf;
 mod patchtokens;
 pub mod printf;
 mod relocate;
 mod span;
 mod target;
+mod writer;
 mod zebin;
 
-pub use container::{Container, OwnedProgram, Selection, Source, programs, select};
+pub use container::Container;
 pub use error::{Error, Result};
+pub use file::{OwnedProgram, Selection, programs, select};
 pub use gpu_info::{Family, IpVersion};
 #[cfg(feature = "lines")]
 pub use lines::{LineTable, Location};
@@ -29,8 +35,8 @@ pub use model::kernel::{AddressMode, InlineSampler, Kernel, KernelFlags, Schedul
 pub use model::payload::{
     ImplicitBuffer, ImplicitValue, LocalIds, Payload, Pointer, Slot, Surface,
 };
-pub use model::program::{Code, Format, Function, Program};
+pub use model::program::{Code, Format, Function, Program, Source};
 pub use model::symbol::{Data, Relocation, RelocationKind, Section, Segment, Symbol, SymbolKind};
 pub use relocate::Addresses;
 pub use target::Target;
-pub use zebin::ZebinWriter;
+pub use writer::ZebinWriter;

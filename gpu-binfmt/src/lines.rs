@@ -9,9 +9,10 @@ use gimli::{
 };
 
 use crate::elf::Elf;
+use crate::encoded::Metadata;
 use crate::error::{At, Result};
 use crate::limits;
-use crate::model::program::{Metadata, Program};
+use crate::model::program::Program;
 use crate::model::symbol::Segment;
 use crate::span::Span;
 

@@ -56,9 +56,9 @@ pub enum Value<'a> {
 pub enum Scalar {
     /// An integer, whose sign only the format knows.
     Int {
-        /// Its bits, zero-extended.
+        /// The value's bits, zero-extended.
         bits: u64,
-        /// Its size in bytes.
+        /// The value's size in bytes.
         size: u8,
     },
     /// A `float` or `double`.

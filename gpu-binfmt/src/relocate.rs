@@ -1,12 +1,12 @@
 //! Patching a segment for the addresses at which a program is loaded.
 
+use crate::encoded::Metadata;
 use crate::error::{Error, Result};
 use crate::model::kernel::KernelFlags;
-use crate::model::program::{Metadata, Program};
+use crate::model::names::IMPLICIT_ARGS_SYMBOL;
+use crate::model::program::Program;
 use crate::model::symbol::{Relocation, RelocationKind, Segment, Symbol};
 
-/// Stands for the size of what precedes a kernel's payload.
-pub(crate) const IMPLICIT_ARGS_SYMBOL: &str = "__INTEL_PATCH_CROSS_THREAD_OFFSET_OFF_R0";
 const PER_THREAD_OFFSET_SYMBOL: &str = "__INTEL_PER_THREAD_OFF";
 
 /// Where a program is loaded. Any `Fn(Segment) -> Option<u64>` will do.

@@ -10,7 +10,7 @@ use super::payload::{Pointer, Slot, Surface};
 pub struct Arg<'a> {
     /// What the argument is, and where the kernel expects it.
     pub kind: ArgKind,
-    /// Its declaration, if the compiler recorded that.
+    /// The argument's declaration, if the compiler recorded that.
     pub info: Option<ArgInfo<'a>>,
 }
 
@@ -35,11 +35,11 @@ pub enum ArgKind {
 /// What a kernel does with memory, by its declaration: C allows `const` to be cast away.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Access {
-    /// It only reads.
+    /// The kernel only reads.
     ReadOnly,
-    /// It only writes.
+    /// The kernel only writes.
     WriteOnly,
-    /// It may do both.
+    /// The kernel may read and write.
     #[default]
     ReadWrite,
 }
@@ -195,7 +195,7 @@ named_enum! {
 pub struct SamplerArg {
     /// What kind of sampler it is, if the binary states that.
     pub sampler_type: Option<SamplerType>,
-    /// Its entry in the kernel's table of sampler states.
+    /// The sampler's entry in the kernel's table of sampler states.
     pub index: Option<u8>,
     /// Receives the offset of its state, in a kernel that is compiled for bindless access.
     pub bindless: Option<Slot>,
@@ -246,11 +246,11 @@ named_enum! {
         SnapWorkaround = "sampler_snap_wa",
         /// The block type of motion estimation.
         VmeBlockType = "vme_mb_block_type",
-        /// Its sub-pixel mode.
+        /// The accelerator's sub-pixel mode.
         VmeSubpixelMode = "vme_subpixel_mode",
-        /// Its distortion adjustment.
+        /// The accelerator's distortion adjustment.
         VmeSadAdjustMode = "vme_sad_adjust_mode",
-        /// Its search path.
+        /// The accelerator's search path.
         VmeSearchPathType = "vme_search_path_type",
     }
 }

@@ -84,49 +84,49 @@ bitflags::bitflags! {
     pub struct KernelFlags: u32 {
         /// It, or a function that it may call, prints.
         const PRINTF = 1 << 0;
-        /// It calls functions through a stack.
+        /// The kernel calls functions through a stack.
         const STACK_CALLS = 1 << 1;
         /// The structure of [`ImplicitBuffer::ImplicitArgs`] goes directly before its payload (Xe-HP and later).
         const IMPLICIT_ARGS_PREFIX = 1 << 2;
-        /// It was compiled for buffers above 4 GiB.
+        /// The kernel was compiled for buffers above 4 GiB.
         const LARGE_BUFFERS = 1 << 3;
-        /// It writes through addresses, and not only through surfaces.
+        /// The kernel writes through addresses, and not only through surfaces.
         const STATELESS_WRITES = 1 << 4;
-        /// It uses atomics on global memory.
+        /// The kernel uses atomics on global memory.
         const GLOBAL_ATOMICS = 1 << 5;
-        /// It uses the systolic array.
+        /// The kernel uses the systolic array.
         const DPAS = 1 << 6;
-        /// It has fences for images that are read and written.
+        /// The kernel has fences for images that are read and written.
         const IMAGE_FENCES = 1 << 7;
-        /// It must not be preempted in the middle of a thread.
+        /// The kernel must not be preempted in the middle of a thread.
         const NO_MID_THREAD_PREEMPTION = 1 << 8;
         /// Execution units must not be fused.
         const NO_EU_FUSION = 1 << 9;
-        /// Its sub-groups must make progress independently.
+        /// The kernel's sub-groups must make progress independently.
         const INDEPENDENT_PROGRESS = 1 << 10;
-        /// It enqueues kernels.
+        /// The kernel enqueues kernels.
         const DEVICE_ENQUEUE = 1 << 11;
-        /// It traces rays.
+        /// The kernel traces rays.
         const RAY_TRACING = 1 << 12;
-        /// It samples images.
+        /// The kernel samples images.
         const SAMPLES = 1 << 13;
-        /// It uses both scratch slots.
+        /// The kernel uses both scratch slots.
         const MULTIPLE_SCRATCH_SPACES = 1 << 14;
-        /// It calls through function pointers.
+        /// The kernel calls through function pointers.
         const INDIRECT_CALLS = 1 << 15;
         /// Hardware may generate its local ids.
         const HARDWARE_LOCAL_IDS = 1 << 16;
-        /// Its stores override the L1 cache policy.
+        /// The kernel's stores override the L1 cache policy.
         const L1_STORE_CONTROLS = 1 << 17;
-        /// It reads bindless images.
+        /// The kernel reads bindless images.
         const BINDLESS_IMAGE_READS = 1 << 18;
         /// It, or a function that it may call, asserts.
         const ASSERTS = 1 << 19;
-        /// It needs [`ImplicitBuffer::Sync`].
+        /// The kernel needs [`ImplicitBuffer::Sync`].
         const SYNC_BUFFER = 1 << 20;
         /// The compiler rejected it, for the reason in its `invalid_kernel` attribute. It must not be launched.
         const INVALID = 1 << 21;
-        /// Its payload has a part that is listed in [`Kernel::unknown`]. It must not be launched.
+        /// The kernel's payload has a part that is listed in [`Kernel::unknown`]. It must not be launched.
         const UNKNOWN_PAYLOAD = 1 << 22;
     }
 }
@@ -146,7 +146,7 @@ named_enum! {
 /// A sampler whose state is fixed in the source.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct InlineSampler {
-    /// Its entry in the kernel's table of sampler states.
+    /// The sampler's entry in the kernel's table of sampler states.
     pub index: u8,
     /// What coordinates outside the image give.
     pub address_mode: AddressMode,
@@ -371,4 +371,15 @@ impl<'a> Kernel<'a> {
         }
         Ok(())
     }
+}
+
+/// Completes a walk order of fewer than three dimensions, which is padded with zeros, such as `[1, 0, 0]`.
+pub(crate) fn complete_order(mut order: [u8; 3]) -> [u8; 3] {
+    for index in 1..3 {
+        if order[..index].contains(&order[index]) {
+            order[index] =
+                (0..3).find(|dimension| !order[..index].contains(dimension)).unwrap_or(0);
+        }
+    }
+    order
 }

@@ -36,6 +36,7 @@ macro_rules! named_enum {
 
 pub(crate) mod arg;
 pub(crate) mod kernel;
+pub(crate) mod names;
 pub(crate) mod payload;
 pub(crate) mod program;
 pub(crate) mod symbol;
@@ -44,9 +45,9 @@ pub(crate) mod symbol;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Unknown<'a> {
-    /// What it is, such as `execution_env.quantum_size` or `token 77`.
+    /// What was found, such as `execution_env.quantum_size` or `token 77`.
     pub name: String,
-    /// Where it is in the input.
+    /// Its offset in the input.
     pub offset: usize,
     /// Its text or bytes.
     pub data: Cow<'a, [u8]>,

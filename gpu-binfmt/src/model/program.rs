@@ -4,14 +4,13 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
 
-use super::Unknown;
-use super::kernel::{Kernel, KernelFlags};
-use super::payload::ImplicitBuffer;
+use super::kernel::KernelFlags;
 use super::symbol::{Data, Relocation, Section, Segment, Symbol, SymbolKind};
-use crate::error::{At, Error, Result};
-use crate::relocate::IMPLICIT_ARGS_SYMBOL;
+use super::{Unknown, names};
+use crate::encoded::{Metadata, ZebinExtras};
+use crate::error::{At, Result};
+use crate::limits;
 use crate::target::Target;
-use crate::{limits, patchtokens, zebin};
 
 /// The kernel that the compiler adds to hold a program's functions.
 pub(crate) const FUNCTIONS_KERNEL: &str = "Intel_Symbol_Table_Void_Program";
@@ -47,14 +46,6 @@ pub struct Code<'a> {
     pub(crate) metadata: Metadata<'a>,
 }
 
-/// A kernel's description, still encoded.
-#[derive(Debug, Clone)]
-pub(crate) enum Metadata<'a> {
-    None,
-    Zebin(zebin::KernelSource<'a>),
-    Patchtokens(patchtokens::KernelSource<'a>),
-}
-
 /// What a function asks of the kernels that call it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -63,11 +54,11 @@ pub struct Function<'a> {
     pub name: Cow<'a, str>,
     /// The SIMD width of its callers.
     pub simd_size: u32,
-    /// The registers that it was compiled for.
+    /// The registers that the function was compiled for.
     pub grf_count: u32,
-    /// The barriers that it uses.
+    /// The barriers that the function uses.
     pub barrier_count: u32,
-    /// What it does or needs.
+    /// What the function does or needs.
     pub flags: KernelFlags,
 }
 
@@ -75,22 +66,31 @@ pub struct Function<'a> {
 ///
 /// Parsing checks the container and finds the kernels. Each kernel's description is decoded when
 /// [`kernel`](Self::kernel) asks for it, so a large program opens quickly.
+///
+/// A program cannot outlive its bytes:
+///
+/// ```compile_fail,E0505
+/// let bytes = vec![0_u8; 64];
+/// let program = gpu_binfmt::Program::parse(&bytes).unwrap();
+/// drop(bytes);
+/// program.kernel_count();
+/// ```
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Program<'a> {
-    /// The file or archive member that it was read from.
+    /// The file or archive member that the program was read from.
     pub bytes: &'a [u8],
     /// The name of that archive member.
     pub member: Option<&'a str>,
-    /// The format that it was read from.
+    /// The format that the program was read from.
     pub format: Format,
     /// The version of that format: `1.20` for zebin, `1081` for patchtokens. Early zebins have none.
     pub version: Option<Cow<'a, str>>,
-    /// The GPU that it is for.
+    /// The GPU that the program is for.
     pub target: Target,
     /// Bytes in a pointer: 4 or 8.
     pub pointer_size: u8,
-    /// The layout of [`ImplicitBuffer::ImplicitArgs`] that its code expects.
+    /// The layout of [`ImplicitArgs`](crate::ImplicitBuffer::ImplicitArgs) that its code expects.
     pub implicit_args_version: u32,
     /// Program-scope constants.
     pub constants: Data<'a>,
@@ -102,11 +102,11 @@ pub struct Program<'a> {
     pub functions: Vec<Function<'a>>,
     /// Pairs of a variable's symbol and the name by which the host asks for it.
     pub host_names: Vec<(Cow<'a, str>, Cow<'a, str>)>,
-    /// The SPIR-V that it was compiled from.
+    /// The SPIR-V that the program was compiled from.
     pub spirv: Option<&'a [u8]>,
-    /// The options that it was compiled with.
+    /// The options that the SPIR-V was compiled with.
     pub build_options: Option<Cow<'a, str>>,
-    /// The specialization constants that it was compiled with, as ids and values.
+    /// The specialization constants that the SPIR-V was compiled with, as ids and values.
     pub spec_constants: Vec<(u32, u64)>,
     /// Keys, tokens and notes outside any kernel that this crate does not interpret.
     pub unknown: Vec<Unknown<'a>>,
@@ -116,10 +116,10 @@ pub struct Program<'a> {
     /// Sorted by segment.
     pub(crate) relocations: Vec<Relocation>,
     /// The most barriers that a function uses, and the flags of all.
-    function_needs: (u32, KernelFlags),
+    pub(crate) function_needs: (u32, KernelFlags),
     pub(crate) kernel_count: usize,
     pub(crate) code_by_name: HashMap<Cow<'a, str>, usize>,
-    pub(crate) zebin: zebin::Extras<'a>,
+    pub(crate) zebin: ZebinExtras<'a>,
 }
 
 impl<'a> Program<'a> {
@@ -138,32 +138,13 @@ impl<'a> Program<'a> {
         self.code_by_name.get(name).copied().filter(|&index| index < self.kernel_count)
     }
 
-    /// Decodes and checks the kernel at this index of [`code`](Self::code).
-    pub fn kernel(&self, index: usize) -> Result<Kernel<'a>> {
-        let mut kernel = self.declared_kernel(index)?;
-        if kernel.flags.contains(KernelFlags::STACK_CALLS) {
-            self.add_needs_of_functions(index, &mut kernel);
-        }
-        Ok(kernel)
-    }
-
-    /// Decodes the kernels, in the order of their indices.
-    pub fn kernels(&self) -> impl ExactSizeIterator<Item = Result<Kernel<'a>>> {
-        (0..self.kernel_count).map(|index| self.kernel(index))
-    }
-
-    /// Finds the damage that parsing leaves for later: decodes every kernel and helper, and compares the
-    /// checksums of patchtokens.
-    pub fn validate(&self) -> Result<()> {
-        for (index, code) in self.code.iter().enumerate() {
-            match &code.metadata {
-                Metadata::None => continue,
-                Metadata::Zebin(_) => {}
-                Metadata::Patchtokens(source) => source.verify_checksum()?,
-            }
-            self.declared_kernel(index)?;
-        }
-        Ok(())
+    /// The SPIR-V from which this program can be compiled for another GPU.
+    pub fn source(&self) -> Option<Source<'a>> {
+        Some(Source {
+            spirv: self.spirv?,
+            build_options: self.build_options.clone(),
+            spec_constants: self.spec_constants.clone(),
+        })
     }
 
     /// All machine code: the kernels, then the compiler's helpers and code that has no metadata.
@@ -225,11 +206,11 @@ impl<'a> Program<'a> {
     /// The name that a segment's section has in a zebin, such as `.text.axpy`.
     pub fn segment_name(&self, segment: Segment) -> String {
         match segment {
-            Segment::Constants => zebin::CONSTANTS.into(),
-            Segment::Globals => zebin::GLOBALS.into(),
-            Segment::Strings => zebin::STRINGS.into(),
+            Segment::Constants => names::CONSTANTS.into(),
+            Segment::Globals => names::GLOBALS.into(),
+            Segment::Strings => names::STRINGS.into(),
             Segment::Code(index) => {
-                zebin::text_section(self.code.get(index).map_or("?", |code| &code.name))
+                names::text_section(self.code.get(index).map_or("?", |code| &code.name))
             }
             Segment::Section(index) => {
                 self.sections.get(index).map_or("?", |section| section.name).into()
@@ -265,7 +246,7 @@ impl<'a> Program<'a> {
             function_needs: Default::default(),
             kernel_count: 0,
             code_by_name: HashMap::new(),
-            zebin: zebin::Extras::default(),
+            zebin: ZebinExtras::default(),
         }
     }
 
@@ -309,7 +290,7 @@ impl<'a> Program<'a> {
         Ok(self.symbols.len() - 1)
     }
 
-    /// The caller sorts the relocations when it has added them all.
+    /// Checks and adds a relocation. The caller sorts the relocations when it has added them all.
     pub(crate) fn add_relocation(&mut self, relocation: Relocation, offset: usize) -> Result<()> {
         let size = self.segment(relocation.segment).map_or(0, |data| data.bytes.len());
         if relocation.offset.saturating_add(relocation.kind.width() as u64) > size as u64 {
@@ -321,42 +302,16 @@ impl<'a> Program<'a> {
         self.relocations.push(relocation);
         Ok(())
     }
+}
 
-    /// A kernel as its own metadata describes it.
-    pub(crate) fn declared_kernel(&self, index: usize) -> Result<Kernel<'a>> {
-        let missing = || Error::NotFound(format!("kernel at index {index}"));
-        let code = self.code.get(index).ok_or_else(missing)?;
-        let mut kernel =
-            Kernel { name: code.name.clone(), code: code.bytes.into(), ..Kernel::default() };
-        match &code.metadata {
-            Metadata::None => return Err(missing()),
-            Metadata::Zebin(source) => source.decode(&mut kernel, self.target.grf_size())?,
-            Metadata::Patchtokens(source) => source.decode(&mut kernel, self.target.grf_size())?,
-        }
-        Ok(kernel)
-    }
-
-    /// A call through a pointer can reach any function, so a kernel that calls gets what any of them needs.
-    fn add_needs_of_functions(&self, index: usize, kernel: &mut Kernel<'a>) {
-        let inherited = KernelFlags::PRINTF
-            | KernelFlags::ASSERTS
-            | KernelFlags::SYNC_BUFFER
-            | KernelFlags::DPAS
-            | KernelFlags::RAY_TRACING;
-        kernel.barrier_count = kernel.barrier_count.max(self.function_needs.0);
-        kernel.flags |= self.function_needs.1 & inherited;
-        let mut symbols = self
-            .relocations_in(Segment::Code(index))
-            .iter()
-            .filter_map(|relocation| relocation.symbol);
-        let has_prefix = symbols.any(|symbol| self.symbols[symbol].name == IMPLICIT_ARGS_SYMBOL);
-        kernel.flags.set(KernelFlags::IMPLICIT_ARGS_PREFIX, has_prefix);
-        // Older compilers do not say which functions print.
-        let has_strings = !self.strings.is_empty() || !kernel.printf_strings.is_empty();
-        if has_strings
-            && (has_prefix || kernel.payload.buffer(ImplicitBuffer::ImplicitArgs).is_some())
-        {
-            kernel.flags |= KernelFlags::PRINTF;
-        }
-    }
+/// The SPIR-V in a binary, and how to compile it again.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Source<'a> {
+    /// The SPIR-V module.
+    pub spirv: &'a [u8],
+    /// The options that the SPIR-V was compiled with.
+    pub build_options: Option<Cow<'a, str>>,
+    /// The specialization constants that the SPIR-V was compiled with, as ids and values.
+    pub spec_constants: Vec<(u32, u64)>,
 }

@@ -57,9 +57,9 @@ pub struct Symbol<'a> {
     pub exported: bool,
     /// Where it is; `None` if the program does not define it.
     pub segment: Option<Segment>,
-    /// Its offset in the segment.
+    /// The symbol's offset in the segment.
     pub offset: u64,
-    /// Its size in bytes.
+    /// The symbol's size in bytes.
     pub size: u64,
 }
 
@@ -97,11 +97,11 @@ pub struct Relocation {
 pub enum RelocationKind {
     /// All 64 bits of an address.
     Address,
-    /// Its low 32 bits.
+    /// The low 32 bits of the address.
     Low32,
-    /// Its high 32 bits.
+    /// The high 32 bits of the address.
     High32,
-    /// Its low 16 bits.
+    /// The low 16 bits of the address.
     Low16,
     /// The 32-bit offset of the per-thread payload from the cross-thread one.
     PerThreadOffset,

@@ -7,71 +7,20 @@ mod token;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-pub(crate) use self::kernel::KernelSource;
+pub(crate) use self::kernel::{decode_kernel, verify_checksum};
 use self::token::Token;
-use crate::container::{Container, Contents, Source};
-use crate::elf::{self, Elf};
-use crate::error::{At, Error, Result};
-use crate::model::program::{Format, Metadata, Program};
-use crate::model::symbol::{Relocation, RelocationKind, Section, Segment, Symbol, SymbolKind};
+use crate::encoded::Metadata;
+use crate::error::{At, Result};
+use crate::limits;
+use crate::model::names;
+use crate::model::program::{Format, Program};
+use crate::model::symbol::{Relocation, RelocationKind, Segment, Symbol, SymbolKind};
 use crate::span::{Span, join};
 use crate::target::Target;
-use crate::{limits, zebin};
 
 pub(crate) const MAGIC: [u8; 4] = *b"CTNI";
 
 const KERNEL_HEADER_SIZE: usize = 40;
-const SHT_DEVICE_BINARY: u32 = 0xff00_0005;
-const SHT_OPTIONS: u32 = 0xff00_0006;
-const SHT_DEVICE_DEBUG: u32 = 0xff00_0008;
-const SHT_SPEC_CONSTANT_IDS: u32 = 0xff00_000b;
-const SHT_SPEC_CONSTANT_VALUES: u32 = 0xff00_000c;
-
-/// Reads the ELF file in which OpenCL wraps a program.
-pub(crate) fn unwrap<'a>(elf: &Elf<'a>) -> Result<Contents<'a>> {
-    let section = |kind| {
-        elf.section_of_type(kind).map(|section| section.data).filter(|data| !data.bytes.is_empty())
-    };
-    let spirv = section(elf::SHT_SPIRV).map(|data| data.bytes);
-    let build_options = section(SHT_OPTIONS).map(|data| String::from_utf8_lossy(data.c_bytes()));
-    let spec_constants =
-        elf::spec_constants(section(SHT_SPEC_CONSTANT_IDS), section(SHT_SPEC_CONSTANT_VALUES))?;
-    let Some(binary) = section(SHT_DEVICE_BINARY) else {
-        let spirv = spirv.ok_or(Error::UnknownFormat {
-            found: "an OpenCL ELF file with neither machine code nor SPIR-V",
-        })?;
-        return Ok(Contents::Source(Source { spirv, build_options, spec_constants }));
-    };
-    if Container::detect(binary.bytes) == Some(Container::Zebin) {
-        let mut program = zebin::read(&Elf::parse(binary)?)?;
-        (program.spirv, program.build_options) =
-            (program.spirv.or(spirv), program.build_options.or(build_options));
-        return Ok(Contents::Program(Box::new(program)));
-    }
-    let mut program = read(binary, section(SHT_DEVICE_DEBUG))?;
-    (program.spirv, program.build_options, program.spec_constants) =
-        (spirv, build_options, spec_constants);
-    let known = [
-        0,
-        object::elf::SHT_STRTAB.0,
-        elf::SHT_SPIRV,
-        SHT_DEVICE_BINARY,
-        SHT_OPTIONS,
-        SHT_DEVICE_DEBUG,
-        SHT_SPEC_CONSTANT_IDS,
-        SHT_SPEC_CONSTANT_VALUES,
-    ];
-    let others = elf.sections.iter().filter(|section| !known.contains(&section.kind));
-    program.sections = others
-        .map(|section| Section {
-            name: section.name,
-            section_type: section.kind,
-            bytes: section.data.bytes,
-            offset: section.data.offset,
-        })
-        .collect();
-    Ok(Contents::Program(Box::new(program)))
-}
 
 pub(crate) fn read<'a>(mut rest: Span<'a>, debug_data: Option<Span<'a>>) -> Result<Program<'a>> {
     let header = rest.at("patchtokens header");
@@ -96,7 +45,7 @@ pub(crate) fn read<'a>(mut rest: Span<'a>, debug_data: Option<Span<'a>>) -> Resu
     let mut code =
         Vec::with_capacity((kernel_count as usize).min(rest.bytes.len() / KERNEL_HEADER_SIZE));
     for _ in 0..kernel_count {
-        code.push(KernelSource::take(&mut rest, version, &debug_data)?);
+        code.push(kernel::take_kernel(&mut rest, version, &debug_data)?);
     }
     program.set_code(code, header.1)?;
 
@@ -229,8 +178,8 @@ impl<'a> Linker<'a> {
     fn read_pointer(&mut self, mut token: Token<'a>, segment: Segment) -> Result<()> {
         let [_buffer, low, high, target_type] = token.words()?;
         let (name, target) = match target_type {
-            0 => (zebin::GLOBALS, Segment::Globals),
-            1 => (zebin::CONSTANTS, Segment::Constants),
+            0 => (names::GLOBALS, Segment::Globals),
+            1 => (names::CONSTANTS, Segment::Constants),
             _ => {
                 return Err(At("program-scope pointer", token.offset)
                     .malformed(format!("points to buffer type {target_type}")));

@@ -1,15 +1,18 @@
 //! A kernel's entry in `.ze_info`.
 
 use super::payload;
-use super::yaml::{Node, Text};
+use super::yaml::Node;
+use crate::encoded::{Text, ZebinKernel};
 use crate::error::{At, Result};
 use crate::model::arg::{ArgInfo, ArgKind};
-use crate::model::kernel::{AddressMode, InlineSampler, Kernel, KernelFlags, Scheduling};
+use crate::model::kernel::{
+    AddressMode, InlineSampler, Kernel, KernelFlags, Scheduling, complete_order,
+};
 use crate::model::payload::{ImplicitBuffer, LocalIds, Surface};
 use crate::model::program::Function;
 
 /// The keys of `execution_env` that are flags.
-pub(super) const FLAGS: [(&str, KernelFlags); 19] = [
+pub(crate) const FLAGS: [(&str, KernelFlags); 19] = [
     ("disable_mid_thread_preemption", KernelFlags::NO_MID_THREAD_PREEMPTION),
     ("generate_local_id", KernelFlags::HARDWARE_LOCAL_IDS),
     ("has_4gb_buffers", KernelFlags::LARGE_BUFFERS),
@@ -31,60 +34,50 @@ pub(super) const FLAGS: [(&str, KernelFlags); 19] = [
     ("subgroup_independent_forward_progress", KernelFlags::INDEPENDENT_PROGRESS),
 ];
 
-/// The parts of a zebin that describe one kernel.
-#[derive(Debug, Clone)]
-pub(crate) struct KernelSource<'a> {
-    /// Its item of `kernels`.
-    pub entry: Text<'a>,
-    /// Its item of `kernels_misc_info`.
-    pub declarations: Option<Text<'a>>,
-    pub gtpin_info: Option<&'a [u8]>,
-    /// Whether the format's version has `spill_size`, so that its absence means 0.
-    pub states_spill_size: bool,
-}
-
-impl<'a> KernelSource<'a> {
-    pub(crate) fn decode(&self, kernel: &mut Kernel<'a>, grf_size: u32) -> Result<()> {
-        let entry = self.entry.parse_value()?;
-        kernel.gtpin_info = self.gtpin_info.map(Into::into);
-        // Keys may come in any order, but some can be understood only after others.
-        let mut entries: Vec<_> = entry.entries()?.collect();
-        entries.sort_by_key(|(key, _)| {
-            ["execution_env", "inline_samplers", "payload_arguments"]
-                .iter()
-                .position(|first| first == key)
-                .unwrap_or(3)
-        });
-        for (key, value) in entries {
+pub(crate) fn decode_kernel<'a>(
+    source: &ZebinKernel<'a>,
+    kernel: &mut Kernel<'a>,
+    grf_size: u32,
+) -> Result<()> {
+    let entry = source.entry.parse_value()?;
+    kernel.gtpin_info = source.gtpin_info.map(Into::into);
+    // Keys may come in any order, but some can be understood only after others.
+    let mut entries: Vec<_> = entry.entries()?.collect();
+    entries.sort_by_key(|(key, _)| {
+        ["execution_env", "inline_samplers", "payload_arguments"]
+            .iter()
+            .position(|first| first == key)
+            .unwrap_or(3)
+    });
+    for (key, value) in entries {
+        match key {
+            "name" => {}
+            "execution_env" => execution_env(value, kernel)?,
+            "user_attributes" => attributes(value, kernel)?,
+            "debug_env" => debug_env(value, kernel)?,
+            "payload_arguments" => each(value, |item| payload::argument(item, kernel))?,
+            "per_thread_payload_arguments" => {
+                each(value, |item| local_ids(item, kernel, grf_size))?
+            }
+            "binding_table_indices" => each(value, |item| binding(item, kernel))?,
+            "per_thread_memory_buffers" => each(value, |item| memory(item, kernel))?,
+            "inline_samplers" => each(value, |item| inline_sampler(item, kernel))?,
+            _ => kernel.unknown.push(value.unknown(key.into())),
+        }
+    }
+    if !source.states_spill_size && kernel.spill_size == 0 {
+        kernel.spill_size = kernel.scratch_size[0];
+    }
+    if let Some(declarations) = source.declarations {
+        for (key, value) in declarations.parse_value()?.entries()? {
             match key {
                 "name" => {}
-                "execution_env" => execution_env(value, kernel)?,
-                "user_attributes" => attributes(value, kernel)?,
-                "debug_env" => debug_env(value, kernel)?,
-                "payload_arguments" => each(value, |item| payload::argument(item, kernel))?,
-                "per_thread_payload_arguments" => {
-                    each(value, |item| local_ids(item, kernel, grf_size))?
-                }
-                "binding_table_indices" => each(value, |item| binding(item, kernel))?,
-                "per_thread_memory_buffers" => each(value, |item| memory(item, kernel))?,
-                "inline_samplers" => each(value, |item| inline_sampler(item, kernel))?,
-                _ => kernel.unknown.push(value.unknown(key.into())),
+                "args_info" => each(value, |item| declaration(item, kernel))?,
+                _ => kernel.unknown.push(value.unknown(format!("kernels_misc_info.{key}"))),
             }
         }
-        if !self.states_spill_size && kernel.spill_size == 0 {
-            kernel.spill_size = kernel.scratch_size[0];
-        }
-        if let Some(declarations) = self.declarations {
-            for (key, value) in declarations.parse_value()?.entries()? {
-                match key {
-                    "name" => {}
-                    "args_info" => each(value, |item| declaration(item, kernel))?,
-                    _ => kernel.unknown.push(value.unknown(format!("kernels_misc_info.{key}"))),
-                }
-            }
-        }
-        kernel.finish(entry.offset())
     }
+    kernel.finish(entry.offset())
 }
 
 fn each<'a>(list: &Node<'a>, read: impl FnMut(&Node<'a>) -> Result<()>) -> Result<()> {
@@ -172,17 +165,6 @@ fn execution_env<'a>(mapping: &Node<'a>, kernel: &mut Kernel<'a>) -> Result<()> 
     })?;
     kernel.local_args_offset = if driver_skips_own_slm { kernel.slm_size } else { 0 };
     Ok(())
-}
-
-/// An order of fewer than three dimensions is padded with zeros, such as `[1, 0, 0]`.
-pub(crate) fn complete_order(mut order: [u8; 3]) -> [u8; 3] {
-    for index in 1..3 {
-        if order[..index].contains(&order[index]) {
-            order[index] =
-                (0..3).find(|dimension| !order[..index].contains(dimension)).unwrap_or(0);
-        }
-    }
-    order
 }
 
 fn attributes<'a>(mapping: &Node<'a>, kernel: &mut Kernel<'a>) -> Result<()> {

@@ -1,10 +1,9 @@
 //! Zebin: a relocatable ELF file with a section of code for each kernel, described by YAML in `.ze_info`.
 
-mod kernel;
-mod notes;
+pub(crate) mod kernel;
+pub(crate) mod notes;
 mod outline;
-mod payload;
-mod write;
+pub(crate) mod payload;
 mod yaml;
 
 use std::cell::LazyCell;
@@ -15,49 +14,28 @@ use object::elf::{
     STT_OBJECT, SectionType,
 };
 
-pub(crate) use self::kernel::{KernelSource, complete_order};
-pub use self::write::ZebinWriter;
-use self::yaml::Text;
+pub(crate) use self::kernel::decode_kernel;
 use crate::elf::{self, Elf};
+use crate::encoded::{Metadata, Text, ZebinKernel};
 use crate::error::{At, Result};
 use crate::limits;
 use crate::model::Unknown;
-use crate::model::program::{Code, Format, Metadata, Program};
+use crate::model::names::{CONSTANTS, GLOBALS, STRINGS, kernel_of_section};
+use crate::model::program::{Code, Format, Program};
 use crate::model::symbol::{Relocation, RelocationKind, Section, Segment, Symbol, SymbolKind};
 use crate::span::Span;
 use crate::target::Target;
 
-pub(crate) const CONSTANTS: &str = ".data.const";
-pub(crate) const GLOBALS: &str = ".data.global";
-pub(crate) const STRINGS: &str = ".data.const.string";
-const ZEROED_CONSTANTS: &str = ".bss.const";
-const ZEROED_GLOBALS: &str = ".bss.global";
-const BUILD_OPTIONS: &str = ".misc.buildOptions";
-const SPEC_CONSTANT_IDS: &str = ".misc.specConstantsIds";
-const SPEC_CONSTANT_VALUES: &str = ".misc.specConstantsValues";
-const GTPIN_INFO_PREFIX: &str = ".gtpin_info.";
-const SHT_ZE_INFO: u32 = 0xff00_0011;
-const SHT_GTPIN_INFO: u32 = 0xff00_0012;
+pub(crate) const ZEROED_CONSTANTS: &str = ".bss.const";
+pub(crate) const ZEROED_GLOBALS: &str = ".bss.global";
+pub(crate) const BUILD_OPTIONS: &str = ".misc.buildOptions";
+pub(crate) const SPEC_CONSTANT_IDS: &str = ".misc.specConstantsIds";
+pub(crate) const SPEC_CONSTANT_VALUES: &str = ".misc.specConstantsValues";
+pub(crate) const GTPIN_INFO_PREFIX: &str = ".gtpin_info.";
+pub(crate) const SHT_ZE_INFO: u32 = 0xff00_0011;
+pub(crate) const SHT_GTPIN_INFO: u32 = 0xff00_0012;
 /// The version that added `spill_size`.
 const SPILL_SIZE_VERSION: (u32, u32) = (1, 39);
-
-/// What only the writer needs of a zebin.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Extras<'a> {
-    /// The section of notes, and the target that it names.
-    notes: Option<(&'a [u8], Target)>,
-    abi_version: Option<u8>,
-    unknown_keys: Vec<Text<'a>>,
-}
-
-pub(crate) fn text_section(kernel: &str) -> String {
-    if kernel.is_empty() { ".text".into() } else { format!(".text.{kernel}") }
-}
-
-/// The inverse of [`text_section`].
-fn kernel_of_section(section: &str) -> Option<&str> {
-    section.strip_prefix(".text.").or((section == ".text").then_some(""))
-}
 
 fn parse_version(version: &str) -> Option<(u32, u32)> {
     let (major, minor) = version.split_once('.')?;
@@ -73,8 +51,9 @@ pub(crate) fn read<'a>(elf: &Elf<'a>) -> Result<Program<'a>> {
     program.zebin.abi_version = Some(elf.abi_version);
     if let Some(section) = elf.sections.iter().find(|section| section.name == notes::SECTION) {
         notes::read(section.data, &mut program)?;
-        let is_whole_story = notes::header_target(elf) == Target::default();
-        program.zebin.notes = is_whole_story.then(|| (section.data.bytes, program.target.clone()));
+        let only_notes_name_target = notes::header_target(elf) == Target::default();
+        program.zebin.notes =
+            only_notes_name_target.then(|| (section.data.bytes, program.target.clone()));
     }
     let ze_info = elf.section_of_type(SHT_ZE_INFO).map(|section| section.data).unwrap_or_default();
     let kernels = read_ze_info(ze_info, elf.sections.len(), &mut program)?;
@@ -131,13 +110,13 @@ fn read_ze_info<'a>(
         }
     };
     let states_spill_size = version >= SPILL_SIZE_VERSION;
-    // Each needs a section of its own.
+    // Each kernel needs a section of its own.
     let mut kernels =
         Vec::with_capacity(section.at("kernel count").at_most(entries.len(), section_count)?);
     for entry in entries {
         let name = outline::item_name(entry)?;
         let declarations = declarations.get(&name).copied();
-        let metadata = Metadata::Zebin(KernelSource {
+        let metadata = Metadata::Zebin(ZebinKernel {
             entry,
             declarations,
             gtpin_info: None,

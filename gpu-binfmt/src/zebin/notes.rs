@@ -11,7 +11,7 @@ use crate::model::program::Program;
 use crate::span::Span;
 use crate::{IpVersion, Target};
 
-pub(super) const SECTION: &str = ".note.intelgt.compat";
+pub(crate) const SECTION: &str = ".note.intelgt.compat";
 const OWNER: &[u8; 8] = b"IntelGT\0";
 
 const PRODUCT_FAMILY: u32 = 1;
@@ -80,7 +80,7 @@ pub(super) fn read<'a>(section: Span<'a>, program: &mut Program<'a>) -> Result<(
 }
 
 /// The notes for a program that has none of its own to copy.
-pub(super) fn write(program: &Program<'_>, version: &str) -> Vec<u8> {
+pub(crate) fn write(program: &Program<'_>, version: &str) -> Vec<u8> {
     let target = &program.target;
     let ip_version = target.ip_version();
     let revisions = target.revisions.as_ref().filter(|_| ip_version.is_none());

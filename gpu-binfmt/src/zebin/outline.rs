@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use super::yaml::Text;
+use crate::encoded::Text;
 use crate::error::{At, Result};
 use crate::span::Span;
 

@@ -12,7 +12,7 @@ use crate::model::payload::{ImplicitBuffer, ImplicitValue, Slot, Surface};
 /// Makes the value for one dimension.
 type PerDimension = fn(u8) -> ImplicitValue;
 
-pub(super) const VECTORS: [(&str, PerDimension); 6] = [
+pub(crate) const VECTORS: [(&str, PerDimension); 6] = [
     ("global_id_offset", ImplicitValue::GlobalOffset),
     ("local_size", ImplicitValue::LocalSize),
     ("enqueued_local_size", ImplicitValue::EnqueuedLocalSize),
@@ -21,13 +21,13 @@ pub(super) const VECTORS: [(&str, PerDimension); 6] = [
     ("region_group_size", ImplicitValue::RegionGroupSize),
 ];
 
-pub(super) const SCALARS: [(&str, ImplicitValue); 3] = [
+pub(crate) const SCALARS: [(&str, ImplicitValue); 3] = [
     ("work_dimensions", ImplicitValue::WorkDimensions),
     ("region_group_dimension", ImplicitValue::RegionGroupDimension),
     ("region_group_wg_count", ImplicitValue::RegionGroupCount),
 ];
 
-pub(super) const ACCESS: [(&str, Access); 3] = [
+pub(crate) const ACCESS: [(&str, Access); 3] = [
     ("readonly", Access::ReadOnly),
     ("writeonly", Access::WriteOnly),
     ("readwrite", Access::ReadWrite),

@@ -4,16 +4,10 @@ use std::borrow::Cow;
 
 use granit_parser::{Event, Marker, Parser};
 
+use crate::encoded::Text;
 use crate::error::{At, Error, Result};
 use crate::limits;
 use crate::model::Unknown;
-
-/// Whole lines of `.ze_info` that are a YAML document by themselves.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Text<'a> {
-    pub text: &'a str,
-    pub offset: usize,
-}
 
 #[derive(Debug)]
 enum Value<'a> {

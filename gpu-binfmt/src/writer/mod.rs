@@ -5,9 +5,10 @@ mod ze_info;
 
 use std::borrow::Cow;
 
+use crate::encoded::Metadata;
 use crate::error::{Error, Result};
 use crate::model::kernel::Kernel;
-use crate::model::program::{Code, Format, Metadata, Program};
+use crate::model::program::{Code, Format, Program};
 use crate::model::symbol::Segment;
 use crate::relocate::Addresses;
 use crate::target::Target;
@@ -22,7 +23,7 @@ const VERSION: &str = "1.39";
 #[derive(Debug, Clone)]
 pub struct ZebinWriter<'a> {
     program: Program<'a>,
-    /// One for each of the program's pieces of code.
+    /// An edit for each of the program's pieces of code.
     edits: Vec<Edit<'a>>,
 }
 

@@ -10,8 +10,8 @@ use object::write::elf::{
 };
 
 use super::{VERSION, ZebinWriter, ze_info};
+use crate::encoded::Metadata;
 use crate::error::{Error, Result};
-use crate::model::program::Metadata;
 use crate::model::symbol::{Data, Segment, Symbol, SymbolKind};
 use crate::relocate::{self, Addresses};
 use crate::zebin::{self, notes};

@@ -3,14 +3,13 @@
 use std::fmt::{Display, Write};
 
 use super::ZebinWriter;
+use crate::encoded::{Metadata, Text};
 use crate::error::{Error, Result};
 use crate::model::arg::{Access, ArgKind, BufferArg, BufferKind, ImageArg, SamplerArg};
 use crate::model::kernel::{Kernel, KernelFlags};
 use crate::model::payload::{ImplicitBuffer, ImplicitValue, Pointer, Slot, Surface};
-use crate::model::program::Metadata;
 use crate::zebin::kernel::FLAGS;
 use crate::zebin::payload::{ACCESS, SCALARS, VECTORS};
-use crate::zebin::yaml::Text;
 
 /// A mapping under construction, as lines with no indentation of their own.
 #[derive(Default)]
