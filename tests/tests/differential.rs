@@ -119,3 +119,14 @@ fn a_seed_and_a_selection_decide_the_program() {
         assert!(all.contains(word) && !fewer.contains(word), "{word}");
     }
 }
+
+/// Each folder holds generated programs that Intel's compiler gets wrong by itself, when they are built together.
+#[test]
+fn programs_that_the_compiler_gets_wrong_are_right() {
+    let paths = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    for case in paths(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/miscompiled")) {
+        let mut files = Vec::from_iter(paths(&case));
+        files.sort_by(|first, second| second.cmp(first));
+        assert!(succeed(tool("replay").args(files)).contains(": right"), "{case:?}");
+    }
+}

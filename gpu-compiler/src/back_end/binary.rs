@@ -1,21 +1,37 @@
 //! Reads the device binary for forms that the code generator gets wrong.
 
-use gpu_binfmt::{ImplicitBuffer, KernelFlags, Program};
+use gpu_binfmt::{Family, ImplicitBuffer, KernelFlags, Program};
 
 use super::instruction::*;
-use crate::Options;
 use crate::passes::Remedies;
+use crate::{Module, Options};
 
 /// The functions of `math` that divide integers.
 const DIVISIONS: std::ops::RangeInclusive<u32> = 11..=13;
+/// A stack call's arguments and result are in the registers from this one on.
+const FIRST_CALL_REGISTER: u32 = 26;
 
 /// The remedies that the forms in it call for. A binary that does not parse is left for its loader to refuse.
-pub(super) fn needed_remedies(binary: &[u8], options: &Options) -> Remedies {
+pub(super) fn needed_remedies(binary: &[u8], modules: &[Module], options: &Options) -> Remedies {
     let mut needed = Remedies::empty();
     let Ok(program) = Program::parse(binary) else { return needed };
+    // A kernel with stack calls that it fails to compile is left out, with no error.
+    let mut entry_points = modules.iter().flat_map(Module::entry_points);
+    if entry_points.any(|entry_point| program.find_kernel(&entry_point.name).is_none()) {
+        needed |= Remedies::INLINED_CALLS;
+    }
+    let register_size = program.target.family().map_or(0, Family::register_size);
     for kernel in program.kernels().flatten() {
         if kernel.flags.contains(KernelFlags::STACK_CALLS) {
             needed |= Remedies::NO_SCHEDULING;
+            // The payload follows r0. Nothing moves the part that lies where a call's arguments go.
+            let payload = &kernel.payload;
+            let per_thread_size = u32::from(payload.local_ids.channels) * payload.local_ids.stride;
+            let payload_size =
+                payload.cross_thread_size.next_multiple_of(register_size.max(1)) + per_thread_size;
+            if payload_size > (FIRST_CALL_REGISTER - 1) * register_size {
+                needed |= Remedies::INLINED_CALLS;
+            }
         }
         // Such a kernel passes its range to functions in memory, with one local size for all groups.
         let passes_range = kernel.flags.contains(KernelFlags::IMPLICIT_ARGS_PREFIX)

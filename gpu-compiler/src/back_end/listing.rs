@@ -52,6 +52,9 @@ pub(super) fn needed_remedies(workspace: &Workspace, options: &Options) -> io::R
                 if options.zeros_have_signs() && body().any(subtracts_from_zero) {
                     needed |= Remedies::HIDDEN_SUMS;
                 }
+                if body().any(indexes_doubles) {
+                    needed |= Remedies::DOUBLE_ARRAYS_IN_MEMORY;
+                }
                 needed |= awkward_loops(body());
             }
         }
@@ -105,6 +108,14 @@ fn subtracts_from_zero(line: &str) -> bool {
     let zeros = ["float 0.000000e+00,", "half 0xH0000,"];
     line.split_once(" = fsub ")
         .is_some_and(|(_, rest)| zeros.iter().any(|zero| rest.contains(zero)))
+}
+
+/// Whether it takes an element of a vector of doubles, or replaces one, at a run-time index.
+fn indexes_doubles(line: &str) -> bool {
+    let operands = line.split_once("element <").map(|(_, operands)| operands);
+    let operands = operands.and_then(|all| all.split(", !").next()).unwrap_or_default();
+    words(operands).nth(2) == Some("double>")
+        && words(operands).last().is_some_and(|index| index.starts_with('%'))
 }
 
 fn awkward_loops<'a>(body: impl Iterator<Item = &'a str>) -> Remedies {

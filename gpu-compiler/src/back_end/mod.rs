@@ -19,15 +19,30 @@ const BINARY_OUTPUTS: &[&str] = &[".out/program", ".out/program.bin"];
 const OPT_DISABLE: &str = "-cl-opt-disable";
 
 /// What the code generator is told, and under which remedy.
-const SETTINGS: [(Remedies, Setting); 5] = [
+const SETTINGS: [(Remedies, Setting); 8] = [
     // Else a load may go into a part of a larger vector, whose other parts are lost if it is spilled.
     (Remedies::empty(), ("VectorAlias", "0")),
+    // Else a private array of chars or shorts is given less room than its layout takes.
+    (Remedies::empty(), ("EnablePrivMemNewSOATranspose", "0")),
     (Remedies::EMULATED_DOUBLES, ("EnableDPEmulation", "1")),
     // With that emulation, a subroutine loses the address of its private memory. A stack call does not.
     (Remedies::EMULATED_DOUBLES, ("EnableStackCallFuncCall", "1")),
     // This scheduler moves the arguments of one stack call over the result of the last.
     (Remedies::NO_SCHEDULING, ("EnableVISAPreSched", "0")),
     (Remedies::NO_UNROLLING, ("DisableLoopUnroll", "1")),
+    (Remedies::INLINED_CALLS, ("FunctionControl", "1")),
+    (Remedies::INLINED_CALLS, ("EmulationFunctionControl", "1")),
+];
+
+/// The forms that fail the build if their remedy has not removed them. What is left of the others is
+/// in the compiler's own library, or has been made harmless.
+const REFUSALS: [(Remedies, &str); 3] = [
+    (Remedies::HIDDEN_ROTATIONS, "a rotation of a negated value, or by one"),
+    (Remedies::DOUBLE_ARRAYS_IN_MEMORY, "a run-time index into a private array of doubles"),
+    (
+        Remedies::INLINED_CALLS,
+        "a recursive or indirect call, in a kernel that has over 600 bytes of arguments or is short of registers",
+    ),
 ];
 
 /// Which launches the code serves. Each is slower than the one before, and serves those launches too.
@@ -80,12 +95,10 @@ fn plan(
             remedies |= needed;
             continue;
         }
-        // What is left of the other forms is in the compiler's own library, or has been made harmless.
-        if needed.contains(Remedies::HIDDEN_ROTATIONS) && result.is_ok() {
-            let what = "Intel's compiler gets a rotation in this program wrong: one of a negated value, or by one";
-            return Err(Error::Unsupported(what.into()));
-        }
         let Output { log, file } = result?;
+        if let Some((_, what)) = REFUSALS.iter().find(|(remedy, _)| needed.contains(*remedy)) {
+            return Err(Error::Unsupported(format!("Intel's compiler gets this wrong: {what}")));
+        }
         return Ok(Output { log, file: wide_moves::split(file)? });
     }
 }
@@ -129,8 +142,8 @@ fn run(
     let settings: Vec<_> = settings.map(|(_, setting)| *setting).chain(listing::SETTINGS).collect();
     log += &job.compile(&workspace, &internal, &arguments, &settings)?;
     let file = workspace.read_any(BINARY_OUTPUTS)?;
-    let needed =
-        listing::needed_remedies(&workspace, options)? | binary::needed_remedies(&file, options);
+    let needed = listing::needed_remedies(&workspace, options)?
+        | binary::needed_remedies(&file, modules, options);
     Ok((Output { log, file }, needed))
 }
 

@@ -7,23 +7,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use spirv::Op;
 
+use super::blocks::{Function, functions, targets};
 use super::hiding;
 use crate::flow::{self, Jump, Loop};
-use crate::module::{Edit, Instruction, Module};
+use crate::module::{Edit, Module};
 
 /// For each jump, the label of a new block that it is to go to instead.
 type Detours = BTreeMap<Jump<u32>, u32>;
-
-#[derive(Default)]
-struct Function<'a> {
-    result_type: u32,
-    /// Each block's label and its last instruction, if that jumps.
-    branches: Vec<(u32, Instruction<'a>)>,
-    jumps: Vec<Jump<u32>>,
-    phis: HashMap<u32, Vec<Instruction<'a>>>,
-    /// New blocks go before the instruction at this position.
-    end: usize,
-}
 
 /// Gives each loop one entry: a new block, the *hub*, which each jump tells the entry that it wants.
 /// What dominated a block before still does, so only the old entries' `OpPhi`s need to change.
@@ -73,40 +63,6 @@ fn rewrite(
     }
 }
 
-fn functions(module: &Module) -> Vec<Function<'_>> {
-    let (mut all, mut function, mut block) = (Vec::new(), Function::default(), 0);
-    for instruction @ Instruction { at, opcode, operands } in module.instructions() {
-        match (opcode, operands) {
-            (Op::Function, &[result_type, ..]) => function.result_type = result_type,
-            (Op::Label, &[label]) => block = label,
-            (Op::Phi, _) => function.phis.entry(block).or_default().push(instruction),
-            (Op::Branch | Op::BranchConditional | Op::Switch, _) => {
-                function.branches.push((block, instruction));
-                function.jumps.extend(
-                    targets(module, instruction).map(|position| (block, operands[position])),
-                );
-            }
-            (Op::FunctionEnd, _) => all.push(Function { end: at, ..std::mem::take(&mut function) }),
-            _ => {}
-        }
-    }
-    all
-}
-
-/// Which of a branch's operands are labels.
-fn targets(module: &Module, branch: Instruction) -> impl Iterator<Item = usize> + use<> {
-    let count = branch.operands.len();
-    match branch.opcode {
-        Op::Branch => (0..count.min(1)).step_by(1),
-        Op::BranchConditional => (1..count.min(3)).step_by(1),
-        _ => {
-            let is_long =
-                branch.operands.first().is_some_and(|&value| module.integers(value, 64).is_some());
-            (1..count).step_by(if is_long { 3 } else { 2 })
-        }
-    }
-}
-
 fn add_exits(module: &Module, edit: &mut Edit, function: &Function, found: &Loop<u32>) -> Detours {
     let (end, exit, boolean) = (function.end, edit.new_id(), edit.booleans_type(1));
     let detours: Detours = found.repeats.iter().map(|&jump| (jump, edit.new_id())).collect();
@@ -151,10 +107,10 @@ fn add_hub(edit: &mut Edit, function: &Function, entries: &[u32], arrivals: &Det
     }
     edit.insert(end, Op::Label, &[hub]);
     let merge = |edit: &mut Edit, kind, value_for: &dyn Fn(Jump<u32>) -> Option<u32>| {
-        let undefined = edit.constant(Op::Undef, kind, &[]);
-        let choices = arrivals
-            .iter()
-            .flat_map(|(&jump, &label)| [value_for(jump).unwrap_or(undefined), label]);
+        // With an undefined value here, the code generator has given two `OpPhi`s one register.
+        let zero = edit.constant(Op::ConstantNull, kind, &[]);
+        let choices =
+            arrivals.iter().flat_map(|(&jump, &label)| [value_for(jump).unwrap_or(zero), label]);
         edit.compute(end, Op::Phi, kind, &choices.collect::<Vec<_>>())
     };
     let number = |(&entry, number)| (entry, edit.constant(Op::Constant, uint, &[number]));

@@ -1,5 +1,6 @@
 //! Rewrites SPIR-V that Intel's code generator would get wrong into SPIR-V that it gets right.
 
+mod blocks;
 pub(crate) mod contraction;
 mod doubles;
 mod enqueue;
@@ -31,6 +32,8 @@ bitflags::bitflags! {
         const LOOP_EXITS = 1 << 8;
         const NO_UNROLLING = 1 << 9;
         const EMULATED_DOUBLES = 1 << 10;
+        const DOUBLE_ARRAYS_IN_MEMORY = 1 << 11;
+        const INLINED_CALLS = 1 << 12;
     }
 }
 
@@ -69,6 +72,12 @@ const PASSES: &[Pass] = &[
         rewrite: |module| edited(module, doubles::index_by_selection),
     },
     Pass {
+        fault: "a private array of doubles becomes a vector with a run-time index",
+        since: ALL_RELEASES,
+        only_for: Remedies::DOUBLE_ARRAYS_IN_MEMORY,
+        rewrite: |module| edited(module, doubles::keep_arrays_in_memory),
+    },
+    Pass {
         fault: "ceil of a double between -1 and 0 is +0",
         since: ALL_RELEASES,
         only_for: ANY_PROGRAM,
@@ -97,6 +106,12 @@ const PASSES: &[Pass] = &[
         since: ALL_RELEASES,
         only_for: ANY_PROGRAM,
         rewrite: |module| edited(module, integers::replace_built_ins),
+    },
+    Pass {
+        fault: "without optimization, a jump between blocks that nothing reaches is a crash",
+        since: ALL_RELEASES,
+        only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, blocks::cut_off_dead_blocks),
     },
     Pass {
         fault: "one register serves lanes that have parted, in a loop with several entries",

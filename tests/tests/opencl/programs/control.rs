@@ -94,3 +94,9 @@ fn a_function_behind_a_pointer_knows_its_smaller_group() {
     gpu.launch(&gpu.kernel(source, "-cl-std=CL2.0"), &[&x], &[6], &[4]);
     assert_eq!(gpu.read(&x), [404, 1, 404, 404, 204, 5]);
 }
+
+#[test]
+fn labels_that_nothing_reaches_need_no_optimizer() {
+    let body = "goto end; first: ; second: x[i] = 1; end: x[i] = 2;";
+    assert_eq!(run("", body, "-cl-opt-disable"), [2; 32]);
+}
