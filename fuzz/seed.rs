@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::{env, fs};
 
-use gpu_binfmt::{Container, Family, Program, ZebinWriter};
+use gpu_binfmt::{Container, Program, ZebinWriter};
 use gpu_cmds::gen12lp::*;
 
 fn save(target: &str, name: &str, bytes: &[u8]) -> std::io::Result<()> {
@@ -44,7 +44,7 @@ fn seed_program(name: &str, file: &[u8]) -> Result<(), Box<dyn Error>> {
         let bare = file.windows(4).rposition(|magic| magic == b"CTNI").ok_or("no patchtokens")?;
         save("patchtokens", &format!("{name}-bare"), &file[bare..])?;
     }
-    if matches!(program.target.family(), Some(Family::Gen12Lp | Family::XeHpg)) {
+    if program.target.family().and_then(sim_machine::Machine::of).is_some() {
         let pieces = program.code().iter().flat_map(|code| code.bytes.chunks(512).take(8));
         pieces.enumerate().try_for_each(|(number, piece)| {
             save("instructions", &format!("{name}-{number}"), piece)

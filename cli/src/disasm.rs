@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use gpu_binfmt::{Family, LineTable, Location, Program, Segment, SymbolKind};
+use gpu_binfmt::{LineTable, Location, Program, Segment, SymbolKind};
 use sim_isa::{Detail, Instruction, Opcode};
+use sim_machine::Machine;
 
 use crate::binary::{self, Input, printable};
 
@@ -29,7 +30,7 @@ impl Disasm {
         let mut sources = Sources { folder, files: HashMap::new() };
         self.input.open(|_, programs| {
             ensure!(
-                programs.iter().any(|program| encoding(program).is_some()),
+                programs.iter().any(|program| machine_of(program).is_some()),
                 "can disassemble Gen12LP and Xe-HPG, but not {}; `ferrule extract --kernel` gives the code for iga64",
                 binary::targets(programs)
             );
@@ -43,24 +44,20 @@ impl Disasm {
         program: &Program<'_>,
         sources: &mut Sources<'_>,
     ) -> io::Result<()> {
-        let Some(family) = encoding(program) else {
+        let Some(machine) = machine_of(program) else {
             return writeln!(out, "// {}: cannot be disassembled\n", program.target);
         };
         writeln!(out, "// {}\n", program.target)?;
         let lines = LineTable::new(program)
             .inspect_err(|error| eprintln!("ferrule: no source lines: {error}"))
             .unwrap_or_default();
-        let print = |index| Listing { program, index, family, lines: &lines }.print(out, sources);
+        let print = |index| Listing { program, index, machine, lines: &lines }.print(out, sources);
         self.input.code_indices(program, true).into_iter().try_for_each(print)
     }
 }
 
-fn encoding(program: &Program<'_>) -> Option<sim_isa::Family> {
-    match program.target.family()? {
-        Family::Gen12Lp => Some(sim_isa::Family::Gen12Lp),
-        Family::XeHpg => Some(sim_isa::Family::XeHpg),
-        _ => None,
-    }
+fn machine_of(program: &Program<'_>) -> Option<&'static Machine> {
+    program.target.family().and_then(Machine::of)
 }
 
 /// The source files that have been looked for.
@@ -98,7 +95,7 @@ impl Sources<'_> {
 struct Listing<'a> {
     program: &'a Program<'a>,
     index: usize,
-    family: sim_isa::Family,
+    machine: &'static Machine,
     lines: &'a LineTable,
 }
 
@@ -106,7 +103,7 @@ impl Listing<'_> {
     fn print(&self, out: &mut dyn Write, sources: &mut Sources<'_>) -> io::Result<()> {
         let code = &self.program.code()[self.index];
         let instructions: Vec<_> =
-            sim_isa::instructions(self.family, &code.bytes[..self.length()]).collect();
+            sim_isa::instructions(self.machine, &code.bytes[..self.length()]).collect();
         let decoded = instructions
             .iter()
             .filter_map(|(offset, instruction)| Some((*offset, instruction.as_ref().ok()?)));

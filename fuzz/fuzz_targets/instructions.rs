@@ -2,11 +2,11 @@
 
 #![no_main]
 
-use sim_isa::Family;
+use sim_machine::Machine;
 
 libfuzzer_sys::fuzz_target!(|code: &[u8]| {
-    for family in [Family::Gen12Lp, Family::XeHpg] {
-        for (offset, instruction) in sim_isa::instructions(family, code) {
+    for machine in Machine::all() {
+        for (offset, instruction) in sim_isa::instructions(machine, code) {
             assert!(offset < code.len() && offset % 8 == 0);
             let text = instruction.map_or_else(
                 |error| error.to_string(),

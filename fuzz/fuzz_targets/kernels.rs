@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use gpu_cmds::gen12lp::{Mocs, SurfaceState};
-use sim_eu::{Dispatch, Engine, Family, Worker};
+use sim_eu::{CodeCache, Dispatch, Launch, Worker};
+use sim_machine::Machine;
 use sim_memory::{AddressSpace, Binding};
 use zerocopy::IntoBytes;
 
@@ -20,14 +21,14 @@ const UNTOUCHED: u8 = 0xa5;
 const PATIENCE: Duration = Duration::from_millis(10);
 
 static CANCEL: AtomicBool = AtomicBool::new(false);
-static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
+static CODE_CACHE: LazyLock<CodeCache> = LazyLock::new(|| {
     std::thread::spawn(|| {
         loop {
             std::thread::sleep(PATIENCE);
             CANCEL.store(true, Ordering::Relaxed);
         }
     });
-    Engine::default()
+    CodeCache::default()
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -50,9 +51,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     ];
     // SAFETY: the three arrays outlive it.
     let memory = unsafe { AddressSpace::new(bindings) };
-    for family in [Family::Gen12Lp, Family::XeHpg] {
+    for machine in Machine::all() {
         let dispatch = Dispatch {
-            family,
             instruction_base: CODE,
             surface_state_base: SURFACES,
             slm_size: 1024,
@@ -60,9 +60,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             threads_per_group: 2,
             right_execution_mask: 0x7f,
             per_thread_data: (0..64u16).flat_map(u16::to_le_bytes).collect(),
-            ..Dispatch::default()
+            ..Dispatch::new(machine)
         };
-        if let Ok(launch) = ENGINE.launch(&dispatch, &memory, &CANCEL) {
+        if let Ok(launch) = Launch::new(&CODE_CACHE, &dispatch, &memory, &CANCEL) {
             CANCEL.store(false, Ordering::Relaxed);
             let _ = launch.run_groups(&mut Worker::new(0), [[0; 3], [1, 0, 0]].into_iter());
         }

@@ -7,6 +7,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 /// Ticks in a second.
 pub(crate) const FREQUENCY: u32 = 19_200_000;
+/// The width of the timestamp, which wraps around after that.
 pub(crate) const BITS: u32 = 36;
 
 /// The time on one of the host's clocks.

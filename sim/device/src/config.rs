@@ -6,83 +6,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fmt};
 
-use sim_eu::Family;
-
-use crate::scheduler::EngineClass;
-
-/// A GPU that can be simulated.
-#[derive(Debug)]
-pub struct Model {
-    /// The name that users choose it by.
-    pub name: &'static str,
-    pci_id: u16,
-    revision: u8,
-    /// The subslices of the real part.
-    pub(crate) subslices: u32,
-    pub(crate) eus_per_subslice: u16,
-    pub(crate) family: Family,
-    /// It has one of each.
-    pub(crate) engines: &'static [EngineClass],
-    /// The bytes of the real part's own memory, or 0 if it works in the system's.
-    local_memory: u64,
-    /// The bits of an address under i915. xe gives all of them 48.
-    address_bits: u32,
-}
-
-impl Model {
-    /// All of them. The first is the default.
-    pub const ALL: &[Self] = &[
-        Self {
-            name: "tgl",
-            pci_id: 0x9a49,
-            revision: 1,
-            subslices: 6,
-            eus_per_subslice: 16,
-            family: Family::Gen12Lp,
-            engines: &[EngineClass::Render, EngineClass::Copy],
-            local_memory: 0,
-            address_bits: 48,
-        },
-        Self {
-            name: "dg1",
-            pci_id: 0x4905,
-            revision: 1,
-            subslices: 6,
-            eus_per_subslice: 16,
-            family: Family::Gen12Lp,
-            engines: &[EngineClass::Render, EngineClass::Copy],
-            local_memory: 4 << 30,
-            address_bits: 47,
-        },
-        Self {
-            name: "dg2",
-            pci_id: 0x56a0,
-            revision: 8,
-            subslices: 32,
-            eus_per_subslice: 16,
-            family: Family::XeHpg,
-            engines: &[EngineClass::Render, EngineClass::Copy, EngineClass::Compute],
-            local_memory: 16 << 30,
-            address_bits: 48,
-        },
-    ];
-
-    pub(crate) fn is_discrete(&self) -> bool {
-        self.local_memory > 0
-    }
-
-    /// The engine that a kernel driver's class and instance stand for.
-    pub(crate) fn engine(&self, class: u16, instance: u16) -> Option<EngineClass> {
-        self.engines.iter().copied().find(|engine| (*engine as u16, 0) == (class, instance))
-    }
-}
+use crate::Model;
 
 /// One of Intel's kernel drivers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KernelDriver {
-    /// The one that Linux uses for these GPUs by default.
+    /// i915, which Linux uses for these GPUs by default.
     I915,
-    /// Its successor.
+    /// xe, the successor of i915.
     Xe,
 }
 

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sim_isa::Family;
+use sim_machine::Machine;
 
 use crate::Footprint;
 
 /// The state in force at one walker. Addresses are absolute GPU addresses unless named `offset`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Dispatch {
-    /// The GPU's family.
-    pub family: Family,
-    /// Whether a thread has 256 registers, and not 128.
+    /// The hardware that runs it.
+    pub machine: &'static Machine,
+    /// Whether a thread has twice the machine's usual number of registers.
     pub large_register_file: bool,
     /// Instruction base address: instruction pointers are relative to it.
     pub instruction_base: u64,
@@ -32,11 +32,11 @@ pub struct Dispatch {
     pub binding_table_offset: u32,
     /// The sampler states, from `dynamic_state_base`.
     pub sampler_state_offset: u32,
-    /// Xe-HPG: the payload that threads load themselves, from `general_state_base`.
+    /// With the compute front end: the payload that threads load themselves, from `general_state_base`.
     pub indirect_data_offset: u32,
-    /// Xe-HPG: the index of the scratch surface's state, from `surface_state_base`.
+    /// With a scratch surface: the index of its state, from `surface_state_base`.
     pub scratch_surface: u32,
-    /// Gen12LP: the scratch space, from `general_state_base`.
+    /// Without one: the scratch space, from `general_state_base`.
     pub scratch_offset: u64,
     /// The per-thread scratch size as the front end encodes it: `1024 << n` bytes.
     pub scratch_size_log2_kib: u32,
@@ -44,7 +44,7 @@ pub struct Dispatch {
     pub slm_size: u32,
     /// The interface descriptor's rounding mode, in the encoding of `cr0`.
     pub rounding_mode: u32,
-    /// Lanes per thread: 8, 16 or 32.
+    /// Lanes per thread: one of the machine's SIMD widths.
     pub simd_size: u32,
     /// Threads per group.
     pub threads_per_group: u32,
@@ -56,4 +56,35 @@ pub struct Dispatch {
     pub per_thread_data: Vec<u8>,
     /// Takes note of every access to memory, which makes each of them slow.
     pub footprint: Option<Arc<Mutex<Footprint>>>,
+}
+
+impl Dispatch {
+    /// The state of a walker on `machine`, with every other field zero or empty.
+    pub fn new(machine: &'static Machine) -> Dispatch {
+        Dispatch {
+            machine,
+            large_register_file: false,
+            instruction_base: 0,
+            kernel_offset: 0,
+            general_state_base: 0,
+            surface_state_base: 0,
+            bindless_surface_state_base: 0,
+            dynamic_state_base: 0,
+            binding_table_pool: None,
+            binding_table_offset: 0,
+            sampler_state_offset: 0,
+            indirect_data_offset: 0,
+            scratch_surface: 0,
+            scratch_offset: 0,
+            scratch_size_log2_kib: 0,
+            slm_size: 0,
+            rounding_mode: 0,
+            simd_size: 0,
+            threads_per_group: 0,
+            right_execution_mask: 0,
+            cross_thread_data: Vec::new(),
+            per_thread_data: Vec::new(),
+            footprint: None,
+        }
+    }
 }

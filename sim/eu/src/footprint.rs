@@ -6,9 +6,9 @@ const LINE: u64 = 64;
 
 /// A set of GPU addresses.
 #[derive(Clone, Debug, Default)]
-pub struct Bytes(BTreeMap<u64, u64>);
+pub struct AddressSet(BTreeMap<u64, u64>);
 
-impl Bytes {
+impl AddressSet {
     fn insert(&mut self, address: u64) {
         *self.0.entry(address / LINE).or_default() |= 1 << (address % LINE);
     }
@@ -39,14 +39,14 @@ impl Bytes {
 #[derive(Debug, Default)]
 pub struct Footprint {
     /// What it has read through a data port, and not atomically, before it wrote there itself.
-    pub read: Bytes,
+    pub read: AddressSet,
     /// What it has read through the sampler.
-    pub sampled: Bytes,
+    pub sampled: AddressSet,
     /// What it has written, atomically or not.
-    pub written: Bytes,
+    pub written: AddressSet,
     /// The addresses and sizes of the binding table entries and surface states that it has used.
     pub state: BTreeSet<(u64, usize)>,
-    /// The same of its code.
+    /// The addresses and sizes of its code.
     pub code: BTreeSet<(u64, usize)>,
 }
 

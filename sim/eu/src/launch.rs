@@ -7,24 +7,24 @@ use std::time::Instant;
 
 use sim_ir::abi::{Context, Form, Window};
 use sim_ir::{BlockId, End, Stop, lane_bits, state};
-use sim_memory::{AddressSpace, Fault};
+use sim_memory::{Access, AddressSpace, Fault};
 
-use crate::engine::Loaded;
-use crate::lower::{Code, LocalIds, REGISTER_SIZE, Start};
-use crate::observe::{Notes, Observed, ThreadPlace};
+use crate::loaded::LoadedRoutine;
+use crate::lower::{Code, LocalIds, Start};
+use crate::observe::{Notes, Observation, ThreadPlace};
 use crate::ports::{LOCAL_MEMORY_SIZE, Ports};
 use crate::repetition::Repetition;
 use crate::surfaces::Surfaces;
 use crate::thread::{self, Status, Thread};
-use crate::{Dispatch, Engine, interpret, jit};
+use crate::{CodeCache, Dispatch, host_code, interpret};
 
 /// The turns of a loop after which another thread of the group runs.
 const TIME_SLICE: u32 = 1024;
-/// The same while the group is polling, when more turns would find nothing new.
+/// The time slice of a group that is polling, for which more turns would find nothing new.
 const POLLING_TIME_SLICE: u32 = 16;
 /// A group that may wait pauses after this many barriers.
 const BARRIERS_PER_PAUSE: u32 = 16;
-/// As many as a subslice has.
+/// The hardware threads of the largest subslice of any machine.
 const MAX_THREADS_PER_GROUP: u32 = 128;
 
 /// A fault, and where in the kernel it happened.
@@ -60,19 +60,19 @@ struct Group {
     /// Whether a thread has stopped in a polling loop since the last pause.
     polls: bool,
     pauses: u32,
-    /// It has been seen to go round in circles, and so counts as polling from then on.
+    /// Whether the group has been seen to repeat itself, after which it counts as polling.
     has_waited: bool,
 }
 
 /// One walker, shared by the host threads that run its groups.
 pub struct Launch<'a> {
     id: u64,
-    engine: &'a Engine,
+    code_cache: &'a CodeCache,
     dispatch: &'a Dispatch,
     code: Code<'a>,
     cancel: &'a AtomicBool,
-    kernel: (Start, Arc<Loaded>),
-    observed: Option<Observed>,
+    kernel: (Start, Arc<LoadedRoutine>),
+    observed: Option<Observation>,
 }
 
 #[repr(C, align(64))]
@@ -87,7 +87,7 @@ pub struct Worker {
     paused: Option<Group>,
     repetition: Repetition,
     /// The kernel, then the functions that it has called.
-    routines: Vec<(Start, Arc<Loaded>)>,
+    routines: Vec<(Start, Arc<LoadedRoutine>)>,
     opened_windows: Vec<u16>,
     context: Box<Context>,
     local_memory: Box<LocalMemory>,
@@ -109,7 +109,7 @@ impl Worker {
             repetition: Repetition::default(),
             routines: Vec::new(),
             opened_windows: Vec::new(),
-            context: jit::new_context(),
+            context: host_code::new_context(),
             local_memory: Box::new(LocalMemory([0; LOCAL_MEMORY_SIZE])),
             notes: None,
         }
@@ -133,7 +133,7 @@ impl Worker {
         }
         self.routines.clear();
         self.routines.push(launch.kernel.clone());
-        self.notes = launch.observed.as_ref().map(Observed::notes);
+        self.notes = launch.observed.as_ref().map(Observation::notes);
         (self.launch, self.paused) = (launch.id, None);
     }
 }
@@ -141,34 +141,41 @@ impl Worker {
 /// A worker at work on a launch.
 struct Run<'a> {
     launch: &'a Launch<'a>,
-    routines: &'a mut Vec<(Start, Arc<Loaded>)>,
+    routines: &'a mut Vec<(Start, Arc<LoadedRoutine>)>,
     context: &'a mut Context,
     ports: Ports<'a>,
     time_slice: u32,
-    /// As [`Group::polls`].
+    /// Whether a thread has stopped in a polling loop during this turn of its group.
     polls: bool,
 }
 
 impl<'a> Launch<'a> {
-    pub(crate) fn new(
-        engine: &'a Engine,
+    /// Prepares one walker. Setting `cancel` stops its threads with [`Fault::Cancelled`].
+    pub fn new(
+        code_cache: &'a CodeCache,
         dispatch: &'a Dispatch,
         memory: &'a AddressSpace,
         cancel: &'a AtomicBool,
     ) -> Result<Launch<'a>, Fault> {
         static LAUNCHES: AtomicU64 = AtomicU64::new(1);
+        let entry = dispatch.instruction_base.wrapping_add(dispatch.kernel_offset.into());
+        memory.translate(entry, 8, Access::Read)?;
+        let machine = dispatch.machine;
         let (simd_size, threads) = (dispatch.simd_size, dispatch.threads_per_group);
-        if !matches!(simd_size, 8 | 16 | 32) || !(1..=MAX_THREADS_PER_GROUP).contains(&threads) {
+        if !machine.capabilities.simd_sizes.contains(&(simd_size as usize))
+            || !(1..=MAX_THREADS_PER_GROUP).contains(&threads)
+        {
             return Err(Fault::Invalid(format!("a group of {threads} threads of SIMD{simd_size}")));
         }
         let payload =
             dispatch.cross_thread_data.len() + dispatch.per_thread_data.len() / threads as usize;
-        let register_file_size = (128 << u16::from(dispatch.large_register_file)) * REGISTER_SIZE;
-        if payload > usize::from(register_file_size - REGISTER_SIZE) {
+        let register_file_size = machine.register_file_size(dispatch.large_register_file);
+        if payload > usize::from(register_file_size - machine.register_size) {
             return Err(Fault::Invalid(format!("a thread payload of {payload} bytes")));
         }
         let all = lane_bits(simd_size as u8);
         let start = Start {
+            machine,
             ip: dispatch.kernel_offset,
             control: thread::initial_control(dispatch),
             register_file_size,
@@ -176,19 +183,19 @@ impl<'a> Launch<'a> {
             full: dispatch.right_execution_mask & all == all,
             local_ids: LocalIds::new(&dispatch.per_thread_data, threads as usize),
         };
-        let code = Code { family: dispatch.family, memory, base: dispatch.instruction_base };
-        let kernel = (start, engine.load(&code, start));
+        let code = Code { machine, memory, base: dispatch.instruction_base };
+        let kernel = (start, code_cache.load(&code, start));
         if let Some(footprint) = &dispatch.footprint {
             footprint.lock().code.extend(kernel.1.extents(code.base));
         }
         Ok(Launch {
             id: LAUNCHES.fetch_add(1, Ordering::Relaxed),
-            engine,
+            code_cache,
             dispatch,
             code,
             cancel,
             kernel,
-            observed: Observed::new(dispatch, |index| {
+            observed: Observation::new(dispatch, |index| {
                 Some(Surfaces { dispatch, memory }.buffer_at(index).ok()?.0)
             }),
         })
@@ -196,7 +203,7 @@ impl<'a> Launch<'a> {
 
     /// Says that no group is running any more, and none will.
     pub fn finish(&self) {
-        self.observed.iter().for_each(Observed::finish);
+        self.observed.iter().for_each(Observation::finish);
     }
 
     /// Whether a group may pause.
@@ -308,7 +315,11 @@ impl Run<'_> {
                     if let (Some(observed), Some(notes)) =
                         (&self.launch.observed, &mut self.ports.notes)
                     {
-                        observed.check_barrier(notes, self.routines, threads, id);
+                        let routine_at = |index: usize| {
+                            let (start, loaded) = &self.routines[index];
+                            (start, &loaded.routine)
+                        };
+                        observed.check_barrier(notes, routine_at, threads, id);
                     }
                     barriers = barriers.wrapping_add(1);
                     Status::AtBarrier
@@ -328,30 +339,32 @@ impl Run<'_> {
         loop {
             let (loaded, entry) =
                 (&self.routines[thread.position.routine].1, thread.position.block);
-            let machine = (&mut *self.context, &mut *thread.state, &mut self.ports);
+            let resources = (&mut *self.context, &mut *thread.state, &mut self.ports);
             let form = if thread.interpreted { Form::TakingOver } else { Form::Best };
             let last = if let Some(code) = loaded.tiers.code_at(entry, form) {
                 thread.intact_below = thread.intact_below.min(code.first_stored_register());
-                code.run(&loaded.routine, entry, machine)
+                code.run(&loaded.routine, entry, resources)
             } else {
                 (thread.intact_below, thread.interpreted) = (0, true);
-                let jit = &self.launch.engine.jit;
+                let jit = &self.launch.code_cache.jit;
                 if let Some(draft) = loaded.tiers.code_at(entry, Form::Draft) {
                     let start = Instant::now();
-                    let last = draft.run(&loaded.routine, entry, machine);
+                    let last = draft.run(&loaded.routine, entry, resources);
                     jit.note_draft_time(loaded, start.elapsed());
                     last
                 } else {
                     let mut work = 0;
-                    let last = interpret::run(&loaded.routine, entry, machine, &mut work);
+                    let last = interpret::run(&loaded.routine, entry, resources, &mut work);
                     jit.note_work(loaded, work);
                     last
                 }
             };
-            if let Some(notes) = self.ports.notes.as_mut().filter(|notes| notes.has_news())
+            if let Some(notes) =
+                self.ports.notes.as_mut().filter(|notes| notes.has_unreported_strays())
                 && let Some(observed) = &self.launch.observed
             {
-                observed.report_strays(notes, &self.routines[thread.position.routine], place);
+                let start = &self.routines[thread.position.routine].0;
+                observed.report_strays(notes, start, &loaded.routine, place);
             }
             let last = last?;
             match loaded.outcomes[last as usize] {
@@ -397,7 +410,7 @@ impl Run<'_> {
             ..self.launch.kernel.0
         };
         Ok(self.routines.iter().position(|(known, _)| *known == start).unwrap_or_else(|| {
-            self.routines.push((start, self.launch.engine.load(&self.launch.code, start)));
+            self.routines.push((start, self.launch.code_cache.load(&self.launch.code, start)));
             self.routines.len() - 1
         }))
     }

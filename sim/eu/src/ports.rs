@@ -5,14 +5,14 @@ use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering};
 use half::f16;
 use sim_ir::abi::{Context, Slots, WINDOW_LIMIT, Window};
 use sim_ir::{Access, AtomicOp, ImageMessage, Space, Value};
-use sim_isa::Family;
 use sim_memory::Access::{Read, Write};
 use sim_memory::{ADDRESS_MASK, AddressSpace, Fault};
 use smallvec::SmallVec;
 
 use crate::Dispatch;
-use crate::interpret::{Lanes, State, set_bits};
-use crate::observe::{COUNTER_SURFACE, Notes, Stray, Target};
+use crate::lanes::{Lanes, set_bits};
+use crate::observe::{COUNTER_SURFACE, Notes, StrayAccess, Target};
+use crate::state::State;
 use crate::surfaces::Surfaces;
 
 /// The most shared local memory that a group can have.
@@ -95,7 +95,9 @@ impl Ports<'_> {
         }
         let stray = |ports: &mut Self, target: Target, place: Place| {
             if let Some(notes) = &mut ports.notes {
-                Stray::new(access, lane, direction, target).into_iter().for_each(|s| notes.add(s));
+                StrayAccess::new(access, lane, direction, target)
+                    .into_iter()
+                    .for_each(|s| notes.add(s));
             }
             place
         };
@@ -311,7 +313,7 @@ impl Ports<'_> {
                 Some(offset) => self.surfaces().bindless(slots.word(offset, 0)),
                 None => self.surfaces().in_table(descriptor as u8)?,
             },
-            xe_hpg: self.dispatch.family == Family::XeHpg,
+            machine: self.dispatch.machine,
             dynamic_state_base: self.dispatch.dynamic_state_base,
             sampler_state_pointer: self.dispatch.sampler_state_offset,
         };

@@ -1,6 +1,6 @@
 //! Finds the surface states that messages name, and the buffers behind them.
 
-use gpu_cmds::gen12lp::{BindingTableEntry, SurfaceState, SurfaceType};
+use gpu_cmds::common::{BindingTableEntry, SurfaceState, SurfaceType};
 use sim_ir::SCRATCH_THREAD_SHIFT;
 use sim_memory::{AddressSpace, Fault};
 

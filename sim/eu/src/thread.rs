@@ -1,19 +1,17 @@
 //! A hardware thread: how it starts, and its calls.
 
 use sim_ir::{BlockId, lane_bits, state};
-use sim_isa::Family;
+use sim_machine::{FrontEnd, Scratch};
 use sim_memory::Fault;
 use smallvec::SmallVec;
 use zerocopy::{FromZeros, IntoBytes};
 
 use crate::Dispatch;
-use crate::interpret::State;
-use crate::lower::{REGISTER_SIZE, ROUNDING_SHIFT};
+use crate::lower::ROUNDING_SHIFT;
+use crate::state::State;
 
 /// The deepest nesting of calls.
 const MAX_CALL_DEPTH: usize = 4096;
-/// Where the registers start that the walker's payload fills.
-const PAYLOAD: usize = (state::REGISTERS + REGISTER_SIZE) as usize;
 
 /// The first dword of the control register when a walker's threads start. Denormals are flushed
 /// until the kernel says otherwise.
@@ -55,9 +53,11 @@ pub(crate) struct Thread {
     pub(crate) intact_below: usize,
     /// The state below the flags, when the thread starts.
     first_words: [u32; 12],
-    /// `r0`, apart from the group.
+    /// The first dwords of `r0`, apart from the group's id.
     header: [u32; 8],
+    /// The registers from `r1` on, and where they start in the state.
     payload: Vec<u8>,
+    payload_start: usize,
     frames: Vec<Frame>,
 }
 
@@ -72,6 +72,7 @@ impl Thread {
             first_words: [0; 12],
             header: [0; 8],
             payload: Vec::new(),
+            payload_start: 0,
             frames: Vec::new(),
         }
     }
@@ -93,23 +94,29 @@ impl Thread {
         self.header[3] = dispatch.sampler_state_offset & !0x1f;
         self.header[4] = dispatch.binding_table_offset & !0x1f;
         self.header[5] = id & 0x3ff;
-        let position = &mut self.first_words[word(state::STATUS)];
-        if dispatch.family == Family::Gen12Lp {
-            // Bit 7 tells the two units of a fused pair apart, and each thread here is the first.
-            *position = id & 7 | (id >> 3 & 7) << 4 | (id >> 6 & 0x3f) << 8;
-            let size_log2 = dispatch.scratch_size_log2_kib & 0xf;
-            let scratch =
-                (dispatch.scratch_offset as u32).wrapping_add(id.wrapping_mul(1024 << size_log2));
-            self.header[3] |= size_log2;
-            self.header[5] |= scratch & !0x3ff;
-        } else {
-            *position = id & 7 | (id >> 3 & 3) << 4 | (id >> 5 & 0x7f) << 7;
-            self.header[0] = dispatch.indirect_data_offset;
-            self.header[2] |= dispatch.threads_per_group << 24;
-            self.header[5] |= dispatch.scratch_surface << 10;
+        let machine = dispatch.machine;
+        let id_fields = machine.thread_id_fields().map(|(mask, shift)| id << shift & mask);
+        self.first_words[word(state::STATUS)] = id_fields.iter().sum();
+        match machine.front_end {
+            FrontEnd::Media => {}
+            FrontEnd::Compute => {
+                self.header[0] = dispatch.indirect_data_offset;
+                self.header[2] |= dispatch.threads_per_group << 24;
+            }
+        }
+        match machine.scratch {
+            Scratch::GeneralState => {
+                let size_log2 = dispatch.scratch_size_log2_kib & 0xf;
+                let scratch = (dispatch.scratch_offset as u32)
+                    .wrapping_add(id.wrapping_mul(1024 << size_log2));
+                self.header[3] |= size_log2;
+                self.header[5] |= scratch & !0x3ff;
+            }
+            Scratch::Surface => self.header[5] |= dispatch.scratch_surface << 10,
         }
 
         let share = dispatch.per_thread_data.len() / dispatch.threads_per_group as usize;
+        self.payload_start = (state::REGISTERS + machine.register_size).into();
         self.payload.clear();
         self.payload.extend(&dispatch.per_thread_data[index as usize * share..][..share]);
         self.payload.extend(&dispatch.cross_thread_data);
@@ -118,14 +125,15 @@ impl Thread {
 
     #[inline]
     pub(crate) fn start(&mut self, [x, y, z]: [u32; 3]) {
-        let end = PAYLOAD + self.payload.len();
+        let end = self.payload_start + self.payload.len();
         if self.intact_below < end {
-            self.state.bytes[PAYLOAD..end].copy_from_slice(&self.payload);
+            self.state.bytes[self.payload_start..end].copy_from_slice(&self.payload);
             self.intact_below = usize::MAX;
         }
         let mut header = self.header;
         (header[1], header[6], header[7]) = (x, y, z);
-        self.state.bytes[usize::from(state::REGISTERS)..PAYLOAD].copy_from_slice(header.as_bytes());
+        self.state.bytes[state::REGISTERS.into()..][..size_of_val(&header)]
+            .copy_from_slice(header.as_bytes());
         self.state.bytes[..size_of_val(&self.first_words)]
             .copy_from_slice(self.first_words.as_bytes());
         (self.position, self.interpreted) = (Position::default(), false);

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use gpu_cmds::gen12lp::SurfaceFormat;
+use gpu_cmds::common::SurfaceFormat;
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 use sim_memory::Fault;

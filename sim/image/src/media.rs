@@ -2,11 +2,10 @@
 
 use sim_memory::{Access, AddressSpace, Fault};
 
-use crate::Message;
-use crate::registers::field;
+use crate::message::{Message, field};
 use crate::surface::{Level, Surface};
 
-/// In the header's third dword, each less one.
+/// The block's size in the header's third dword, each side less one.
 const WIDTH: (u32, u32) = (5, 0);
 const HEIGHT: (u32, u32) = (21, 16);
 

@@ -1,7 +1,8 @@
 //! An image in memory: where its texels are, and access to them.
 
-use gpu_cmds::gen12lp::{ChannelSelect, SurfaceState, SurfaceType, TileMode};
+use gpu_cmds::common::{ChannelSelect, SurfaceState, SurfaceType, TileMode};
 use gpu_cmds::xe_hpg::{TILE_4, TILE_64, Tile};
+use sim_machine::Tiling;
 use sim_memory::{Access, AddressSpace, Fault};
 
 use crate::Message;
@@ -11,7 +12,7 @@ use crate::lanes::{Colors, LANES, Lanes, each, mask_of, ones};
 /// Three coordinates for each lane.
 pub(crate) type Positions = [Lanes<u32>; 3];
 
-/// On Gen12LP, the mip levels of a 1D surface follow each other at multiples of this many texels.
+/// With [`Tiling::TileY`], the mip levels of a 1D surface follow each other at multiples of this many texels.
 const ALIGNMENT_1D: u32 = 64;
 
 /// Repeats `body` for each size of texel, as the constant `N`.
@@ -51,8 +52,8 @@ pub(crate) struct Surface<'a> {
     access: Access,
     /// For each channel, its index in `[red, green, blue, alpha, zero, one]`.
     selects: [u8; 4],
-    xe_hpg: bool,
-    /// Of Xe-HPG.
+    tiling: Tiling,
+    /// The shape of its tiles, if they are Tile 4 or Tile 64.
     tile: Option<Tile>,
 }
 
@@ -74,16 +75,20 @@ impl<'a> Surface<'a> {
             other => return unsupported(format!("the type {other:?}")),
         };
         let format = Format::new(state.format)?;
-        let tile = match state.tile_mode {
-            TILE_4 if message.xe_hpg => Some(Tile::TILE_4),
-            TILE_64 if message.xe_hpg => Some(Tile::tile_64(format.size as u32, dimensions == 3)),
-            _ => None,
+        let tiling = message.machine.tiling;
+        let tile = match tiling {
+            Tiling::TileY
+                if state.tile_mode == TileMode::W_MAJOR || state.tiled_resource_mode != 0 =>
+            {
+                return unsupported("W, Yf or Ys tiles".into());
+            }
+            Tiling::TileY => None,
+            Tiling::Tile4 => match state.tile_mode {
+                TILE_4 => Some(Tile::TILE_4),
+                TILE_64 => Some(Tile::tile_64(format.size as u32, dimensions == 3)),
+                _ => None,
+            },
         };
-        if !message.xe_hpg
-            && (state.tile_mode == TileMode::W_MAJOR || state.tiled_resource_mode != 0)
-        {
-            return unsupported("W, Yf or Ys tiles".into());
-        }
         if state.multisamples_log2 != 0 {
             return unsupported("several samples per pixel".into());
         }
@@ -96,7 +101,7 @@ impl<'a> Surface<'a> {
             coordinates: dimensions + usize::from(is_array),
             memory,
             access,
-            xe_hpg: message.xe_hpg,
+            tiling,
             window: memory.run_at(state.base_address, access).unwrap_or((std::ptr::null_mut(), 0)),
             selects: [state.red, state.green, state.blue, state.alpha].map(|select| match select {
                 ChannelSelect::RED => 0,
@@ -136,10 +141,12 @@ impl<'a> Surface<'a> {
             self.tile.filter(|_| state.tile_mode == TILE_64).map(Tile::extent)
         {
             alignment = [width as u32 / self.format.size as u32, height as u32];
-        } else if self.xe_hpg {
-            alignment[0] = (16 << state.horizontal_alignment.0) / self.format.size as u32;
-        } else if self.dimensions == 1 {
-            alignment[0] = ALIGNMENT_1D;
+        } else {
+            alignment[0] = match self.tiling {
+                Tiling::Tile4 => (16 << state.horizontal_alignment.0) / self.format.size as u32,
+                Tiling::TileY if self.dimensions == 1 => ALIGNMENT_1D,
+                Tiling::TileY => alignment[0],
+            };
         }
         let padded = |axis: usize, level| minify(axis, level).next_multiple_of(alignment[axis]);
         let in_tail =

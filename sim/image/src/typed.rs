@@ -4,12 +4,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use sim_memory::{Access, AddressSpace, Fault};
 
-use crate::Message;
 use crate::lanes::{LANES, Lanes, groups, ones};
-use crate::registers::{REGISTER_SIZE, Shape, field};
+use crate::message::{Message, field};
+use crate::payload::Shape;
 use crate::surface::{Positions, Surface};
 
-const SHAPE: Shape = Shape { element: 4, lanes: 8 };
 const DISABLED_CHANNELS: (u32, u32) = (11, 8);
 const ATOMIC_OPERATION: (u32, u32) = (11, 8);
 /// Whether the lanes are the upper eight of the header's pixel mask.
@@ -17,6 +16,7 @@ const UPPER_SLOTS: (u32, u32) = (13, 13);
 const ATOMIC_UPPER_SLOTS: (u32, u32) = (12, 12);
 
 struct Request<'a> {
+    shape: Shape,
     lanes: u32,
     /// Up to three coordinates and the level.
     addresses: &'a [u8],
@@ -27,20 +27,21 @@ impl<'a> Request<'a> {
     fn parse(message: &'a Message<'a>, slots: (u32, u32), operands: u32) -> Result<Self, Fault> {
         let (header, payload) = message.split()?;
         let pixels = header.map_or(u32::MAX, |h| h[7] >> (8 * field(message.descriptor, slots)));
-        let split = payload.len().checked_sub(operands as usize * REGISTER_SIZE);
+        let shape = Shape::new(4, 8, message.machine);
+        let split = payload.len().checked_sub(operands as usize * shape.stride);
         let (addresses, data) =
             payload.split_at(split.ok_or_else(|| message.invalid("too little data"))?);
-        Ok(Request { lanes: message.mask & pixels & SHAPE.mask(), addresses, data })
+        Ok(Request { shape, lanes: message.mask & pixels & shape.mask(), addresses, data })
     }
 
     fn positions(&self) -> Positions {
-        let get = |parameter| SHAPE.get(self.addresses, parameter);
+        let get = |parameter| self.shape.get(self.addresses, parameter);
         [get(0), get(1), get(2)]
     }
 
     /// The enabled lanes, by mip level.
     fn levels(&self) -> impl Iterator<Item = (u32, u32)> {
-        groups(self.lanes, SHAPE.get(self.addresses, 3))
+        groups(self.lanes, self.shape.get(self.addresses, 3))
     }
 
     /// By mip level: the texels' offsets, and the enabled lanes that lie within the image.
@@ -64,7 +65,7 @@ pub(crate) fn read(
             surface.fetch(lod, &request.positions(), lanes, &mut colors)?;
         }
         let channels = ones(field(!message.descriptor, DISABLED_CHANNELS));
-        SHAPE.put(response, lanes, channels.map(|channel| &colors[channel]));
+        request.shape.put(response, lanes, channels.map(|channel| &colors[channel]));
     }
     Ok(())
 }
@@ -77,7 +78,7 @@ pub(crate) fn write(message: &Message<'_>, memory: &AddressSpace) -> Result<(), 
     };
     let mut colors = [[0; LANES]; 4];
     for (parameter, channel) in ones(channels).enumerate() {
-        colors[channel] = SHAPE.get(request.data, parameter);
+        colors[channel] = request.shape.get(request.data, parameter);
     }
     for (offsets, lanes) in request.texels(&surface) {
         let mut texels = [[0; LANES]; 4];
@@ -123,7 +124,7 @@ pub(crate) fn atomic(
     let code = field(message.descriptor, ATOMIC_OPERATION);
     let (operands, update) = operation(code).ok_or_else(|| message.unsupported())?;
     let request = Request::parse(message, ATOMIC_UPPER_SLOTS, operands)?;
-    let [a, b] = [0, 1].map(|operand| SHAPE.get(request.data, operand));
+    let [a, b] = [0, 1].map(|operand| request.shape.get(request.data, operand));
     let mut returned = [0; LANES];
     if let Some(surface) = Surface::load(memory, message, Access::Write)? {
         let each_lane = |(offsets, lanes): (Lanes<u64>, u32)| {
@@ -142,6 +143,6 @@ pub(crate) fn atomic(
             returned[lane] = if code == PREDECREMENT { old.wrapping_sub(1) } else { old };
         }
     }
-    SHAPE.put(response, request.lanes, std::iter::once(&returned));
+    request.shape.put(response, request.lanes, std::iter::once(&returned));
     Ok(())
 }

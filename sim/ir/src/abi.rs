@@ -4,16 +4,16 @@
 //! `extern "C" fn(context: *mut Context, state: *mut u8, entry: BlockId) -> u32`. It returns the
 //! block whose end stopped or preempted the thread, or [`FAULTED`].
 
-use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
+use ferrule_host::cache::{Cache, Key};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{BlockId, MAX_LANES, MAX_VALUES, Routine};
 
-/// The version of the requests and of the cached code, which is never read by another version.
-pub const FORMAT_VERSION: u32 = 3;
+/// The version of the requests and of the compiled code. Every key of the cache covers it.
+pub const FORMAT_VERSION: u32 = 4;
 
 /// Returned when [`Context::interpret`] failed, or the work was cancelled.
 pub const FAULTED: u32 = u32::MAX;
@@ -80,7 +80,7 @@ pub struct Context {
 /// The kinds of code that a routine can be compiled to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Form {
-    /// The fastest. It only runs threads that it has begun.
+    /// The fastest code. It only runs threads that it has begun.
     Best,
     /// Slower, but it can take over a thread that has begun elsewhere, at any barrier or loop.
     TakingOver,
@@ -93,7 +93,7 @@ pub enum Form {
 pub struct Job<R = Routine> {
     /// The code.
     pub routine: R,
-    /// What to make of it.
+    /// The kind of code to make of the routine.
     pub form: Form,
     /// LLVM's name of the processor to compile for.
     pub cpu: String,
@@ -104,11 +104,11 @@ pub struct Job<R = Routine> {
 pub struct Request {
     /// An encoded [`Job`].
     pub job: Vec<u8>,
-    /// Where to keep the answer too.
-    pub cache_file: Option<PathBuf>,
+    /// Where to keep the [`Compiled`] code too, since the application may end before it is ready.
+    pub cache_entry: Option<(Cache, Key)>,
 }
 
-/// `ferrule-jit`'s standard output, and a file of its cache.
+/// `ferrule-jit`'s standard output, and a record of its cache.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Compiled {
     /// The blocks at which a thread can enter, in ascending order.

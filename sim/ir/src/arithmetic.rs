@@ -75,21 +75,6 @@ impl BinaryOp {
     }
 }
 
-impl Kind {
-    /// The bits that a lane keeps.
-    #[inline(always)]
-    pub fn truncate(self, bits: u64) -> u64 {
-        bits & (u64::MAX >> (64 - self.bits()))
-    }
-
-    /// A lane's bits as a signed number.
-    #[inline(always)]
-    pub fn signed(self, bits: u64) -> i64 {
-        let unused = 64 - self.bits();
-        (bits << unused) as i64 >> unused
-    }
-}
-
 /// A test of two values. Those on floats are false for NaN, except `FloatNotEqual`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the names say it")]

@@ -21,7 +21,7 @@ pub struct Routine {
     pub blocks: Vec<Block>,
     /// No bit of the execution mask from this one up is ever set.
     pub channels: u8,
-    /// The offsets at which the entry finds a [`GROUP`](crate::GROUP) of 16-bit numbers below
+    /// The offsets at which the entry finds a [`LANE_GROUP`](crate::LANE_GROUP) of 16-bit numbers below
     /// 32,768, and how much greater each of them is than the one before.
     pub payload_steps: Vec<(u16, u8)>,
     /// The bytes of the state that hold the masks of waiting channels. Nothing follows them.

@@ -1,12 +1,14 @@
 //! A decoded instruction, the same for every family and for compacted and full encodings.
 
-use crate::{Destination, Family, Opcode, Source};
+use sim_machine::Encoding;
+
+use crate::{Destination, Opcode, Source};
 
 /// One machine instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
-    /// The GPUs that it is for.
-    pub family: Family,
+    /// The encoding that it came in, which also decides its syntax.
+    pub encoding: Encoding,
     /// The operation.
     pub opcode: Opcode,
     /// The length in bytes: 8 if compacted, else 16.
@@ -45,9 +47,9 @@ pub struct Instruction {
 
 impl Instruction {
     /// An uncompacted instruction of one channel, with no operands and no options.
-    pub fn new(family: Family, opcode: Opcode) -> Self {
+    pub fn new(encoding: Encoding, opcode: Opcode) -> Self {
         Instruction {
-            family,
+            encoding,
             opcode,
             length: 16,
             exec_size: 1,
@@ -65,6 +67,14 @@ impl Instruction {
             sources: [None; 3],
             detail: Detail::None,
             scoreboard: Scoreboard::default(),
+        }
+    }
+
+    /// Whether the length of a message's second payload stands outside the extended descriptor.
+    pub(crate) fn has_separate_payload_length(&self) -> bool {
+        match self.encoding {
+            Encoding::Gen12Lp => false,
+            Encoding::XeHpg => true,
         }
     }
 

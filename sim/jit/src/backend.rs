@@ -10,14 +10,14 @@ use inkwell::targets::{
 };
 use sim_ir::abi::Form;
 
-use crate::mask_logic;
+use crate::{mask_logic, x86};
 
 /// The GPU's compiler has inlined, unrolled and vectorised already. What is left is to clear away
 /// the masks and register traffic that turn out not to be needed.
 const PASSES: &str = "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,sccp,adce,\
     gvn,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse,\
     instcombine<no-verify-fixpoint>,simplifycfg,adce)";
-/// These cost less than the code generator would spend on what they remove.
+/// A draft's passes, which cost less than the code generator would spend on what they remove.
 const DRAFT_PASSES: &str = "function(early-cse,simplifycfg,adce)";
 
 /// Turns LLVM assembly into an object file.
@@ -42,7 +42,7 @@ pub(crate) fn compile(mut assembly: String, cpu: &str, form: Form) -> anyhow::Re
     module.set_data_layout(&machine.get_target_data().get_data_layout());
     module.verify().map_err(message)?;
     module.run_passes(passes, &machine, PassBuilderOptions::create()).map_err(message)?;
-    if crate::has_masks(cpu) {
+    if x86::has_masks(cpu) {
         mask_logic::pin(&context, &module)?;
     }
     Ok(machine

@@ -8,7 +8,6 @@
 
 mod arithmetic;
 mod backend;
-mod cache;
 mod function;
 mod graph;
 mod link;
@@ -33,11 +32,6 @@ use sim_ir::abi::{self, Compiled, Job, Request};
 /// After this many seconds of processor time, the routine stays interpreted.
 const TIME_LIMIT: u64 = 300;
 
-/// Whether LLVM's processor of this name has AVX-512's mask registers.
-fn has_masks(cpu: &str) -> bool {
-    cpu.ends_with("v4")
-}
-
 /// Once the application has ended, the code is only for the cache, and other work comes first.
 fn step_back_when_orphaned() {
     let parent = getppid();
@@ -55,7 +49,7 @@ fn main() -> anyhow::Result<()> {
             "ferrule-jit takes no arguments: Ferrule's simulator runs it when it needs it"
         );
     }
-    // It only fails where the limit is lower already.
+    // Setting the limit fails only where the limit is lower already.
     let _ =
         setrlimit(Resource::Cpu, Rlimit { current: Some(TIME_LIMIT), maximum: Some(TIME_LIMIT) });
 
@@ -69,14 +63,14 @@ fn main() -> anyhow::Result<()> {
 
     let function = function::translate(&job);
     let code = link::link(&backend::compile(function.text, &job.cpu, job.form)?)?;
-    let answer = abi::encode(&Compiled {
+    let compiled = Compiled {
         entries: function.entries,
         first_stored_register: function.first_stored_register,
         code,
-    });
-    std::io::stdout().write_all(&answer)?;
-    if let Some(path) = request.cache_file {
-        cache::store(&path, &answer).with_context(|| format!("cannot write {}", path.display()))?;
+    };
+    std::io::stdout().write_all(&abi::encode(&compiled))?;
+    if let Some((cache, key)) = request.cache_entry {
+        cache.store(&key, &compiled);
     }
     Ok(())
 }

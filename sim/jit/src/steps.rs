@@ -8,7 +8,8 @@
 use std::collections::HashMap;
 
 use sim_ir::{
-    BinaryOp, BlockId, End, GROUP, Inst, Kind, MAX_VALUES, Op, Region, Routine, Space, Stop, Value,
+    BinaryOp, BlockId, End, Inst, Kind, LANE_GROUP, MAX_VALUES, Op, Region, Routine, Space, Stop,
+    Value,
 };
 
 use crate::graph::Graph;
@@ -36,7 +37,7 @@ struct Member {
 type Members = std::collections::BTreeMap<usize, Member>;
 
 /// The furthest that a group's last element lies from its first.
-const GROUP_REACH: usize = GROUP * 4 * 4;
+const GROUP_REACH: usize = LANE_GROUP * 4 * 4;
 
 /// The distance between the addresses in each group of lanes, by block and operation.
 pub(crate) fn address_steps(
@@ -49,7 +50,7 @@ pub(crate) fn address_steps(
         add_members(
             &mut first,
             Region::packed(offset, 2),
-            GROUP,
+            LANE_GROUP,
             Steps { step: step.into(), bits: 32 },
         );
     }
@@ -90,10 +91,10 @@ pub(crate) fn address_steps(
 
 fn add_members(members: &mut Members, region: Region, lanes: usize, steps: Steps) {
     for lane in 0..lanes {
-        let anchor = region.lane(lane - lane % GROUP) as u16;
+        let anchor = region.lane(lane - lane % LANE_GROUP) as u16;
         members.insert(
             region.lane(lane),
-            Member { anchor, lane: (lane % GROUP) as u8, size: region.size, steps },
+            Member { anchor, lane: (lane % LANE_GROUP) as u8, size: region.size, steps },
         );
     }
 }
@@ -124,7 +125,7 @@ impl Walk {
             Op::Constant(_) | Op::Splat(_) => Some(UNIFORM),
             Op::Table(ref table) => {
                 let step = table.get(1).map_or(0, |second| second.wrapping_sub(table[0]));
-                let even = table.chunks(GROUP).all(|group| {
+                let even = table.chunks(LANE_GROUP).all(|group| {
                     group.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == step)
                 });
                 even.then_some(Steps { step, bits: 32 })
@@ -167,10 +168,10 @@ impl Walk {
     fn read(&self, region: Region, lanes: usize) -> Option<Steps> {
         let first = self.members.get(&region.lane(0))?;
         let in_step = |lane: usize| {
-            let leader = self.members.get(&region.lane(lane - lane % GROUP))?;
+            let leader = self.members.get(&region.lane(lane - lane % LANE_GROUP))?;
             let expected = Member {
                 anchor: leader.anchor,
-                lane: leader.lane + (lane % GROUP) as u8,
+                lane: leader.lane + (lane % LANE_GROUP) as u8,
                 size: region.size,
                 steps: first.steps,
             };

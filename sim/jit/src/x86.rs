@@ -6,6 +6,11 @@
 /// Calls the function in `rax` and leaves its result there. It keeps all other registers.
 pub(crate) const TRAMPOLINE: &str = "keeping_registers";
 
+/// Whether LLVM's processor of this name has AVX-512's mask registers.
+pub(crate) fn has_masks(cpu: &str) -> bool {
+    cpu.ends_with("v4")
+}
+
 /// The assembly of [`TRAMPOLINE`], in a section that the linker puts after the routine.
 pub(crate) fn trampoline(has_masks: bool) -> String {
     const GENERAL: [&str; 8] = ["rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11"];

@@ -1,29 +1,9 @@
 //! Translation of GPU addresses to host memory.
 
-use std::fmt;
-
-use crate::Fault;
+use crate::{Access, Fault};
 
 /// The GPU ignores the sign extension of its 48-bit addresses.
 pub const ADDRESS_MASK: u64 = (1 << 48) - 1;
-
-/// The direction of a memory access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// A load.
-    Read,
-    /// A store or an atomic operation.
-    Write,
-}
-
-impl fmt::Display for Access {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Access::Read => "read",
-            Access::Write => "write",
-        })
-    }
-}
 
 /// A run of GPU addresses and the host memory behind it.
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +27,7 @@ impl Binding {
 
 /// Bindings that do not overlap, in the order of their addresses.
 pub trait Bindings {
-    /// The last one that starts at or below `address`.
+    /// The last binding that starts at or below `address`.
     fn last_up_to(&self, address: u64) -> Option<Binding>;
 }
 
@@ -75,7 +55,9 @@ impl AddressSpace {
     ///
     /// # Safety
     /// Each binding's host memory must stay mapped, and writable if it says so, while this value
-    /// lives.
+    /// lives, and no Rust reference to it may be in use meanwhile. Accesses are not synchronised,
+    /// as hardware's are not, so the caller also answers for races between the threads that it lets
+    /// use this value.
     pub unsafe fn new(mut bindings: Vec<Binding>) -> Self {
         bindings.sort_unstable_by_key(|binding| binding.address);
         Self { bindings: Box::new(Sorted(bindings)) }
@@ -84,7 +66,7 @@ impl AddressSpace {
     /// An address space that looks its bindings up where they are.
     ///
     /// # Safety
-    /// As for [`Self::new`].
+    /// As for [`Self::new`], of every binding that `bindings` ever gives.
     pub unsafe fn over(bindings: impl Bindings + Send + Sync + 'static) -> Self {
         Self { bindings: Box::new(bindings) }
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gpu_sim_abi::observer::{self as abi, NO_LABEL, Space, VERSION};
-use sim_eu::{Deed, Mistake, Observer, Target, Walk, Walker};
+use sim_eu::{Mistake, MistakeKind, Observer, Target, WalkerId, WalkerStats};
 use sim_memory::Access;
 
 struct Tool(abi::Observer);
@@ -14,7 +14,7 @@ unsafe extern "C" fn gpu_shim_observe(version: u32, observer: *const abi::Observ
     version == VERSION && sim_eu::observe(Box::new(Tool(unsafe { *observer })))
 }
 
-fn walker(Walker { kernel, label }: Walker) -> abi::Walker {
+fn walker(WalkerId { kernel, label }: WalkerId) -> abi::Walker {
     abi::Walker { kernel, label }
 }
 
@@ -37,10 +37,10 @@ impl Observer for Tool {
     }
 
     fn mistake(&self, mistake: &Mistake) {
-        let (deed, target, size) = match mistake.deed {
-            Deed::Access(Access::Read, target, size) => (abi::Deed::Read, target, size),
-            Deed::Access(Access::Write, target, size) => (abi::Deed::Write, target, size),
-            Deed::MissedBarrier => (abi::Deed::MissedBarrier, Target::Address(0), 0),
+        let (deed, target, size) = match mistake.kind {
+            MistakeKind::Access(Access::Read, target, size) => (abi::Deed::Read, target, size),
+            MistakeKind::Access(Access::Write, target, size) => (abi::Deed::Write, target, size),
+            MistakeKind::MissedBarrier => (abi::Deed::MissedBarrier, Target::Address(0), 0),
         };
         let (space, surface, address) = match target {
             Target::Address(address) => (Space::Flat, 0, address),
@@ -61,7 +61,7 @@ impl Observer for Tool {
         });
     }
 
-    fn walked(&self, walk: &Walk) {
+    fn walked(&self, walk: &WalkerStats) {
         let [instructions, channels, bytes_read, bytes_written] = walk.counts;
         (self.0.walked)(&abi::Walk {
             walker: walker(walk.walker),

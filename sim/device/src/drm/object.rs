@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{File, Handles, User, check, require};
 use crate::memory::{PAGE_SIZE, Pages};
-use crate::scheduler::Fence;
+use crate::request::Fence;
 
 /// Where the kernel's offsets for `mmap` start.
 pub(super) const FIRST_OFFSET: u64 = 1 << 32;

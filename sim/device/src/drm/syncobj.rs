@@ -11,7 +11,7 @@ use rustix::time::ClockId;
 
 use super::{File, Handles, User, require};
 use crate::clock::host_time;
-use crate::scheduler::Fence;
+use crate::request::Fence;
 
 /// Point 0 stands for the whole object.
 #[derive(Default)]

@@ -1,5 +1,7 @@
 //! Spreads a walker's work-groups over the host's cores.
 
+mod affinity;
+mod grid;
 mod paused;
 
 use std::ops::Range;
@@ -9,50 +11,21 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
+use ferrule_host::thread::spawn;
 use parking_lot::Mutex;
-use sim_eu::{Dispatch, Engine, Launch, Progress, ThreadFault, Worker};
+use sim_eu::{CodeCache, Dispatch, Launch, Progress, ThreadFault, Worker};
 use sim_memory::Fault;
 
+use self::affinity::keep_off_core;
+pub(crate) use self::grid::Grid;
 use self::paused::PausedGroups;
-use crate::scheduler::{Request, Resident};
-use crate::thread::{keep_off_core, park_until, spawn};
+use crate::mappings::Resident;
+use crate::parking::park_until;
+use crate::request::Request;
 
-/// Long enough that taking a chunk costs nothing, and short enough to even out the end.
+/// How long a chunk of groups should run: long enough that taking a chunk costs nothing, and short
+/// enough to even out the end.
 const CHUNK_TIME: Duration = Duration::from_micros(200);
-
-/// A box of work-group ids, numbered with X fastest.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Grid {
-    start: [u32; 3],
-    end: [u32; 3],
-    count: u64,
-}
-
-impl Grid {
-    pub(crate) fn new(start: [u32; 3], end: [u32; 3]) -> Option<Self> {
-        let side = |axis: usize| u64::from(end[axis].saturating_sub(start[axis]));
-        Some(Self { start, end, count: (side(0) * side(1)).checked_mul(side(2))? })
-    }
-
-    fn groups(&self, numbers: Range<u64>) -> impl Iterator<Item = [u32; 3]> {
-        let Self { start, end, .. } = *self;
-        let (width, height) = (u64::from(end[0] - start[0]), u64::from(end[1] - start[1]));
-        let row = numbers.start / width;
-        let mut x = start[0] + (numbers.start % width) as u32;
-        let (mut y, mut z) = (start[1] + (row % height) as u32, start[2] + (row / height) as u32);
-        numbers.map(move |_| {
-            let group = [x, y, z];
-            x += 1;
-            if x == end[0] {
-                (x, y) = (start[0], y + 1);
-                if y == end[1] {
-                    (y, z) = (start[1], z + 1);
-                }
-            }
-            group
-        })
-    }
-}
 
 /// Groups that a host thread has taken and not begun.
 type Groups<'a> = dyn Iterator<Item = [u32; 3]> + 'a;
@@ -75,7 +48,7 @@ pub(crate) enum WalkError {
 }
 
 struct Inputs {
-    engine: Arc<Engine>,
+    code_cache: Arc<CodeCache>,
     dispatch: Dispatch,
     memory: Arc<Resident>,
     request: Arc<Request>,
@@ -117,7 +90,7 @@ impl Job {
         self.next.load(Ordering::SeqCst) >= self.grid.count
     }
 
-    /// As [`Launch::advance`].
+    /// Runs [`Launch::advance`] unless the context is stopped, and tells the watchdog of progress.
     fn advance(&self, worker: &mut Worker, groups: &mut Groups<'_>) -> Result<Progress, WalkError> {
         self.launch.with_dependent(|inputs, launch| {
             if inputs.request.context.is_stopped() {
@@ -140,7 +113,7 @@ impl Job {
             loop {
                 match self.advance(worker, &mut groups)? {
                     Progress::Finished => break,
-                    progress => self.see_through(worker, progress, &mut groups)?,
+                    progress => self.finish_group(worker, progress, &mut groups)?,
                 }
             }
             let now = Instant::now();
@@ -175,7 +148,7 @@ struct Board {
 
 /// The execution units: the thread that calls [`Pool::run`], and helpers that start on demand.
 pub(crate) struct Pool {
-    engine: Arc<Engine>,
+    code_cache: Arc<CodeCache>,
     worker: Worker,
     threads: u32,
     compute_units: u32,
@@ -188,7 +161,7 @@ pub(crate) struct Pool {
 impl Pool {
     pub(crate) fn new(threads: u32, compute_units: u32) -> Self {
         Self {
-            engine: Arc::default(),
+            code_cache: Arc::default(),
             worker: Worker::new(0),
             threads,
             compute_units,
@@ -204,15 +177,16 @@ impl Pool {
             return Ok(());
         }
         let inputs = Inputs {
-            engine: self.engine.clone(),
+            code_cache: self.code_cache.clone(),
             dispatch,
             memory: request.memory.now(),
             request: request.clone(),
         };
         let launch =
-            OwnedLaunch::try_new(inputs, |Inputs { engine, dispatch, memory, request }| {
+            OwnedLaunch::try_new(inputs, |Inputs { code_cache, dispatch, memory, request }| {
                 let context = &request.context;
-                context.off_the_clock(|| engine.launch(dispatch, memory, &context.stopped))
+                context
+                    .off_the_clock(|| Launch::new(code_cache, dispatch, memory, &context.stopped))
             })?;
         let workers = grid.count.min(self.threads.min(slots).into()) as u32;
         let job = Arc::new(Job {

@@ -14,7 +14,7 @@ use super::{Groups, Job, WalkError};
 
 /// The number of groups beside one that polls doubles after each such time in which none has ended.
 const POLLING_PATIENCE: Duration = Duration::from_millis(1);
-/// The same for a group that is more likely at work, and could wait in a way that is not recognised.
+/// The patience with a group that is more likely at work, but may wait in a way that is not recognised.
 const BUSY_PATIENCE: Duration = Duration::from_millis(500);
 /// Such a group runs this many times as long as all those beside it, so that it ends in good time.
 const BUSY_SHARE: u32 = 7;
@@ -29,7 +29,7 @@ pub(super) struct PausedGroups {
 
 #[derive(Default)]
 struct State {
-    /// Those that wait for a turn.
+    /// The paused groups that wait for a turn.
     queue: VecDeque<Worker>,
     /// Workers whose groups have ended.
     idle: Vec<Worker>,
@@ -64,7 +64,7 @@ impl PausedGroups {
 
 impl Job {
     /// Runs the group that has paused in `worker` to its end, and other groups meanwhile.
-    pub(super) fn see_through(
+    pub(super) fn finish_group(
         &self,
         worker: &mut Worker,
         mut progress: Progress,
@@ -105,7 +105,7 @@ impl Job {
         }
         drop(state);
         while let Some(mut paused) = self.paused.pop() {
-            self.see_through(&mut paused, Progress::Busy, &mut iter::empty())?;
+            self.finish_group(&mut paused, Progress::Busy, &mut iter::empty())?;
             self.paused.put_back(paused, Progress::Finished);
         }
         Ok(())

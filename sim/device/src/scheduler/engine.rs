@@ -5,10 +5,11 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use super::{Context, Fence, Request, Shared, Timeline};
+use super::Shared;
+use crate::parking::{park_until, spin_until};
 use crate::pool::Pool;
+use crate::request::{Context, Fence, Request, Timeline};
 use crate::streamer::{Halt, Pause, Streamer};
-use crate::thread::{park_until, spin_until};
 use crate::{Config, dump};
 
 const SHORTEST_POLL: Duration = Duration::from_micros(5);

@@ -1,8 +1,6 @@
 //! Runs submitted batches, apart from the threads that submit them.
 
 mod engine;
-mod mappings;
-mod request;
 mod watchdog;
 
 use std::sync::Arc;
@@ -10,13 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
+use ferrule_host::thread::spawn;
 use parking_lot::{Condvar, Mutex};
 use rustix::io::{Errno, Result};
 
-pub(crate) use self::mappings::{Mapping, Memory, PageTables, Resident};
-pub(crate) use self::request::{Context, EngineClass, Fence, Request, Timeline};
 use crate::Config;
-use crate::thread::spawn;
+use crate::request::{Context, Request};
 
 #[derive(Default)]
 struct Shared {

@@ -7,8 +7,8 @@ use super::Shared;
 
 const CHECKS_PER_LIMIT: u32 = 16;
 
-/// It counts checks instead of reading a clock, so that time in a debugger or a stopped process
-/// does not count.
+/// The watchdog counts checks instead of reading a clock, so that time in a debugger or a stopped
+/// process does not count.
 pub(super) fn run(shared: &Shared, limit: Duration) {
     while !shared.closed.load(Ordering::SeqCst) {
         std::thread::park_timeout(limit / CHECKS_PER_LIMIT);

@@ -1,25 +1,22 @@
-//! Xe-HPG's compute front end: turns a walker and the state in force into threads.
+//! The compute front end: turns a walker and the state in force into threads.
 
 use gpu_cmds::State;
-use gpu_cmds::gen12lp::PostSync;
+use gpu_cmds::common::PostSync;
 use gpu_cmds::xe_hpg::ComputeWalker;
-use sim_eu::{Dispatch, Family};
+use sim_eu::Dispatch;
+use sim_machine::Machine;
 use sim_memory::{ADDRESS_MASK, AddressSpace, Fault};
 use zerocopy::IntoBytes;
 
+use super::heaps::in_heaps;
 use super::memory::Word;
 use super::registers::Registers;
-use super::walker::in_heaps;
 use super::{invalid, require, unsupported};
 use crate::clock;
 use crate::pool::{Grid, Walk};
 
-/// The ids of one dimension take whole registers, each of this many lanes.
-const IDS_PER_REGISTER: u32 = 16;
-/// A group runs on one subslice.
-const SUBSLICE_THREADS: u32 = 128;
-
 pub(super) fn walk(
+    machine: &'static Machine,
     walker: &ComputeWalker,
     dwords: &[u32],
     state: &State,
@@ -34,12 +31,12 @@ pub(super) fn walk(
         return Err(unsupported("the alternate float mode, or single program flow"));
     }
     let large_register_file = state.compute_mode.large_register_file;
-    let most = (SUBSLICE_THREADS >> u32::from(large_register_file)).min(front_end.max_threads);
+    let most = (machine.capabilities.max_group_threads >> u32::from(large_register_file))
+        .min(front_end.max_threads);
     require((1..=most).contains(&walker.threads_per_group), "the number of threads in a group")?;
 
     let inline = if walker.emit_inline_data { &dwords[ComputeWalker::INLINE_DATA..] } else { &[] };
     let dispatch = Dispatch {
-        family: Family::XeHpg,
         large_register_file,
         binding_table_pool: Some(state.binding_table_base() & ADDRESS_MASK),
         binding_table_offset: walker.binding_table_offset,
@@ -52,8 +49,8 @@ pub(super) fn walk(
         threads_per_group: walker.threads_per_group,
         right_execution_mask: walker.execution_mask,
         cross_thread_data: inline.as_bytes().to_vec(),
-        per_thread_data: local_ids(walker, simd_size)?,
-        ..in_heaps(state, walker.kernel_offset.into())?
+        per_thread_data: local_ids(machine, walker, simd_size)?,
+        ..in_heaps(machine, state, walker.kernel_offset.into())?
     };
     let end = match walker.indirect_parameters {
         true => registers.dispatch_dimensions(),
@@ -65,9 +62,11 @@ pub(super) fn walk(
 }
 
 /// The registers that come before the inline data, for each thread in turn.
-fn local_ids(walker: &ComputeWalker, lanes: u32) -> Result<Vec<u8>, Fault> {
+fn local_ids(machine: &Machine, walker: &ComputeWalker, lanes: u32) -> Result<Vec<u8>, Fault> {
     require(matches!(walker.emit_local_ids, 0 | 1 | 3 | 7), "the dimensions of the local ids")?;
-    let (dimensions, room) = (walker.emit_local_ids.count_ones(), lanes.max(IDS_PER_REGISTER));
+    // The 16-bit ids of one dimension take whole registers.
+    let ids_per_register = u32::from(machine.register_size / 2);
+    let (dimensions, room) = (walker.emit_local_ids.count_ones(), lanes.max(ids_per_register));
     let mut ids = vec![0_u16; (walker.threads_per_group * dimensions * room) as usize];
     if walker.generate_local_ids {
         let order = walker.walk_order.axes().ok_or_else(|| invalid("the walk order"))?;

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use gpu_cmds::gen12lp::{AtomicOperation, AtomicSize, Comparison, MiAtomic};
+use gpu_cmds::common::{AtomicOperation, AtomicSize, Comparison, MiAtomic};
 use sim_memory::{Access, AddressSpace, Fault};
 
 use super::registers::Registers;

@@ -2,10 +2,11 @@
 
 mod blitter;
 mod compute;
+mod heaps;
+mod media;
 mod memory;
 mod ordering;
 mod registers;
-mod walker;
 
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
@@ -14,16 +15,17 @@ use std::time::{Duration, Instant};
 
 use gpu_cmds::common::{MiBatchBufferStart, MiSemaphoreWait, Pipeline, PostSync};
 use gpu_cmds::{AnyCommand as Command, CommandSet, Decoder, State, xe_hpg};
-use sim_eu::Family;
+use sim_machine::{FrontEnd, Machine};
 use sim_memory::{AddressSpace, Fault};
 use zerocopy::IntoBytes;
 
+use self::media::Media;
 use self::memory::Word;
-use self::ordering::Ordering;
+use self::ordering::OrderingChecker;
 use self::registers::Registers;
-use self::walker::Media;
+use crate::model::EngineClass;
 use crate::pool::{Pool, Walk, WalkError, simulator_bug};
-use crate::scheduler::{EngineClass, Request};
+use crate::request::Request;
 use crate::{Config, clock};
 
 /// How long a batch runs before other contexts get a turn.
@@ -70,9 +72,8 @@ enum Flow {
 }
 
 /// One context's state on one engine.
-#[derive(Default)]
 pub(crate) struct Streamer {
-    family: Family,
+    machine: &'static Machine,
     engine: EngineClass,
     /// The next command of a batch that has begun.
     head: Option<u64>,
@@ -81,13 +82,21 @@ pub(crate) struct Streamer {
     state: State,
     registers: Registers,
     media: Media,
-    ordering: Option<Ordering>,
+    ordering: Option<OrderingChecker>,
 }
 
 impl Streamer {
     pub(crate) fn new(config: &Config, engine: EngineClass) -> Self {
-        let ordering = config.checks_ordering.then(Ordering::default);
-        Self { family: config.model.family, engine, ordering, ..Self::default() }
+        Self {
+            machine: config.model.machine(),
+            engine,
+            head: None,
+            caller: None,
+            state: State::default(),
+            registers: Registers::default(),
+            media: Media::default(),
+            ordering: config.checks_ordering.then(OrderingChecker::default),
+        }
     }
 
     pub(crate) fn state(&self) -> State {
@@ -112,7 +121,9 @@ impl Streamer {
             .unwrap_or_else(|_| Err(simulator_bug().into()))
         {
             Ok(Pause::End) => {
-                self.ordering.iter_mut().for_each(|ordering| *ordering = Ordering::default());
+                self.ordering
+                    .iter_mut()
+                    .for_each(|ordering| *ordering = OrderingChecker::default());
                 Ok(Pause::End)
             }
             Ok(pause) => {
@@ -173,7 +184,8 @@ impl Streamer {
             Command::ComputeWalker(walker) if walker.predicated && !self.registers.predicate() => {}
             Command::ComputeWalker(walker) => {
                 let began = clock::ticks();
-                let walk = compute::walk(&walker, dwords, &self.state, &self.registers)?;
+                let walk =
+                    compute::walk(self.machine, &walker, dwords, &self.state, &self.registers)?;
                 self.walk(walk, Some(&walker), request, pool)?;
                 compute::post_sync(&walker, began, memory)?;
             }
@@ -190,7 +202,8 @@ impl Streamer {
             Command::MediaCurbeLoad(load) => self.media.load_curbe(&load, &self.state, memory)?,
             Command::GpgpuWalker(walker) if walker.predicated && !self.registers.predicate() => {}
             Command::GpgpuWalker(walker) => {
-                let walk = self.media.walk(&walker, &self.state, &self.registers, memory)?;
+                let walk =
+                    self.media.walk(self.machine, &walker, &self.state, &self.registers, memory)?;
                 self.walk(walk, None, request, pool)?;
             }
             _ => self.move_data(&command, dwords, memory)?,
@@ -263,8 +276,9 @@ impl Streamer {
                     Word::qword(memory, flush.address, global)
                 })?;
             }
+            // Only the compute front end is simulated with a pool of binding tables.
             Command::BindingTablePoolAlloc(pool)
-                if !pool.enable || self.family != Family::Gen12Lp => {}
+                if !pool.enable || self.machine.front_end == FrontEnd::Compute => {}
             // These set state, or steer caches and preemption, which have no visible effect here.
             Command::PipelineSelect(_)
             | Command::StateBaseAddress(_)
@@ -284,16 +298,19 @@ impl Streamer {
 
     /// Checks that this GPU and this engine have the unit that a command is for.
     fn check_unit(&self, command: &Command) -> Result<(), Fault> {
-        let (family, is_blit) = match command {
+        let machine = self.machine;
+        let (has_unit, is_blit) = match command {
             Command::MediaVfeState(_)
             | Command::MediaCurbeLoad(_)
             | Command::MediaInterfaceDescriptorLoad(_)
-            | Command::GpgpuWalker(_) => (Family::Gen12Lp, false),
-            Command::BlockCopy(_) | Command::FastColorFill(_) => (Family::XeHpg, true),
-            Command::CfeState(_) | Command::ComputeWalker(_) => (Family::XeHpg, false),
+            | Command::GpgpuWalker(_) => (machine.front_end == FrontEnd::Media, false),
+            Command::CfeState(_) | Command::ComputeWalker(_) => {
+                (machine.front_end == FrontEnd::Compute, false)
+            }
+            Command::BlockCopy(_) | Command::FastColorFill(_) => (machine.has_block_copy, true),
             _ => return Ok(()),
         };
-        require(family == self.family, "the command is for another family of GPUs")?;
+        require(has_unit, "the command is for another family of GPUs")?;
         require(
             is_blit == (self.engine == EngineClass::Copy),
             "the command is for another engine",

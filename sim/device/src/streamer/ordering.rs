@@ -6,9 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use gpu_cmds::gen12lp::{PipeControl, PostSync};
+use gpu_cmds::common::{PipeControl, PostSync};
 use gpu_cmds::xe_hpg::ComputeWalker;
-use sim_eu::{Bytes, Footprint};
+use sim_eu::{AddressSet, Footprint};
 use sim_memory::{ADDRESS_MASK, AddressSpace, Fault};
 
 /// The bytes of the larger post-sync write.
@@ -16,10 +16,10 @@ const POST_SYNC_SIZE: u64 = 16;
 
 /// A walker whose writes may not be in memory yet.
 struct Writer {
-    written: Bytes,
+    written: AddressSet,
     /// Whether the command streamer has seen it end.
     has_ended: bool,
-    /// Whether its writes have left the L1 caches, which only Xe-HPG holds them in.
+    /// Whether its writes have left the L1 caches, which only a `COMPUTE_WALKER`'s stay in.
     has_left_l1: bool,
     /// What it writes when it ends.
     post_sync: Range<u64>,
@@ -45,12 +45,12 @@ impl Cache {
 }
 
 #[derive(Default)]
-pub(super) struct Ordering {
+pub(super) struct OrderingChecker {
     writers: Vec<Writer>,
     /// What the sampler's cache may hold.
-    sampled: Bytes,
+    sampled: AddressSet,
     /// What has been written of that since.
-    stale_samples: Bytes,
+    stale_samples: AddressSet,
     state: Cache,
     code: Cache,
 }
@@ -61,8 +61,8 @@ fn refuse(address: Option<u64>, what: &str, why: &str) -> Result<(), Fault> {
     })
 }
 
-impl Ordering {
-    /// Checks a walker that has just run. Gen12LP's have no `command` that matters here.
+impl OrderingChecker {
+    /// Checks a walker that has just run. A `GPGPU_WALKER` has no `command` that matters here.
     pub(super) fn walked(
         &mut self,
         footprint: Footprint,

@@ -1,10 +1,10 @@
 //! The registers that a user's batch may touch, and the ALU that works on them.
 
-use gpu_cmds::gen12lp::registers::{
+use gpu_cmds::common::registers::{
     CONTEXT_TIMESTAMP, DISPATCH_DIMENSIONS, GPR_COUNT, PREDICATE_RESULT, PREEMPTION_CONTROL,
     SEMAPHORE_WAIT_POLL, TIMESTAMP, TIMESTAMP_HIGH, gpr,
 };
-use gpu_cmds::gen12lp::{AluInstruction, AluOpcode, AluOperand, MiLoadRegisterImm};
+use gpu_cmds::common::{AluInstruction, AluOpcode, AluOperand, MiLoadRegisterImm};
 use sim_memory::Fault;
 use zerocopy::transmute_mut;
 

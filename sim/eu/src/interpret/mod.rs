@@ -6,124 +6,12 @@ mod vectors;
 
 use half::f16;
 use sim_ir::abi::{Context, Slots};
-use sim_ir::{
-    BlockId, End, Inst, Kind, MAX_LANES, Op, Region, Rounding, Routine, UnaryOp, Value, state,
-};
+use sim_ir::{BlockId, End, Inst, Kind, Op, Region, Rounding, Routine, UnaryOp, Value, state};
 use sim_memory::Fault;
 
+use crate::lanes::{Lanes, set_bits};
 use crate::ports::Ports;
-
-/// One thread's registers and masks.
-#[repr(C, align(64))]
-#[derive(zerocopy::FromZeros)]
-pub(crate) struct State {
-    pub(crate) bytes: [u8; state::SIZE],
-    /// Keeps the same register of a group's threads out of the same set of the host's cache.
-    _skew: [u8; 9 * 64],
-}
-
-impl State {
-    pub(crate) fn word(&self, offset: u16) -> u32 {
-        self.element(offset.into(), 4) as u32
-    }
-
-    pub(crate) fn set_word(&mut self, offset: u16, value: u32) {
-        self.set_element(offset.into(), 4, value.into());
-    }
-
-    #[inline(always)]
-    fn element(&self, offset: usize, size: u8) -> u64 {
-        let bytes = &self.bytes[offset..];
-        match size {
-            1 => bytes[0].into(),
-            2 => bytes.first_chunk().map_or(0, |b| u16::from_le_bytes(*b).into()),
-            4 => bytes.first_chunk().map_or(0, |b| u32::from_le_bytes(*b).into()),
-            _ => bytes.first_chunk().map_or(0, |b| u64::from_le_bytes(*b)),
-        }
-    }
-
-    #[inline(always)]
-    fn set_element(&mut self, offset: usize, size: u8, bits: u64) {
-        let (bytes, bits) = (&mut self.bytes[offset..], bits.to_le_bytes());
-        match size {
-            1 => bytes[0] = bits[0],
-            2 => bytes[..2].copy_from_slice(&bits[..2]),
-            4 => bytes[..4].copy_from_slice(&bits[..4]),
-            _ => bytes[..8].copy_from_slice(&bits),
-        }
-    }
-
-    #[inline(always)]
-    fn extended(&self, offset: usize, size: u8, signed: bool) -> u64 {
-        let (bits, unused) = (self.element(offset, size), 64 - 8 * u32::from(size));
-        if signed { ((bits << unused) as i64 >> unused) as u64 } else { bits }
-    }
-
-    #[inline(always)]
-    fn write(&mut self, slots: &Slots, region: Region, base: usize, value: Value, enabled: u32) {
-        if regions::write(&mut self.bytes[base..], region, value, enabled, slots) {
-            return;
-        }
-        for lane in set_bits(enabled & sim_ir::lane_bits(value.lanes)) {
-            self.set_element(base + region.lane(lane), region.size, slots.get(value, lane));
-        }
-    }
-}
-
-/// The indices of a mask's set bits.
-pub(crate) fn set_bits(mut mask: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
-}
-
-/// The lanes of values, as zero-extended bits.
-pub(crate) trait Lanes {
-    fn get(&self, value: Value, lane: usize) -> u64;
-    fn set(&mut self, value: Value, lane: usize, bits: u64);
-
-    #[inline(always)]
-    fn word(&self, value: Value, lane: usize) -> u32 {
-        self.get(value, lane) as u32
-    }
-
-    #[inline(always)]
-    fn fill(&mut self, result: Value, lane: impl Fn(&Self, usize) -> u64) {
-        for index in 0..usize::from(result.lanes).min(MAX_LANES) {
-            self.set(result, index, lane(self, index));
-        }
-    }
-
-    #[inline(always)]
-    fn pack(&self, value: Value) -> u32 {
-        let all = (0..MAX_LANES).fold(0, |bits, lane| bits | (self.word(value, lane) & 1) << lane);
-        all & sim_ir::lane_bits(value.lanes)
-    }
-}
-
-impl Lanes for Slots {
-    #[inline(always)]
-    fn get(&self, value: Value, lane: usize) -> u64 {
-        let (slot, lane) = (usize::from(value.slot), lane % MAX_LANES);
-        if value.kind == Kind::Long {
-            self.longs[slot][lane]
-        } else {
-            self.words[slot][lane].into()
-        }
-    }
-
-    #[inline(always)]
-    fn set(&mut self, value: Value, lane: usize, bits: u64) {
-        let (slot, lane) = (usize::from(value.slot), lane % MAX_LANES);
-        match value.kind {
-            Kind::Long => self.longs[slot][lane] = bits,
-            Kind::Word => self.words[slot][lane] = bits as u32,
-            Kind::Bool => self.words[slot][lane] = bits as u32 & 1,
-        }
-    }
-}
+use crate::state::State;
 
 /// Runs from `block` until the thread stops or runs out of fuel. Gives the last block, and adds
 /// the number of operations to `work`.
@@ -131,10 +19,10 @@ impl Lanes for Slots {
 pub(crate) fn run<'a>(
     routine: &Routine,
     mut block: BlockId,
-    machine: (&mut Context, &mut State, &mut Ports<'a>),
+    resources: (&mut Context, &mut State, &mut Ports<'a>),
     work: &mut u64,
 ) -> Result<BlockId, Fault> {
-    let (context, state, ports) = machine;
+    let (context, state, ports) = resources;
     loop {
         let current = &routine.blocks[block as usize];
         *work += current.insts.len() as u64;
@@ -178,10 +66,10 @@ pub(crate) fn on_state(
         Op::Write { region, value, channel, masked } => {
             let enabled =
                 if masked { state.word(state::EXECUTION_MASK) >> channel } else { u32::MAX };
-            state.write(slots, region, 0, value, enabled);
+            write(state, slots, region, 0, value, enabled);
         }
         Op::WriteIndirect { region, base, value, enabled } => {
-            state.write(slots, region, slots.get(base, 0) as usize, value, slots.word(enabled, 0));
+            write(state, slots, region, slots.get(base, 0) as usize, value, slots.word(enabled, 0));
         }
         Op::Active { lanes, channel } => {
             slots.set(
@@ -194,6 +82,24 @@ pub(crate) fn on_state(
         _ => return Ok(false),
     }
     Ok(true)
+}
+
+/// Writes the `enabled` lanes to a region that starts `base` bytes further on.
+#[inline(always)]
+fn write(
+    state: &mut State,
+    slots: &Slots,
+    region: Region,
+    base: usize,
+    value: Value,
+    enabled: u32,
+) {
+    if regions::write(&mut state.bytes[base..], region, value, enabled, slots) {
+        return;
+    }
+    for lane in set_bits(enabled & sim_ir::lane_bits(value.lanes)) {
+        state.set_element(base + region.lane(lane), region.size, slots.get(value, lane));
+    }
 }
 
 /// Runs an operation that does not use the state.

@@ -5,18 +5,21 @@ use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
+use ferrule_host::cache::{Cache, KeyBuilder};
 use rustix::fs::{MemfdFlags, memfd_create};
 use sim_ir::Routine;
-use sim_ir::abi::{self, Form, Request};
+use sim_ir::abi::{self, Compiled, Form, Request};
 
-use super::{HostCode, JitMode, JitSettings};
+use super::{JitMode, JitSettings};
+use crate::host_code::HostCode;
+use crate::tiers;
 
 pub(super) struct Compiler {
     program: PathBuf,
     cpu: &'static str,
-    cache: Option<PathBuf>,
+    cache: Option<Cache>,
     /// Changes when the program does, and with it what it would compile.
     version: String,
 }
@@ -30,7 +33,9 @@ pub(super) struct Job<'a> {
 }
 
 impl Compiler {
-    pub(super) fn new(settings: JitSettings) -> Option<Compiler> {
+    /// # Safety
+    /// As for [`CodeCache::new`](crate::CodeCache::new).
+    pub(super) unsafe fn new(settings: JitSettings) -> Option<Compiler> {
         if settings.mode == JitMode::Off {
             return None;
         }
@@ -50,25 +55,23 @@ impl Compiler {
 
     pub(super) fn job<'a>(&'a self, routine: &'a Routine, form: Form) -> Job<'a> {
         let job = abi::encode(&abi::Job { routine, form, cpu: self.cpu.into() });
-        let key =
-            blake3::Hasher::new().update(self.version.as_bytes()).update(&job).finalize().to_hex();
-        let cache_file = self.cache.as_ref().map(|cache| cache.join(&key[..1]).join(key.as_str()));
-        Job { program: &self.program, routine, form, request: Request { job, cache_file } }
+        let key = || KeyBuilder::default().add(&self.version).add(&job).finish();
+        let cache_entry = self.cache.clone().map(|cache| (cache, key()));
+        Job { program: &self.program, routine, form, request: Request { job, cache_entry } }
     }
 }
 
 impl Job<'_> {
-    fn map(&self, answer: &[u8]) -> io::Result<HostCode> {
-        let compiled = abi::decode(answer).ok_or_else(|| io::Error::other("no valid code"))?;
-        HostCode::map(&compiled, self.routine)
+    fn map(&self, compiled: &Compiled) -> io::Result<HostCode> {
+        // SAFETY: the code is the answer to this job, from the program or the cache that the caller
+        // of `Compiler::new` vouched for.
+        unsafe { HostCode::map(compiled, self.routine) }
     }
 
     pub(super) fn cached(&self) -> Option<HostCode> {
-        let path = self.request.cache_file.as_ref()?;
-        let code = self.map(&std::fs::read(path).ok()?);
-        // The time of its last use decides which entry is evicted.
-        let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
-        code.inspect_err(|error| tracing::warn!("{} will be rebuilt: {error}", path.display())).ok()
+        let (cache, key) = self.request.cache_entry.as_ref()?;
+        let code = self.map(&cache.load(key)?);
+        code.inspect_err(|error| tracing::warn!("cannot map a kernel's cached code: {error}")).ok()
     }
 
     pub(super) fn cached_or_compiled(&self) -> Option<HostCode> {
@@ -77,9 +80,11 @@ impl Job<'_> {
 
     fn compile(&self) -> Option<HostCode> {
         let start = Instant::now();
-        let code = self.run().and_then(|answer| self.map(&answer));
+        let code = self.run().and_then(|answer| {
+            self.map(&abi::decode(&answer).ok_or_else(|| io::Error::other("no valid code"))?)
+        });
         code.inspect(|_| {
-            let size = super::size_of(self.routine);
+            let size = tiers::size_of(self.routine);
             tracing::debug!(
                 "compiled {size} operations as {:?} in {:?}",
                 self.form,

@@ -1,21 +1,17 @@
 //! Decides when a routine is worth compiling, and gets its host code.
 
 mod compiler;
-mod host_code;
 mod settings;
 
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use compiler::Compiler;
-use host_code::HostCode;
-pub(crate) use host_code::new_context;
 pub use settings::{JitMode, JitSettings};
 use sim_ir::abi::Form;
-use sim_ir::{BlockId, Routine};
 
-use crate::engine::Loaded;
+use crate::loaded::LoadedRoutine;
 
 /// A routine is compiled once interpreting it has taken a fair part of what compiling will. Both
 /// are in interpreted operations: a fixed part, and a part for each operation of the routine.
@@ -29,77 +25,8 @@ const DRAFT_LIFE: u64 = 250_000;
 const MAX_COMPILERS: usize = 2;
 /// With no more cores than this, the interpreter slows the compiler by more than it gets done.
 const FEW_CORES: usize = 4;
-/// So there it rests for this long after so many operations, which take a tenth of that.
+/// With few cores, the interpreter rests for this long after so many operations, which take a tenth of that.
 const REST: (Duration, u64) = (Duration::from_millis(10), 1 << 17);
-
-#[derive(Default)]
-struct Tier {
-    requested: AtomicBool,
-    has_failed: AtomicBool,
-    code: OnceLock<HostCode>,
-}
-
-/// A routine's compiled forms.
-pub(crate) struct Tiers {
-    best: Tier,
-    taking_over: Tier,
-    draft: Tier,
-    size: u64,
-    /// The operations interpreted since the last form arrived.
-    work: AtomicU64,
-    /// The nanoseconds spent in the draft since then.
-    draft_time: AtomicU64,
-}
-
-fn size_of(routine: &Routine) -> u64 {
-    routine.blocks.iter().map(|block| block.insts.len() as u64).sum()
-}
-
-impl Tiers {
-    pub(crate) fn new(routine: &Routine) -> Tiers {
-        Tiers {
-            best: Tier::default(),
-            taking_over: Tier::default(),
-            draft: Tier::default(),
-            size: size_of(routine),
-            work: AtomicU64::new(0),
-            draft_time: AtomicU64::new(0),
-        }
-    }
-
-    #[inline]
-    fn tier(&self, form: Form) -> &Tier {
-        match form {
-            Form::Best => &self.best,
-            Form::TakingOver => &self.taking_over,
-            Form::Draft => &self.draft,
-        }
-    }
-
-    /// The code in this form, if a thread can enter it at the block.
-    #[inline]
-    pub(crate) fn code_at(&self, block: BlockId, form: Form) -> Option<&HostCode> {
-        self.tier(form).code.get().filter(|code| code.has_entry(block))
-    }
-
-    /// The optimised form that is lacking, and how many times more patient to be before making it:
-    /// threads that began without the best form mostly end soon.
-    fn next_form(&self) -> (Form, u64) {
-        if self.best.code.get().is_some() { (Form::TakingOver, 4) } else { (Form::Best, 1) }
-    }
-
-    fn install(&self, form: Form, code: Option<HostCode>) {
-        match code {
-            Some(code) => {
-                self.work.store(0, Ordering::Relaxed);
-                self.draft_time.store(0, Ordering::Relaxed);
-                self.tier(form).requested.store(true, Ordering::Relaxed);
-                self.tier(form).code.get_or_init(|| code);
-            }
-            None => self.tier(form).has_failed.store(true, Ordering::Relaxed),
-        }
-    }
-}
 
 pub(crate) struct Jit {
     mode: JitMode,
@@ -111,10 +38,13 @@ pub(crate) struct Jit {
 }
 
 impl Jit {
-    pub(crate) fn new(settings: JitSettings) -> Jit {
+    /// # Safety
+    /// As for [`CodeCache::new`](crate::CodeCache::new).
+    pub(crate) unsafe fn new(settings: JitSettings) -> Jit {
         Jit {
             mode: settings.mode,
-            compiler: Compiler::new(settings),
+            // SAFETY: the caller vouches for the settings.
+            compiler: unsafe { Compiler::new(settings) },
             running: AtomicUsize::new(0),
             has_few_cores: std::thread::available_parallelism()
                 .is_ok_and(|cores| cores.get() <= FEW_CORES),
@@ -123,7 +53,7 @@ impl Jit {
     }
 
     /// Gives a new routine the code that it can have before its first thread.
-    pub(crate) fn start(&self, loaded: &Loaded) {
+    pub(crate) fn start(&self, loaded: &LoadedRoutine) {
         let Some(compiler) = &self.compiler else { return };
         let (tiers, job) = (&loaded.tiers, |form| compiler.job(&loaded.routine, form));
         if self.mode == JitMode::Auto {
@@ -139,7 +69,7 @@ impl Jit {
         }
     }
 
-    fn make_way(&self, work: u64) {
+    fn yield_to_compilers(&self, work: u64) {
         if self.has_few_cores && self.running.load(Ordering::Relaxed) > 0 {
             let before = self.work_beside_compilers.fetch_add(work, Ordering::Relaxed);
             if before % REST.1 + work >= REST.1 {
@@ -149,7 +79,7 @@ impl Jit {
     }
 
     /// Counts interpreted operations, and starts a compiler if they have become enough.
-    pub(crate) fn note_work(self: &Arc<Jit>, loaded: &Arc<Loaded>, work: u64) {
+    pub(crate) fn note_work(self: &Arc<Jit>, loaded: &Arc<LoadedRoutine>, work: u64) {
         if self.compiler.is_none() {
             return;
         }
@@ -158,7 +88,7 @@ impl Jit {
         let threshold = (COMPILE_COST.0 + COMPILE_COST.1 * tiers.size) * patience;
         let so_far = tiers.work.fetch_add(work, Ordering::Relaxed);
         if so_far / 2 >= threshold {
-            self.make_way(work);
+            self.yield_to_compilers(work);
         }
         if so_far >= threshold {
             let wants_draft = self.mode == JitMode::Auto
@@ -169,7 +99,7 @@ impl Jit {
     }
 
     /// As [`Jit::note_work`], for the time spent in a draft.
-    pub(crate) fn note_draft_time(self: &Arc<Jit>, loaded: &Arc<Loaded>, time: Duration) {
+    pub(crate) fn note_draft_time(self: &Arc<Jit>, loaded: &Arc<LoadedRoutine>, time: Duration) {
         let tiers = &loaded.tiers;
         let (form, patience) = tiers.next_form();
         let so_far = tiers.draft_time.fetch_add(time.as_nanos() as u64, Ordering::Relaxed);
@@ -179,7 +109,7 @@ impl Jit {
         }
     }
 
-    fn request(self: &Arc<Jit>, loaded: &Arc<Loaded>, form: Form) {
+    fn request(self: &Arc<Jit>, loaded: &Arc<LoadedRoutine>, form: Form) {
         let requested = &loaded.tiers.tier(form).requested;
         if requested.load(Ordering::Relaxed)
             || self.running.load(Ordering::Relaxed) >= MAX_COMPILERS
@@ -189,7 +119,7 @@ impl Jit {
         }
         self.running.fetch_add(1, Ordering::Relaxed);
         let (jit, loaded) = (Arc::clone(self), Arc::clone(loaded));
-        let spawned = std::thread::Builder::new().name("ferrule-jit".into()).spawn(move || {
+        let spawned = ferrule_host::thread::spawn("ferrule-jit", move || {
             let job = jit.compiler.as_ref().map(|compiler| compiler.job(&loaded.routine, form));
             loaded.tiers.install(form, job.and_then(|job| job.cached_or_compiled()));
             jit.running.fetch_sub(1, Ordering::Relaxed);

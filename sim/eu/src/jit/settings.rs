@@ -1,8 +1,12 @@
 //! Whether and how kernels are compiled for the host.
 
-use std::ffi::{CStr, OsStr};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use ferrule_host::cache::Cache;
+use ferrule_host::installation;
+
+/// Releases share this folder. Its number is not that of the format, which the keys cover.
+const CACHE_FOLDER: &str = "jit/v3";
 
 /// When kernels are compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,18 +24,18 @@ pub enum JitMode {
 /// Whether and how kernels are compiled for the host.
 #[derive(Clone, Debug)]
 pub struct JitSettings {
-    /// When.
+    /// When kernels are compiled.
     pub mode: JitMode,
-    /// `ferrule-jit`.
+    /// The path of `ferrule-jit`.
     pub program: Option<PathBuf>,
     /// LLVM's name for the level of instructions to use, which the host must have.
     pub cpu: Option<&'static str>,
-    /// The folder of compiled code.
-    pub cache: Option<PathBuf>,
+    /// The disk cache of compiled code.
+    pub cache: Option<Cache>,
 }
 
 impl JitSettings {
-    /// The settings that `FERRULE_SIM_JIT`, `FERRULE_SIM_AVX512` and `XDG_CACHE_HOME` ask for.
+    /// The settings that `FERRULE_SIM_JIT`, `FERRULE_SIM_AVX512` and the cache's variables ask for.
     pub fn from_environment() -> JitSettings {
         let variable = |name| std::env::var(name).unwrap_or_default().trim().to_ascii_lowercase();
         let mode = match variable("FERRULE_SIM_JIT").as_str() {
@@ -46,15 +50,11 @@ impl JitSettings {
                 JitMode::Auto
             }
         };
-        let folder =
-            |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let cache = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
         JitSettings {
             mode,
-            program: find_program(),
+            program: installation::find("ferrule-jit"),
             cpu: host_cpu(variable("FERRULE_SIM_AVX512") != "off"),
-            cache: cache
-                .map(|cache| cache.join(format!("ferrule/jit/v{}", sim_ir::abi::FORMAT_VERSION))),
+            cache: Cache::of_user(CACHE_FOLDER),
         }
     }
 }
@@ -75,20 +75,4 @@ fn host_cpu(allow_avx512: bool) -> Option<&'static str> {
 #[cfg(not(target_arch = "x86_64"))]
 fn host_cpu(_allow_avx512: bool) -> Option<&'static str> {
     None
-}
-
-/// Looks beside the file that holds this code, above it, and in the `bin` beside its folder.
-fn find_program() -> Option<PathBuf> {
-    // SAFETY: all zeros is a valid `Dl_info`, and on success its name is a C string of the loader's.
-    let file = unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(find_program as *const libc::c_void, &mut info) != 0;
-        (found && !info.dli_fname.is_null()).then(|| CStr::from_ptr(info.dli_fname))?
-    };
-    let file = Path::new(OsStr::from_bytes(file.to_bytes())).canonicalize().ok()?;
-    let folder = file.parent()?;
-    ["ferrule-jit", "../ferrule-jit", "../bin/ferrule-jit"]
-        .into_iter()
-        .map(|path| folder.join(path))
-        .find(|path| path.is_file())
 }

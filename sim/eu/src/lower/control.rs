@@ -12,7 +12,7 @@ use super::statement::{Facts, Statement};
 
 /// The most instructions in a loop that is taken to wait just because it only loads.
 const LONGEST_LOADING_LOOP: usize = 24;
-/// The same if it branches on what it loads.
+/// The most instructions in a loop that is taken to wait because it branches on what it loads.
 const LONGEST_SEARCHING_LOOP: usize = 128;
 /// The most instructions in a loop whose data flow is searched for a wait.
 const LONGEST_POLLING_LOOP: usize = 16 << 10;
@@ -80,7 +80,7 @@ pub(super) fn lower_graph(graph: &Graph, start: Start) -> Result<Routine, Stop> 
     Ok(Routine {
         blocks: lowering.blocks,
         channels: start.simd_size,
-        payload_steps: start.local_ids.in_state(),
+        payload_steps: start.local_ids.in_state(start.machine),
         waiting_masks: lowering.waiting_masks,
     })
 }

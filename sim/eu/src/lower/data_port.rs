@@ -3,9 +3,8 @@
 use sim_ir::{
     Access, AtomicOp, Kind, Op, Region, SCRATCH_THREAD_SHIFT, Space, Stop, Value, abi, state,
 };
-use sim_isa::Family;
+use sim_machine::Scratch;
 
-use super::REGISTER_SIZE;
 use super::send::{BINDLESS, Message};
 use super::statement::Statement;
 
@@ -18,7 +17,7 @@ const STATELESS: u8 = 255;
 /// Local memory ignores the address bits above its size, which the compiler uses as a tag.
 const LOCAL_ADDRESS_MASK: i64 = 0xffff;
 
-/// One for spills and one for loads and stores, as each change of thread moves them.
+/// One window for spills and one for loads and stores, as each change of thread moves them.
 const SCRATCH_WINDOWS: [u32; 2] = [240, 241];
 const GENERAL_WINDOWS: std::ops::Range<u32> = 256..288;
 const FLAT_WINDOWS: std::ops::Range<u32> = 288..abi::WINDOWS as u32;
@@ -59,8 +58,7 @@ impl Layout {
         if message.is_load_store() {
             return message.first_payload_size();
         }
-        u16::from(message.has_header()) * REGISTER_SIZE
-            + u16::from(self.simd) * if self.flat { 8 } else { 4 }
+        message.header_size() + u16::from(self.simd) * if self.flat { 8 } else { 4 }
     }
 }
 
@@ -178,14 +176,14 @@ impl Statement<'_> {
         }
     }
 
-    /// In this thread's share of the scratch surface with this index. The thread's number is its
-    /// position in the state register, less the bits 3 and 6 that no unit sets.
+    /// An address in this thread's share of the scratch surface with this index. The thread's id is
+    /// gathered from the fields of the state register.
     pub(super) fn in_scratch(&mut self, surface: Value, offset: Value) -> Addresses {
         let position = self.b.read_word(state::STATUS);
         let mut selector = self.b.and(surface, (1 << SCRATCH_THREAD_SHIFT) - 1);
-        for (bits, gaps) in [(0x7, 0), (0x30, 1), (0x3f80, 2)] {
-            let part = self.b.and(position, bits);
-            let part = self.b.shift_left(part, i64::from(SCRATCH_THREAD_SHIFT) - gaps);
+        for (mask, shift) in self.facts.machine.thread_id_fields() {
+            let part = self.b.and(position, i64::from(mask));
+            let part = self.b.shift_left(part, i64::from(SCRATCH_THREAD_SHIFT - shift));
             selector = self.b.or(selector, part);
         }
         (Space::Scratch, offset, Some(selector))
@@ -229,7 +227,7 @@ impl Statement<'_> {
         if m.predicate.is_some_and(|predicate| predicate.lanes > lanes) {
             return Err(self.unsupported("the predicate, wider than the message, of"));
         }
-        let start = u16::from(m.has_header()) * REGISTER_SIZE;
+        let start = m.header_size();
         let addresses = if layout.flat {
             (
                 Space::Flat,
@@ -409,7 +407,7 @@ impl Statement<'_> {
     fn flat_block(&mut self, m: &Message, direction: Direction) -> Result<(), Stop> {
         let bytes = match (m.field(12, 11), m.field(10, 8)) {
             (0 | 1, _) => self.oword_bytes(m)?,
-            (3, code @ 0..=3) => 0..REGISTER_SIZE << code,
+            (3, code @ 0..=3) => 0..self.register_size() << code,
             _ => return Err(self.unsupported("the message")),
         };
         let (low, high) = (self.payload(m, 0, 1, 1)?, self.payload(m, 4, 1, 1)?);
@@ -444,7 +442,7 @@ impl Statement<'_> {
                 ..self.access(m, (space, address, high), enabled)
             };
             if direction == Write {
-                let data = self.payload(m, REGISTER_SIZE + place, 1, lanes)?;
+                let data = self.payload(m, self.register_size() + place, 1, lanes)?;
                 self.b.push(Kind::Word, lanes, Op::Store(Box::new(access), vec![data]));
             } else if m.wants_response() {
                 let region = self.response(m, place, 1, lanes)?;
@@ -461,12 +459,13 @@ impl Statement<'_> {
 
     /// Spills and fills. The execution mask applies to each dword, and repeats.
     fn scratch_block(&mut self, m: &Message, direction: Direction) -> Result<(), Stop> {
-        let size = REGISTER_SIZE << m.field(13, 12);
+        let register_size = self.register_size();
+        let size = register_size << m.field(13, 12);
         let (pointer, offset) =
-            (self.header_base(m)?, self.b.word(m.field(11, 0) * u32::from(REGISTER_SIZE)));
-        let (space, base, high) = match self.inst.family {
-            Family::Gen12Lp => (Space::General, self.b.add(pointer, offset), None),
-            _ => {
+            (self.header_base(m)?, self.b.word(m.field(11, 0) * u32::from(register_size)));
+        let (space, base, high) = match self.facts.machine.scratch {
+            Scratch::GeneralState => (Space::General, self.b.add(pointer, offset), None),
+            Scratch::Surface => {
                 let surface = self.b.shift_right(pointer, 10);
                 self.in_scratch(surface, offset)
             }
@@ -483,7 +482,7 @@ impl Statement<'_> {
                 ..self.access(m, (space, address, high), enabled)
             });
             if direction == Write {
-                let data = self.payload(m, REGISTER_SIZE + place, 1, lanes)?;
+                let data = self.payload(m, self.register_size() + place, 1, lanes)?;
                 self.b.push(Kind::Word, lanes, Op::Store(access, vec![data]));
             } else {
                 let loaded = self.b.push(Kind::Word, lanes, Op::Load(access));

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use sim_ir::Stop;
-use sim_isa::{Branch, Detail, Family, Instruction, Opcode, SyncFunction};
+use sim_isa::{Branch, Detail, Instruction, Opcode, SyncFunction};
+use sim_machine::Machine;
 use sim_memory::{Access, AddressSpace};
 
 /// Channels that have returned wait here, past all code, for the others.
@@ -53,7 +54,7 @@ impl Step {
 
 /// The instructions at `base + ip`.
 pub(crate) struct Code<'a> {
-    pub(crate) family: Family,
+    pub(crate) machine: &'static Machine,
     pub(crate) memory: &'a AddressSpace,
     pub(crate) base: u64,
 }
@@ -70,7 +71,7 @@ impl Code<'_> {
     }
 
     fn decode(&self, ip: u32) -> Result<Instruction, Stop> {
-        sim_isa::decode(self.family, &self.fetch(ip)).map_err(|error| {
+        sim_isa::decode(self.machine, &self.fetch(ip)).map_err(|error| {
             let address = self.base.wrapping_add(ip.into());
             Stop::Invalid(match self.memory.run_at(address, Access::Read) {
                 Some(_) => format!("the instruction at GPU address {address:#x}: {error}"),

@@ -3,7 +3,6 @@
 use sim_ir::{AtomicOp, Kind, Op, Space, Stop, Value};
 use sim_isa::SharedFunction;
 
-use super::REGISTER_SIZE;
 use super::data_port::{Addresses, Direction, Layout};
 use super::send::Message;
 use super::statement::Statement;
@@ -86,7 +85,7 @@ impl Statement<'_> {
                     true => (Space::Flat, low, Some(self.payload(m, 4, 1, 1)?)),
                     false => self.locate(m, low)?,
                 };
-                if m.first_payload_size() != REGISTER_SIZE {
+                if m.first_payload_size() != self.register_size() {
                     return Err(self.invalid("the address payload of"));
                 }
                 self.block(m, direction, addresses, 0..u16::from(size) * u16::from(count))

@@ -1,4 +1,4 @@
-//! Lowers machine code to the IR. All that is particular to a GPU family ends here.
+//! Lowers machine code to the IR. What the [`Machine`] says of registers and messages ends here.
 
 mod builder;
 mod control;
@@ -19,14 +19,13 @@ use std::ops::Range;
 
 pub(crate) use float::ROUNDING_SHIFT;
 pub(crate) use flow::Code;
-use sim_ir::{Block, End, GROUP, Routine, Stop, state};
-
-/// The bytes in a general register.
-pub(crate) const REGISTER_SIZE: u16 = 32;
+use sim_ir::{Block, End, LANE_GROUP, Routine, Stop, state};
+use sim_machine::Machine;
 
 /// What is known when a routine starts, and is built into its lowered form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Start {
+    pub(crate) machine: &'static Machine,
     /// The instruction pointer.
     pub(crate) ip: u32,
     /// The first dword of the control register.
@@ -35,7 +34,7 @@ pub(crate) struct Start {
     pub(crate) register_file_size: u16,
     /// The channels that the thread was dispatched with.
     pub(crate) simd_size: u8,
-    /// Whether all of them are enabled.
+    /// Whether all of those channels are enabled.
     pub(crate) full: bool,
     pub(crate) local_ids: LocalIds,
 }
@@ -51,20 +50,23 @@ impl LocalIds {
         let steps_by = |group: usize, step: u8| {
             per_thread_data.chunks_exact(share).all(|own| {
                 let word = |lane: usize| {
-                    u16::from_le_bytes([0, 1].map(|byte| own[2 * (group * GROUP + lane) + byte]))
+                    u16::from_le_bytes(
+                        [0, 1].map(|byte| own[2 * (group * LANE_GROUP + lane) + byte]),
+                    )
                 };
                 word(0) < 0x4000
-                    && (1..GROUP).all(|lane| word(lane) == word(0) + u16::from(step) * lane as u16)
+                    && (1..LANE_GROUP)
+                        .all(|lane| word(lane) == word(0) + u16::from(step) * lane as u16)
             })
         };
-        let groups = share / (2 * GROUP);
+        let groups = share / (2 * LANE_GROUP);
         LocalIds(std::array::from_fn(|group| {
             (0..2).find(|step| group < groups && steps_by(group, *step))
         }))
     }
 
-    fn in_state(self) -> Vec<(u16, u8)> {
-        let offsets = (state::REGISTERS + REGISTER_SIZE..).step_by(2 * GROUP);
+    fn in_state(self, machine: &Machine) -> Vec<(u16, u8)> {
+        let offsets = (state::REGISTERS + machine.register_size..).step_by(2 * LANE_GROUP);
         offsets.zip(self.0).filter_map(|(offset, step)| Some((offset, step?))).collect()
     }
 }

@@ -3,7 +3,6 @@
 use sim_ir::{Kind, Op, Region, Stop, Value, state};
 use sim_isa::{Destination, Location, Opcode, Register, RegisterSource, Source, Type};
 
-use super::REGISTER_SIZE;
 use super::statement::Statement;
 
 const ADDRESS_REGISTER_SIZE: u16 = 32;
@@ -31,12 +30,14 @@ impl Statement<'_> {
             return Err(self.unsupported("the indirect operand of"));
         };
         let (file, size, start) = match register {
-            Register::General(n) => {
-                (state::REGISTERS, self.facts.register_file_size, u16::from(n) * REGISTER_SIZE)
-            }
+            Register::General(n) => (
+                state::REGISTERS,
+                self.facts.register_file_size,
+                u16::from(n) * self.register_size(),
+            ),
             Register::Accumulator(n) => {
                 let size = self.facts.register_file_size / REGISTERS_PER_ACCUMULATOR;
-                (state::ACCUMULATORS, size, u16::from(n) * REGISTER_SIZE)
+                (state::ACCUMULATORS, size, u16::from(n) * self.register_size())
             }
             Register::Address => (state::ADDRESS, ADDRESS_REGISTER_SIZE, 0),
             Register::Control => (state::CONTROL, 16, 0),

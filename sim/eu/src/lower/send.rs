@@ -5,7 +5,6 @@ use std::ops::Range;
 use sim_ir::{ImageMessage, Kind, Op, Stop, Value, state};
 use sim_isa::{Descriptor, Location, Register, SendMessage, SharedFunction, Source};
 
-use super::REGISTER_SIZE;
 use super::statement::Statement;
 
 const GATEWAY_BARRIER: u32 = 4;
@@ -16,6 +15,7 @@ pub(super) const BINDLESS: u8 = 252;
 pub(super) struct Message {
     pub(super) descriptor: u32,
     send: SendMessage,
+    register_size: u16,
     payloads: [Range<u16>; 2],
     response: Range<u16>,
     pub(super) predicate: Option<Value>,
@@ -31,7 +31,12 @@ impl Message {
         !self.is_load_store() && self.field(19, 19) == 1
     }
 
-    /// Whether it goes to Xe-HPG's load-store cache, which has descriptors of its own.
+    /// The bytes of the payload that the header takes.
+    pub(super) fn header_size(&self) -> u16 {
+        u16::from(self.has_header()) * self.register_size
+    }
+
+    /// Whether it goes to the load-store cache, which has descriptors of its own.
     pub(super) fn is_load_store(&self) -> bool {
         use SharedFunction::{SharedLocal, TypedGlobal, UntypedGlobal};
         matches!(self.send.function, UntypedGlobal | SharedLocal | TypedGlobal)
@@ -137,7 +142,7 @@ impl Statement<'_> {
         let registers = |location: Option<Location>, count: u32| match location {
             None | Some(Location::Direct { register: Register::Null, .. }) => Ok(0..0),
             Some(location @ Location::Direct { register: Register::General(_), .. }) => {
-                let size = count as u16 * REGISTER_SIZE;
+                let size = count as u16 * self.register_size();
                 self.direct_offset(location, size.into()).map(|start| start..start + size)
             }
             Some(_) => Err(self.invalid("the registers of")),
@@ -149,6 +154,7 @@ impl Statement<'_> {
         Ok(Message {
             descriptor,
             send,
+            register_size: self.register_size(),
             payloads: [
                 registers(source(0), descriptor >> 25 & 15)?,
                 registers(source(1), second_length)?,

@@ -2,6 +2,7 @@
 
 use sim_ir::{Kind, Op, Region, Stop, Value, state};
 use sim_isa::{Detail, Instruction, Opcode, SyncFunction};
+use sim_machine::Machine;
 
 use super::Start;
 use super::builder::Builder;
@@ -9,6 +10,7 @@ use super::flags::FlagFacts;
 
 /// What earlier instructions of the block have made certain.
 pub(super) struct Facts {
+    pub(super) machine: &'static Machine,
     pub(super) simd_size: u8,
     pub(super) register_file_size: u16,
     /// The first dword of the control register, which holds the float modes.
@@ -22,6 +24,7 @@ pub(super) struct Facts {
 impl Facts {
     pub(super) fn new(start: Start, control: Option<u32>) -> Facts {
         Facts {
+            machine: start.machine,
             simd_size: start.simd_size,
             register_file_size: start.register_file_size,
             control,
@@ -51,6 +54,11 @@ impl Statement<'_> {
 
     pub(super) fn lanes(&self) -> u8 {
         self.inst.exec_size
+    }
+
+    /// The bytes in a general register.
+    pub(super) fn register_size(&self) -> u16 {
+        self.facts.machine.register_size
     }
 
     /// Lowers all but a branch's effect on the flow.

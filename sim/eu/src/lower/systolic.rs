@@ -3,7 +3,6 @@
 use sim_ir::{Region, Stop, UnaryOp, Value};
 use sim_isa::{Location, Opcode, Source, Type};
 
-use super::REGISTER_SIZE;
 use super::statement::Statement;
 
 /// The columns of the result, one in each lane.
@@ -38,8 +37,9 @@ impl Statement<'_> {
         }
         let per_step = (32 / right.bits().max(left.bits())).min(8) as u16;
         let (rows, length) = (u16::from(rows), u16::from(depth) * per_step);
-        let sum_size = usize::from(rows * REGISTER_SIZE);
-        let column_size = (length * right.bits() as u16).div_ceil(32) * REGISTER_SIZE;
+        let register_size = self.register_size();
+        let sum_size = usize::from(rows * register_size);
+        let column_size = (length * right.bits() as u16).div_ceil(32) * register_size;
         let right = self.matrix(1, column_size.into())?;
         let left =
             self.matrix(2, (rows * length * left.bits() as u16).div_ceil(32) as usize * 4)?;
@@ -50,7 +50,7 @@ impl Statement<'_> {
         let sums = self.direct_offset(destination.location, sum_size)?;
 
         for row in 0..rows {
-            let in_row = |start: u16| Region::packed(start + row * REGISTER_SIZE, 4);
+            let in_row = |start: u16| Region::packed(start + row * register_size, 4);
             // A statement has too few values for a whole row, so each step leaves its sum in place.
             for first in (0..length).step_by(per_step.into()) {
                 let mut sum = match if first == 0 { addend } else { Some(sums) } {

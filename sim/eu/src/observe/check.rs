@@ -4,39 +4,37 @@
 //! code reaches memory, and whatever falls outside a window comes to the interpreter anyway.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use sim_ir::{Access, Block, End, Op, Routine, Stop, state};
 use sim_memory::Access::Read;
 
-use super::{Deed, Mistake, Notes, Observed, Target};
-use crate::engine::Loaded;
+use super::{Mistake, MistakeKind, Notes, Observation, Target};
 use crate::lower::Start;
 use crate::thread::{Status, Thread};
 
 /// One lane's access to what it may not use.
-pub(crate) struct Stray {
+pub(crate) struct StrayAccess {
     /// Where in the host's memory its message is, which finds that again in the routine.
     message: usize,
-    deed: Deed,
+    kind: MistakeKind,
     channel: Option<u32>,
 }
 
 /// A work-group, and a thread's index in it.
 pub(crate) type ThreadPlace = ([u32; 3], u32);
 
-impl Stray {
+impl StrayAccess {
     pub(crate) fn new(
         access: &Access,
         lane: usize,
         direction: sim_memory::Access,
         target: Target,
-    ) -> Option<Stray> {
+    ) -> Option<StrayAccess> {
         // The compiler rounds reads of neighbouring values up to whole blocks.
         let is_padding = access.consecutive && direction == Read && lane > 0;
-        (!is_padding).then(|| Stray {
+        (!is_padding).then(|| StrayAccess {
             message: std::ptr::from_ref(access).addr(),
-            deed: Deed::Access(direction, target, access.size),
+            kind: MistakeKind::Access(direction, target, access.size),
             channel: access.channel.map(|first| u32::from(first) + lane as u32),
         })
     }
@@ -48,8 +46,9 @@ impl Stray {
         let (offset, insts) = instructions
             .find(|(_, insts)| insts.iter().filter_map(|inst| access_of(&inst.op)).any(is_own))?;
         let first = insts.iter().find_map(|inst| access_of(&inst.op))?;
-        let is_padding =
-            first.consecutive && !is_own(first) && matches!(self.deed, Deed::Access(Read, ..));
+        let is_padding = first.consecutive
+            && !is_own(first)
+            && matches!(self.kind, MistakeKind::Access(Read, ..));
         (!is_padding).then_some(offset)
     }
 }
@@ -71,7 +70,7 @@ impl Notes {
     }
 
     /// Keeps the first stray of each message.
-    pub(crate) fn add(&mut self, stray: Stray) {
+    pub(crate) fn add(&mut self, stray: StrayAccess) {
         if self.checker.is_some() && self.strays.iter().all(|known| known.message != stray.message)
         {
             self.strays.push(stray);
@@ -79,33 +78,34 @@ impl Notes {
     }
 
     #[inline]
-    pub(crate) fn has_news(&self) -> bool {
+    pub(crate) fn has_unreported_strays(&self) -> bool {
         self.reported != self.strays.len()
     }
 }
 
-impl Observed {
+impl Observation {
     /// Reports the strays of the turn that a thread has just had in a routine.
     #[cold]
     pub(crate) fn report_strays(
         &self,
         notes: &mut Notes,
-        (start, loaded): &(Start, Arc<Loaded>),
+        start: &Start,
+        routine: &Routine,
         place: ThreadPlace,
     ) {
         for stray in &notes.strays[notes.reported..] {
-            if let Some(offset) = stray.instruction(&loaded.routine) {
-                self.report(stray.deed, start.ip.wrapping_add(offset), place, stray.channel);
+            if let Some(offset) = stray.instruction(routine) {
+                self.report(stray.kind, start.ip.wrapping_add(offset), place, stray.channel);
             }
         }
         notes.reported = notes.strays.len();
     }
 
     /// Looks for a work-item that is missing from the barrier which a group is about to pass.
-    pub(crate) fn check_barrier(
+    pub(crate) fn check_barrier<'a>(
         &self,
         notes: &mut Notes,
-        routines: &[(Start, Arc<Loaded>)],
+        routine_at: impl FnOnce(usize) -> (&'a Start, &'a Routine),
         threads: &[Thread],
         group: [u32; 3],
     ) {
@@ -115,8 +115,8 @@ impl Observed {
         let Some(first) = threads.iter().find(|thread| thread.status == Status::AtBarrier) else {
             return;
         };
-        let (start, loaded) = &routines[first.position.routine];
-        let (blocks, resume) = (&loaded.routine.blocks, first.position.block);
+        let (start, routine) = routine_at(first.position.routine);
+        let (blocks, resume) = (&routine.blocks, first.position.block);
         // Compiled code does not keep the mask up to date where all channels are known to be on.
         let may_diverge = !start.full || !blocks[resume as usize].waiting.is_empty();
         let missing = threads.iter().zip(0..).find_map(|(thread, index)| {
@@ -133,13 +133,19 @@ impl Observed {
         let offset = barrier.and_then(|block| block.origins.last()).map_or(0, |last| last.offset);
         notes.missed_barrier = true;
         let ip = start.ip.wrapping_add(offset);
-        self.report(Deed::MissedBarrier, ip, (group, index), Some(channel));
+        self.report(MistakeKind::MissedBarrier, ip, (group, index), Some(channel));
     }
 
-    fn report(&self, deed: Deed, ip: u32, (group, thread): ThreadPlace, channel: Option<u32>) {
+    fn report(
+        &self,
+        kind: MistakeKind,
+        ip: u32,
+        (group, thread): ThreadPlace,
+        channel: Option<u32>,
+    ) {
         self.observer.mistake(&Mistake {
             walker: self.walker,
-            deed,
+            kind,
             instruction: self.instruction_base.wrapping_add(ip.into()),
             group,
             channel: thread * self.simd_size + channel.unwrap_or(0),

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-pub(crate) use check::{Stray, ThreadPlace};
+pub(crate) use check::{StrayAccess, ThreadPlace};
 pub(crate) use count::{COUNTER_SURFACE, instrument};
 use sim_memory::Access;
 
@@ -20,7 +20,7 @@ static OBSERVER: OnceLock<Box<dyn Observer>> = OnceLock::new();
 pub trait Observer: Send + Sync {
     /// Whether it wants [`Self::mistake`].
     fn checks(&self) -> bool;
-    /// Whether it wants [`Walk::counts`], which slows kernels down.
+    /// Whether it wants [`WalkerStats::counts`], which slows kernels down.
     fn counts(&self) -> bool;
     /// The entry of this kernel's binding table whose address tells its launches apart.
     fn label_index(&self, kernel: u64) -> Option<u8>;
@@ -29,7 +29,7 @@ pub trait Observer: Send + Sync {
     /// Is told of an instruction's first mistake in a walker, by each host thread that meets one.
     fn mistake(&self, mistake: &Mistake);
     /// Is told of each walker, before the command that follows it runs.
-    fn walked(&self, walk: &Walk);
+    fn walked(&self, walk: &WalkerStats);
 }
 
 /// Installs the process's one observer, before any kernel has run, and tells whether it is the first.
@@ -41,9 +41,9 @@ pub(crate) fn observer() -> Option<&'static dyn Observer> {
     OBSERVER.get().map(Box::as_ref)
 }
 
-/// Which walker is meant.
+/// What tells a walker from others.
 #[derive(Clone, Copy, Debug)]
-pub struct Walker {
+pub struct WalkerId {
     /// The GPU address of its kernel.
     pub kernel: u64,
     /// The address at [`Observer::label_index`], or zero.
@@ -63,7 +63,7 @@ pub enum Target {
 
 /// What a work-item did wrong.
 #[derive(Clone, Copy, Debug)]
-pub enum Deed {
+pub enum MistakeKind {
     /// It reached for so many bytes that it may not use.
     Access(Access, Target, u8),
     /// It did not come to a barrier at which others of its group wait.
@@ -73,10 +73,10 @@ pub enum Deed {
 /// A mistake, and where it was made.
 #[derive(Clone, Copy, Debug)]
 pub struct Mistake {
-    /// In which walker.
-    pub walker: Walker,
-    /// What it was.
-    pub deed: Deed,
+    /// The walker that made it.
+    pub walker: WalkerId,
+    /// What the work-item did wrong.
+    pub kind: MistakeKind,
     /// The GPU address of the instruction.
     pub instruction: u64,
     /// The work-group.
@@ -89,9 +89,9 @@ pub struct Mistake {
 
 /// A walker that has ended.
 #[derive(Clone, Copy, Debug)]
-pub struct Walk {
-    /// Which.
-    pub walker: Walker,
+pub struct WalkerStats {
+    /// Which walker it was.
+    pub walker: WalkerId,
     /// Whether the work-group with id zero was one of its own.
     pub has_first_group: bool,
     /// The channels of a thread.
@@ -104,9 +104,9 @@ pub struct Walk {
 }
 
 /// What is observed of one walker.
-pub(crate) struct Observed {
+pub(crate) struct Observation {
     observer: &'static dyn Observer,
-    walker: Walker,
+    walker: WalkerId,
     instruction_base: u64,
     simd_size: u32,
     began: Instant,
@@ -121,23 +121,23 @@ pub(crate) struct Notes {
     checker: Option<&'static dyn Observer>,
     /// Boxed, since a window points at them.
     counters: Box<[u64; count::COUNTERS]>,
-    strays: Vec<Stray>,
+    strays: Vec<StrayAccess>,
     /// How many of the strays the observer has been told of.
     reported: usize,
     missed_barrier: bool,
 }
 
-impl Observed {
+impl Observation {
     pub(crate) fn new(
         dispatch: &crate::Dispatch,
         surface_address: impl FnOnce(u8) -> Option<u64>,
-    ) -> Option<Observed> {
+    ) -> Option<Observation> {
         let observer = observer()?;
         let kernel = dispatch.instruction_base.wrapping_add(dispatch.kernel_offset.into());
         let label = observer.label_index(kernel).and_then(surface_address).unwrap_or(0);
-        Some(Observed {
+        Some(Observation {
             observer,
-            walker: Walker { kernel, label },
+            walker: WalkerId { kernel, label },
             instruction_base: dispatch.instruction_base,
             simd_size: dispatch.simd_size,
             began: Instant::now(),
@@ -163,7 +163,7 @@ impl Observed {
     }
 
     pub(crate) fn finish(&self) {
-        self.observer.walked(&Walk {
+        self.observer.walked(&WalkerStats {
             walker: self.walker,
             has_first_group: self.has_first_group.load(Ordering::Relaxed),
             simd_size: self.simd_size,

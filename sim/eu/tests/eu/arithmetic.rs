@@ -1,6 +1,6 @@
 //! What instructions compute, against values worked out without the simulator.
 
-use crate::machine::{END, Machine, load_block, store_register};
+use crate::rig::{END, Rig, load_block, store_register};
 
 const KEEP_DENORMALS: u32 = 0x4c0;
 const UP: u32 = 0x10;
@@ -42,7 +42,7 @@ fn check(cases: &[Case]) {
         );
         source += &store_register(20, 32 * index);
     }
-    let results = Machine::new(&(source + END), buffer).run().unwrap();
+    let results = Rig::new(&(source + END), buffer).run().unwrap();
     for (case, result) in cases.iter().zip(results.iter().step_by(8)) {
         assert_eq!(*result, case.3, "{case:x?} gave {result:#x}");
     }
@@ -163,12 +163,10 @@ fn math_functions_are_within_two_units_in_the_last_place() {
             cmp (16|M0) (lt)f0.0 null<1>:d r4.0<8;8,1>:d 16384:w
             (f0.0) while (16|M0) L0
             {END}",
-            crate::machine::READ,
-            crate::machine::WRITE,
+            crate::rig::READ,
+            crate::rig::WRITE,
         );
-        for (input, result) in
-            inputs.iter().zip(Machine::new(&source, inputs.clone()).run().unwrap())
-        {
+        for (input, result) in inputs.iter().zip(Rig::new(&source, inputs.clone()).run().unwrap()) {
             let x = f32::from_bits(*input);
             let expected = exact(x.into()) as f32;
             assert!(

@@ -4,16 +4,16 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use sim_eu::{Engine, JitMode, JitSettings};
+use sim_eu::{JitMode, JitSettings};
 
-use crate::machine::{END, Machine, WRITE, cached_files, settings};
-use crate::random::{programs, random_machine};
+use crate::random::{programs, random_rig};
+use crate::rig::{END, Rig, WRITE, cached_files, code_cache, settings};
 
-fn counting_loop(turns: u32) -> Machine {
+fn counting_loop(turns: u32) -> Rig {
     counting_loop_after("", turns)
 }
 
-fn counting_loop_after(start: &str, turns: u32) -> Machine {
+fn counting_loop_after(start: &str, turns: u32) -> Rig {
     let source = format!(
         "{start}shl (16|M0) r6.0<1>:d r1.0<16;16,1>:uw 2:w
         mov (16|M0) r8.0<1>:d 0:w
@@ -23,7 +23,7 @@ fn counting_loop_after(start: &str, turns: u32) -> Machine {
         (f0.0) while (16|M0) L0
         send.dc1 (16|M0) null r6 r8 {WRITE}\n{END}"
     );
-    Machine::new(&source, vec![0; 16])
+    Rig::new(&source, vec![0; 16])
 }
 
 #[test]
@@ -55,19 +55,19 @@ fn padding() -> String {
 #[test]
 fn a_draft_takes_over_in_the_middle_of_a_loop() {
     let (cache, turns) = (tempfile::tempdir().unwrap(), 100_000_000);
-    let machine = counting_loop_after(&padding(), turns);
-    assert_eq!(machine.run_on(settings(JitMode::Auto, Some(cache.path()))), Ok(vec![turns; 16]));
+    let rig = counting_loop_after(&padding(), turns);
+    assert_eq!(rig.run_on(settings(JitMode::Auto, Some(cache.path()))), Ok(vec![turns; 16]));
     assert!(!cached_files(cache.path()).is_empty());
 }
 
 #[test]
 fn a_thread_that_stays_in_a_draft_gets_both_better_forms() {
-    let machine = Machine::new(&format!("{}L0:\nwhile (16|M0) L0\n{END}", padding()), vec![0]);
+    let rig = Rig::new(&format!("{}L0:\nwhile (16|M0) L0\n{END}", padding()), vec![0]);
     let (cache, cancel) = (tempfile::tempdir().unwrap(), AtomicBool::new(false));
-    let engine = Engine::new(settings(JitMode::Auto, Some(cache.path())));
+    let code = code_cache(settings(JitMode::Auto, Some(cache.path())));
     let has_all_forms = || cached_files(cache.path()).len() >= 3;
     std::thread::scope(|scope| {
-        scope.spawn(|| machine.run_groups(&engine, 1, &cancel));
+        scope.spawn(|| rig.run_groups(&code, 1, &cancel));
         for _ in (0..1200).take_while(|_| !has_all_forms()) {
             std::thread::sleep(Duration::from_millis(100));
         }
@@ -78,9 +78,9 @@ fn a_thread_that_stays_in_a_draft_gets_both_better_forms() {
 
 #[test]
 fn cached_code_is_reused_unless_it_is_damaged() {
-    let (cache, machine) = (tempfile::tempdir().unwrap(), counting_loop(10));
+    let (cache, rig) = (tempfile::tempdir().unwrap(), counting_loop(10));
     let run = || {
-        assert_eq!(machine.run_on(settings(JitMode::Eager, Some(cache.path()))), Ok(vec![10; 16]));
+        assert_eq!(rig.run_on(settings(JitMode::Eager, Some(cache.path()))), Ok(vec![10; 16]));
         let [file] = &cached_files(cache.path())[..] else { panic!("one file was expected") };
         (file.clone(), file.metadata().unwrap().ino(), std::fs::read(file).unwrap())
     };
@@ -110,20 +110,16 @@ fn both_levels_of_the_host_instruction_set_are_served() {
     for (seed, cpu) in
         (100..100 + programs() / 6).zip(["x86-64-v3", "x86-64-v4"].into_iter().cycle())
     {
-        let (cache, (machine, _)) = (tempfile::tempdir().unwrap(), random_machine(seed));
-        let engine = Engine::new(JitSettings {
+        let (cache, (rig, _)) = (tempfile::tempdir().unwrap(), random_rig(seed));
+        let code = code_cache(JitSettings {
             cpu: Some(cpu),
             ..settings(JitMode::Eager, Some(cache.path()))
         });
         let runs = Some(cpu) <= best;
-        let outcome = machine.run_groups(&engine, runs.into(), &AtomicBool::new(false));
+        let outcome = rig.run_groups(&code, runs.into(), &AtomicBool::new(false));
         assert_eq!(cached_files(cache.path()).len(), 1, "seed {seed} was not compiled for {cpu}");
         if runs {
-            assert_eq!(
-                outcome,
-                machine.run_on(settings(JitMode::Off, None)),
-                "seed {seed} on {cpu}"
-            );
+            assert_eq!(outcome, rig.run_on(settings(JitMode::Off, None)), "seed {seed} on {cpu}");
         }
     }
 }

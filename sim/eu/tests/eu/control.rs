@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use sim_eu::{Engine, JitMode};
+use sim_eu::JitMode;
 use sim_memory::Fault;
 
-use crate::machine::{END, Machine, READ, WRITE, assemble, settings};
+use crate::rig::{END, READ, Rig, WRITE, assemble, code_cache, settings};
 
 /// Puts each channel's index in `r4` and its offset in the buffer in `r6`.
 const START: &str =
@@ -39,10 +39,10 @@ fn each_channel_takes_its_own_way_through_a_loop() {
         {}",
         store_and_end(8)
     );
-    let mut machine = Machine::new(&source, vec![99; 16]);
-    machine.dispatch.right_execution_mask = 0x3fff;
+    let mut rig = Rig::new(&source, vec![99; 16]);
+    rig.dispatch.right_execution_mask = 0x3fff;
     let collatz_steps = [0, 1, 7, 2, 5, 8, 16, 3, 19, 6, 14, 9, 9, 17, 99, 99];
-    assert_eq!(machine.run().unwrap(), collatz_steps);
+    assert_eq!(rig.run().unwrap(), collatz_steps);
 }
 
 /// Adds up `r4` and all below it in `r8`. The return address is kept on a stack of registers.
@@ -73,12 +73,12 @@ fn channels_return_from_recursion_at_different_depths() {
     );
     let expected: Vec<u32> =
         (0..16).map(|n| if n == 5 { 0 } else { n * (n + 1) / 2 + 1000 * n }).collect();
-    assert_eq!(Machine::new(&source, vec![0; 16]).run().unwrap(), expected);
+    assert_eq!(Rig::new(&source, vec![0; 16]).run().unwrap(), expected);
 }
 
 #[test]
 fn endless_recursion_is_a_fault() {
-    let outcome = Machine::new("L0:\ncall (16|M0) r3.0 L0\nret (16|M0) r3.0", vec![0]).run();
+    let outcome = Rig::new("L0:\ncall (16|M0) r3.0 L0\nret (16|M0) r3.0", vec![0]).run();
     assert!(matches!(outcome, Err(Fault::Unsupported(what)) if what.contains("nested")));
 }
 
@@ -95,7 +95,7 @@ fn a_barrier_shows_each_thread_what_the_others_wrote() {
         store_and_end(8)
     );
     let reversed: Vec<u32> = (0..64).rev().collect();
-    assert_eq!(Machine::new(&source, vec![0; 64]).with_threads(4, 16).run().unwrap(), reversed);
+    assert_eq!(Rig::new(&source, vec![0; 64]).with_threads(4, 16).run().unwrap(), reversed);
 }
 
 #[test]
@@ -116,19 +116,15 @@ fn a_thread_that_spins_lets_the_next_one_run() {
         );
         let rows = |values: [u32; 4]| values.map(|value| [value; 16]).concat();
         assert_eq!(
-            Machine::new(&source, rows([0, 0, 0, 1])).with_threads(3, 16).run().unwrap(),
+            Rig::new(&source, rows([0, 0, 0, 1])).with_threads(3, 16).run().unwrap(),
             rows([4, 3, 2, 1])
         );
     }
 }
 
-fn run_until_cancelled(
-    machine: &Machine,
-    mode: JitMode,
-    patience: Duration,
-) -> Result<Vec<u32>, Fault> {
-    let (engine, cancel, (finished, finish)) = (
-        Engine::new(settings(mode, None)),
+fn run_until_cancelled(rig: &Rig, mode: JitMode, patience: Duration) -> Result<Vec<u32>, Fault> {
+    let (code, cancel, (finished, finish)) = (
+        code_cache(settings(mode, None)),
         AtomicBool::new(false),
         std::sync::mpsc::channel::<()>(),
     );
@@ -137,16 +133,16 @@ fn run_until_cancelled(
         scope
             .spawn(move || cancel.store(finish.recv_timeout(patience).is_err(), Ordering::Relaxed));
         let _finished = finished;
-        machine.run_groups(&engine, 1, cancel)
+        rig.run_groups(&code, 1, cancel)
     })
 }
 
 #[test]
 fn an_endless_loop_can_be_cancelled() {
-    let machine = Machine::new(&format!("L0:\nwhile (16|M0) L0\n{END}"), vec![0]);
+    let rig = Rig::new(&format!("L0:\nwhile (16|M0) L0\n{END}"), vec![0]);
     for mode in [JitMode::Off, JitMode::Eager, JitMode::Draft] {
         assert_eq!(
-            run_until_cancelled(&machine, mode, Duration::from_millis(500)),
+            run_until_cancelled(&rig, mode, Duration::from_millis(500)),
             Err(Fault::Cancelled)
         );
     }
@@ -159,20 +155,20 @@ fn what_is_not_implemented_is_a_fault_that_names_it_once_it_runs() {
             "cmp (16|M0) ({skip})f0.0 null<1>:w r1.0<16;16,1>:w 99:w\n(f0.0) goto (16|M0) L0 L0\nsend.vme (16|M0) null r4 null 0x0 0x02000000\nL0:\njoin (16|M0) L0\n{END}"
         )
     };
-    assert_eq!(Machine::new(&source("ne"), vec![7]).run(), Ok(vec![7]));
+    assert_eq!(Rig::new(&source("ne"), vec![7]).run(), Ok(vec![7]));
     assert!(
-        matches!(Machine::new(&source("eq"), vec![7]).run(), Err(Fault::Unsupported(what)) if what.contains("send.vme"))
+        matches!(Rig::new(&source("eq"), vec![7]).run(), Err(Fault::Unsupported(what)) if what.contains("send.vme"))
     );
 }
 
 #[test]
 fn new_code_at_an_old_address_is_noticed() {
-    let engine = Engine::new(settings(JitMode::Off, None));
-    let mut machine = Machine::new(END, vec![0; 16]);
+    let code = code_cache(settings(JitMode::Off, None));
+    let mut rig = Rig::new(END, vec![0; 16]);
     for value in [3, 4] {
-        machine.code =
+        rig.code =
             assemble(&format!("{START}mov (16|M0) r8.0<1>:d {value}:w\n{}", store_and_end(8)));
-        assert_eq!(machine.run_groups(&engine, 1, &AtomicBool::new(false)), Ok(vec![value; 16]));
+        assert_eq!(rig.run_groups(&code, 1, &AtomicBool::new(false)), Ok(vec![value; 16]));
     }
 }
 
@@ -180,17 +176,16 @@ fn new_code_at_an_old_address_is_noticed() {
 fn damaged_code_ends_or_faults() {
     let (mut rng, mut faults) = (fastrand::Rng::with_seed(7), 0);
     for seed in 0..20 {
-        let (original, _) = crate::random::random_machine(seed);
+        let (original, _) = crate::random::random_rig(seed);
         for round in 0..50 {
-            let mut machine = original.clone();
+            let mut rig = original.clone();
             for _ in 0..rng.usize(1..8) {
-                let byte = rng.usize(..machine.code.len());
-                machine.code[byte] ^= 1 << rng.u8(..8);
+                let byte = rng.usize(..rig.code.len());
+                rig.code[byte] ^= 1 << rng.u8(..8);
             }
             let mode = if round == 0 { JitMode::Eager } else { JitMode::Off };
-            faults += usize::from(
-                run_until_cancelled(&machine, mode, Duration::from_millis(50)).is_err(),
-            );
+            faults +=
+                usize::from(run_until_cancelled(&rig, mode, Duration::from_millis(50)).is_err());
         }
     }
     assert!((1..1000).contains(&faults), "{faults} of 1000 faulted");

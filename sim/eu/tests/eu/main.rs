@@ -1,8 +1,8 @@
-//! Machine code from `iga64 -a`, run through the interpreter and the JIT.
+//! Rig code from `iga64 -a`, run through the interpreter and the JIT.
 
 mod arithmetic;
 mod compiler;
 mod control;
-mod machine;
 mod messages;
 mod random;
+mod rig;

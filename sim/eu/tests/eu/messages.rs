@@ -2,7 +2,7 @@
 
 use sim_memory::{Access, Fault};
 
-use crate::machine::{BUFFER, END, Machine, READ, WRITE};
+use crate::rig::{BUFFER, END, READ, Rig, WRITE};
 
 const OFFSETS: &str = "shl (16|M0) r6.0<1>:d r1.0<16;16,1>:uw 2:w\n";
 
@@ -41,7 +41,7 @@ fn a_surface_reads_zero_and_drops_writes_past_its_end() {
         send.dc1 (16|M0) null r6 r8 {WRITE}\n{END}"
     );
     assert_eq!(
-        Machine::new(&source, (1..=12).collect()).run().unwrap(),
+        Rig::new(&source, (1..=12).collect()).run().unwrap(),
         [9, 10, 11, 12, 0, 0, 0, 0, 0, 0, 0, 0]
     );
 }
@@ -55,12 +55,12 @@ fn local_memory_ends_at_the_size_of_the_group() {
         send.dc1 (16|M0) r8 r10 null 0x0 0x04205EFE
         send.dc1 (16|M0) null r6 r8 {WRITE}\n{END}"
     );
-    assert_eq!(Machine::new(&source, vec![9; 4]).run().unwrap(), [1016, 1020, 0, 0]);
+    assert_eq!(Rig::new(&source, vec![9; 4]).run().unwrap(), [1016, 1020, 0, 0]);
 }
 
 #[test]
 fn addresses_carry_into_their_high_half() {
-    let result = Machine::new(&flat_write(BUFFER, BUFFER + 0xf0), vec![99; 128]).run().unwrap();
+    let result = Rig::new(&flat_write(BUFFER, BUFFER + 0xf0), vec![99; 128]).run().unwrap();
     assert_eq!(result[59..69], [99, 0, 1, 2, 3, 4, 5, 6, 7, 99]);
 }
 
@@ -72,7 +72,7 @@ fn a_stray_address_is_a_page_fault() {
         (BUFFER + (1 << 32), BUFFER + (1 << 32)),
         (0, 0),
     ] {
-        let outcome = Machine::new(&flat_write(BUFFER, address), vec![0; 16]).run();
+        let outcome = Rig::new(&flat_write(BUFFER, address), vec![0; 16]).run();
         assert_eq!(
             outcome,
             Err(Fault::Page { address: first_bad, size: 4, access: Access::Write })
@@ -85,6 +85,6 @@ fn a_read_only_buffer_cannot_be_written() {
     let source = format!(
         "{OFFSETS}send.dc1 (16|M0) r8 r6 null {READ}\nsend.dc1 (16|M0) null r6 r8 {WRITE}\n{END}"
     );
-    let machine = Machine { writable: false, ..Machine::new(&source, vec![0; 16]) };
-    assert_eq!(machine.run(), Err(Fault::Page { address: BUFFER, size: 4, access: Access::Write }));
+    let rig = Rig { writable: false, ..Rig::new(&source, vec![0; 16]) };
+    assert_eq!(rig.run(), Err(Fault::Page { address: BUFFER, size: 4, access: Access::Write }));
 }

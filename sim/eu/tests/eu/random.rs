@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
-use crate::machine::{BUFFER, END, Machine, WRITE, load_block, store_register};
+use crate::rig::{BUFFER, END, Rig, WRITE, load_block, store_register};
 
 const FIRST: usize = 10;
 const REGISTERS: usize = 16;
@@ -546,28 +546,28 @@ fn interesting_word(rng: &mut Rng) -> u32 {
     }
 }
 
-pub(crate) fn random_machine(seed: u64) -> (Machine, String) {
+pub(crate) fn random_rig(seed: u64) -> (Rig, String) {
     long_machine(seed, 1)
 }
 
-fn long_machine(seed: u64, stretches: usize) -> (Machine, String) {
+fn long_machine(seed: u64, stretches: usize) -> (Rig, String) {
     let mut rng = Rng::with_seed(seed);
     let buffer = (0..2048).map(|_| interesting_word(&mut rng)).collect();
     let mut generator =
         Generator { simd: [16, 16, 32][rng.usize(..3)], rng, text: String::new(), labels: 0 };
     generator.program(stretches);
-    let mut machine = Machine::new(&generator.text, buffer).with_threads(1, generator.simd as u16);
+    let mut rig = Rig::new(&generator.text, buffer).with_threads(1, generator.simd as u16);
     if generator.one_in(3) {
-        machine.dispatch.right_execution_mask = generator.rng.u32(..) | 1;
+        rig.dispatch.right_execution_mask = generator.rng.u32(..) | 1;
     }
-    (machine, generator.text)
+    (rig, generator.text)
 }
 
-fn assert_agreement(seed: u64, (machine, source): (Machine, String)) {
-    let [interpreted, best, draft] = machine
+fn assert_agreement(seed: u64, (rig, source): (Rig, String)) {
+    let [interpreted, best, draft] = rig
         .run_each_way()
         .map(|outcome| outcome.unwrap_or_else(|fault| panic!("seed {seed}: {fault}")));
-    assert_ne!(interpreted, machine.buffer, "seed {seed} stored nothing");
+    assert_ne!(interpreted, rig.buffer, "seed {seed} stored nothing");
     for (form, compiled) in [("the best code", best), ("a draft", draft)] {
         let Some(index) = interpreted.iter().zip(&compiled).position(|(a, b)| a != b) else {
             continue;
@@ -587,7 +587,7 @@ pub(crate) fn programs() -> u64 {
 
 #[test]
 fn interpreter_and_compiled_code_agree() {
-    (0..programs()).for_each(|seed| assert_agreement(seed, random_machine(seed)));
+    (0..programs()).for_each(|seed| assert_agreement(seed, random_rig(seed)));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 //! The arithmetic is that of the OpenCL specification, in floats. Hardware works in fixed point, so
 //! its linear filter is less precise than this one.
 
-use gpu_cmds::gen12lp::{AddressMode, Filter, MipFilter, SamplerState};
+use gpu_cmds::common::{AddressMode, Filter, MipFilter, SamplerState};
 use sim_memory::{AddressSpace, Fault};
 
 use super::Request;

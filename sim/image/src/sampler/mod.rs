@@ -6,19 +6,18 @@ use filter::Sampler;
 use half::f16;
 use sim_memory::{Access, AddressSpace, Fault};
 
-use crate::Message;
 use crate::format::narrow;
 use crate::lanes::{Colors, LANES, Lanes, each, groups, ones};
-use crate::registers::{Shape, field};
+use crate::message::{Message, field};
+use crate::payload::Shape;
 use crate::surface::Surface;
 
 const SAMPLER_INDEX: (u32, u32) = (11, 8);
-const MESSAGE_TYPE: (u32, u32) = (16, 12);
 const SIMD_MODE: (u32, u32) = (18, 17);
 const HALF_PARAMETERS: (u32, u32) = (29, 29);
 const HALF_RESPONSE: (u32, u32) = (30, 30);
 
-/// In the header's third dword.
+/// The fields of the header's third dword.
 const TEXEL_OFFSETS: [(u32, u32); 3] = [(11, 8), (7, 4), (3, 0)];
 const DISABLED_CHANNELS: (u32, u32) = (15, 12);
 
@@ -28,7 +27,6 @@ const LD: u32 = 7;
 const RESINFO: u32 = 10;
 const SAMPLE_LZ: u32 = 24;
 const LD_LZ: u32 = 26;
-const CACHE_FLUSH: u32 = 31;
 
 const SAMPLER_STATE_SIZE: u64 = 16;
 
@@ -43,17 +41,13 @@ struct Request<'a> {
     sampler_state: u64,
 }
 
-pub(crate) fn is_flush(descriptor: u32) -> bool {
-    field(descriptor, MESSAGE_TYPE) == CACHE_FLUSH
-}
-
 pub(crate) fn execute(
     message: &Message<'_>,
     memory: &AddressSpace,
     response: &mut [u8],
 ) -> Result<(), Fault> {
     // Nothing is cached, and the response only tells the thread that it may go on.
-    if is_flush(message.descriptor) {
+    if message.is_flush() {
         return Ok(());
     }
     let request = Request::parse(message)?;
@@ -63,7 +57,7 @@ pub(crate) fn execute(
         return Ok(());
     };
     let is_float = !surface.format.is_integer();
-    match field(message.descriptor, MESSAGE_TYPE) {
+    match message.message_type() {
         kind @ (LD | LD_LZ) => {
             let (third, lods) = if kind == LD { (3, request.integers(2)) } else { (2, [0; LANES]) };
             let mut positions = [request.integers(0), request.integers(1), request.integers(third)];
@@ -112,7 +106,8 @@ impl<'a> Request<'a> {
             2 => 16,
             _ => return Err(message.unsupported()),
         };
-        let shape = |is_half| Shape { element: 4 >> field(message.descriptor, is_half), lanes };
+        let shape =
+            |is_half| Shape::new(4 >> field(message.descriptor, is_half), lanes, message.machine);
         let (control, table) = header.map_or((0, message.sampler_state_pointer), |h| (h[2], h[3]));
         let index = u64::from(field(message.descriptor, SAMPLER_INDEX));
         let state_offset = u64::from(table & !31) + index * SAMPLER_STATE_SIZE;

@@ -4,6 +4,7 @@ use gpu_cmds::gen12lp::{
     ChannelSelect, SurfaceAlignment, SurfaceFormat, SurfaceState, SurfaceType, TileMode,
 };
 use sim_image::{Message, Unit, execute};
+use sim_machine::Machine;
 use sim_memory::{AddressSpace, Binding, Fault};
 
 const STATE: u64 = 0x1_0000;
@@ -20,7 +21,7 @@ const TYPED_READ: u32 = 5 << 14 | 1 << 12;
 const TYPED_ATOMIC_ADD: u32 = 6 << 14 | 1 << 13 | 7 << 8;
 const TYPED_WRITE: u32 = 13 << 14 | 1 << 12;
 
-struct Machine {
+struct Rig {
     memory: AddressSpace,
     _dwords: Vec<u32>,
 }
@@ -44,13 +45,13 @@ fn plain() -> SurfaceState {
     }
 }
 
-impl Machine {
+impl Rig {
     fn new(state: SurfaceState) -> Self {
         let mut dwords = state.encode().to_vec();
         dwords.resize((PIXELS - STATE) as usize / 4, 0);
         dwords.extend(0..SIZE);
         let (host, size) = (dwords.as_mut_ptr().cast(), size_of_val(&dwords[..]) as u64);
-        // SAFETY: the machine keeps the dwords for as long as the address space.
+        // SAFETY: the rig keeps the dwords for as long as the address space.
         let memory = unsafe {
             AddressSpace::new(vec![Binding { address: STATE, size, host, writable: true }])
         };
@@ -65,7 +66,7 @@ impl Machine {
         let payload: Vec<u8> =
             registers.iter().flat_map(|r| (0..8).flat_map(|i| dword(r, i))).collect();
         let message = Message {
-            xe_hpg: false,
+            machine: Machine::GEN12LP,
             unit,
             descriptor,
             lanes: 8,
@@ -88,9 +89,9 @@ impl Machine {
 
 #[test]
 fn tiles_place_texels() {
-    let tiled = |tile_mode| Machine::new(SurfaceState { tile_mode, ..plain() });
+    let tiled = |tile_mode| Rig::new(SurfaceState { tile_mode, ..plain() });
     let places = [(3, 0), (4, 0), (0, 1), (32, 0), (128, 0), (0, 8), (0, 32)];
-    let indices = |machine: Machine| places.map(|(x, y)| machine.load(x, y, 0));
+    let indices = |rig: Rig| places.map(|(x, y)| rig.load(x, y, 0));
     assert_eq!(indices(tiled(TileMode::LINEAR)), [3, 4, 256, 32, 128, 2048, 8192]);
     assert_eq!(indices(tiled(TileMode::X_MAJOR)), [3, 4, 128, 32, 1024, 2048, 8192]);
     assert_eq!(indices(tiled(TileMode::Y_MAJOR)), [3, 128, 4, 1024, 4096, 32, 8192]);
@@ -98,47 +99,47 @@ fn tiles_place_texels() {
 
 #[test]
 fn levels_have_their_places_and_sizes() {
-    let machine = Machine::new(SurfaceState { mip_count: 3, ..plain() });
-    let origins = [1, 2, 3].map(|lod| machine.load(0, 0, lod));
+    let rig = Rig::new(SurfaceState { mip_count: 3, ..plain() });
+    let origins = [1, 2, 3].map(|lod| rig.load(0, 0, lod));
     assert_eq!(origins, [40 * 256, 40 * 256 + 128, 52 * 256 + 128]);
-    assert_eq!([machine.load(64, 0, 2), machine.load(0, 0, 4)], [0, 0]);
-    assert_eq!(machine.send(Unit::Sampler, RESINFO, &[&[3]]), Ok([32, 5, 0, 4]));
+    assert_eq!([rig.load(64, 0, 2), rig.load(0, 0, 4)], [0, 0]);
+    assert_eq!(rig.send(Unit::Sampler, RESINFO, &[&[3]]), Ok([32, 5, 0, 4]));
 }
 
 #[test]
 fn a_header_offsets_texels_and_drops_channels() {
     let (one_left_two_down, no_green_or_blue) = (0xf20, 0x6000);
     let header = [0, 0, one_left_two_down | no_green_or_blue];
-    let response = Machine::new(plain()).send(Unit::Sampler, LD | HEADER, &[&header, &[5], &[1]]);
+    let response = Rig::new(plain()).send(Unit::Sampler, LD | HEADER, &[&header, &[5], &[1]]);
     assert_eq!(response, Ok([3 * 256 + 4, 1, UNTOUCHED, UNTOUCHED]));
 }
 
 #[test]
 fn typed_writes_keep_disabled_channels() {
-    let machine = Machine::new(SurfaceState { format: SurfaceFormat::R8G8B8A8_UINT, ..plain() });
+    let rig = Rig::new(SurfaceState { format: SurfaceFormat::R8G8B8A8_UINT, ..plain() });
     let only_blue = 0xb << 8;
-    machine.send(Unit::DataPort1, TYPED_WRITE | only_blue, &[&[7], &[2], &[300]]).unwrap();
-    assert_eq!(machine.send(Unit::DataPort1, TYPED_READ, &[&[7], &[2]]), Ok([7, 2, 255, 0]));
+    rig.send(Unit::DataPort1, TYPED_WRITE | only_blue, &[&[7], &[2], &[300]]).unwrap();
+    assert_eq!(rig.send(Unit::DataPort1, TYPED_READ, &[&[7], &[2]]), Ok([7, 2, 255, 0]));
 }
 
 #[test]
 fn typed_atomics_return_the_old_value() {
-    let machine = Machine::new(plain());
-    let add = |x| machine.send(Unit::DataPort1, TYPED_ATOMIC_ADD, &[&[x], &[0], &[10]]).unwrap()[0];
+    let rig = Rig::new(plain());
+    let add = |x| rig.send(Unit::DataPort1, TYPED_ATOMIC_ADD, &[&[x], &[0], &[10]]).unwrap()[0];
     assert_eq!([add(5), add(5), add(256)], [5, 15, 0]);
-    assert_eq!(machine.load(0, 1, 0), 256);
+    assert_eq!(rig.load(0, 1, 0), 256);
 }
 
 #[test]
 fn a_texel_outside_resident_memory_is_a_fault() {
-    let machine = Machine::new(SurfaceState { height_minus_1: 99, ..plain() });
-    assert!(matches!(machine.send(Unit::Sampler, LD, &[&[0], &[64]]), Err(Fault::Page { .. })));
+    let rig = Rig::new(SurfaceState { height_minus_1: 99, ..plain() });
+    assert!(matches!(rig.send(Unit::Sampler, LD, &[&[0], &[64]]), Err(Fault::Page { .. })));
 }
 
 #[test]
 fn random_states_and_messages_never_panic() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let machine = Machine::new(plain());
+    let rig = Rig::new(plain());
     let mut carried_out = 0;
     for _ in 0..50_000 {
         let mut noise = || rng.u32(..) & rng.u32(..) & rng.u32(..) & rng.u32(..);
@@ -146,7 +147,7 @@ fn random_states_and_messages_never_panic() {
         let sampler = [(); 4].map(|()| noise());
         let dwords: Vec<u8> =
             state.iter().chain(&sampler).flat_map(|dword| dword.to_le_bytes()).collect();
-        machine.memory.write(STATE, &dwords).unwrap();
+        rig.memory.write(STATE, &dwords).unwrap();
         let flips = noise();
         let (unit, descriptor) = match rng.bool() {
             true => (Unit::Sampler, [2, 4, 7, 10, 24, 26][rng.usize(..6)] << 12 | SIMD8),
@@ -155,7 +156,7 @@ fn random_states_and_messages_never_panic() {
         let payload: Vec<u8> =
             (0..rng.usize(..400)).map(|_| if rng.u8(..8) == 0 { rng.u8(..) } else { 0 }).collect();
         let message = Message {
-            xe_hpg: false,
+            machine: Machine::GEN12LP,
             unit,
             descriptor: descriptor ^ flips,
             lanes: 8,
@@ -166,7 +167,7 @@ fn random_states_and_messages_never_panic() {
             sampler_state_pointer: 64,
         };
         carried_out +=
-            usize::from(execute(&message, &machine.memory, &mut vec![0; rng.usize(..300)]).is_ok());
+            usize::from(execute(&message, &rig.memory, &mut vec![0; rng.usize(..300)]).is_ok());
     }
     assert!(carried_out > 10_000, "{carried_out}");
 }

@@ -112,7 +112,7 @@ fn condition(instruction: &Instruction) -> String {
 }
 
 fn append_descriptors(instruction: &Instruction, message: &SendMessage, to: &mut Vec<String>) {
-    if instruction.family.has_separate_payload_length()
+    if instruction.has_separate_payload_length()
         && let (Some(payload), Some(length)) = (to.last_mut(), message.source1_length)
     {
         *payload += &format!(":{length}");

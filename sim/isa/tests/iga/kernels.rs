@@ -5,20 +5,21 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use gpu_binfmt::Program;
-use sim_isa::{Family, instructions};
+use sim_isa::instructions;
+use sim_machine::Machine;
 
 use crate::oracle::{assert_none, disassemble, words};
 
 const CORPUS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../gpu-binfmt/tests/fixtures");
-const DEVICES: [(Family, &str); 2] = [(Family::Gen12Lp, "tgllp"), (Family::XeHpg, "dg2-g10")];
+const DEVICES: [(&Machine, &str); 2] = [(Machine::GEN12LP, "tgllp"), (Machine::XE_HPG, "dg2-g10")];
 
 /// Compares all the code in a device binary, and counts its instructions.
-fn compare(family: Family, binary: &Path) -> usize {
+fn compare(machine: &'static Machine, binary: &Path) -> usize {
     let bytes = fs::read(binary).unwrap();
     let mut count = 0;
     for code in Program::parse(&bytes).unwrap().code() {
-        let theirs = disassemble(family, code.bytes, &[]);
-        let mismatches = instructions(family, code.bytes).filter_map(|(offset, ours)| {
+        let theirs = disassemble(machine, code.bytes, &[]);
+        let mismatches = instructions(machine, code.bytes).filter_map(|(offset, ours)| {
             let (ours, theirs) =
                 (ours.map(|i| words(&i.at(offset).to_string())), theirs.get(&offset)?);
             count += 1;
@@ -36,19 +37,19 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 #[test]
 fn the_corpus_prints_as_iga_prints_it() {
-    for (family, device) in DEVICES {
+    for (machine, device) in DEVICES {
         let releases = entries(Path::new(CORPUS)).filter(|path| path.is_dir());
         let binaries = releases.flat_map(|release| entries(&release));
         let binaries =
             binaries.filter(|path| path.to_string_lossy().contains(&format!(".{device}.")));
-        let count: usize = binaries.map(|binary| compare(family, &binary)).sum();
+        let count: usize = binaries.map(|binary| compare(machine, &binary)).sum();
         assert!(count > 2000, "only {count} instructions for {device}");
     }
 }
 
 #[test]
 fn fresh_kernels_print_as_iga_prints_them() {
-    for (family, device) in DEVICES {
+    for (machine, device) in DEVICES {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("kernels.cl"), include_str!("kernels.cl")).unwrap();
         let status = Command::new("ocloc")
@@ -60,6 +61,6 @@ fn fresh_kernels_print_as_iga_prints_them() {
         assert!(status.success());
         // Newer releases add an extension.
         let is_binary = |path: &PathBuf| path.ends_with("binary") || path.ends_with("binary.bin");
-        assert!(compare(family, &entries(folder.path()).find(is_binary).unwrap()) > 1000);
+        assert!(compare(machine, &entries(folder.path()).find(is_binary).unwrap()) > 1000);
     }
 }

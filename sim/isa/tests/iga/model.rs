@@ -1,20 +1,20 @@
 //! What the decoder makes explicit, and assembly text leaves out.
 
 use sim_isa::{
-    DecodeError, Descriptor, Detail, Family, Instruction, Location, Region, Register, Source, Type,
-    decode,
+    DecodeError, Descriptor, Detail, Instruction, Location, Region, Register, Source, Type, decode,
 };
+use sim_machine::Machine;
 
 use crate::oracle::assemble;
 
-fn decoded(family: Family, line: &str) -> Instruction {
-    decode(family, &assemble(family, &[line.to_owned()]).unwrap()).unwrap()
+fn decoded(machine: &'static Machine, line: &str) -> Instruction {
+    decode(machine, &assemble(machine, &[line.to_owned()]).unwrap()).unwrap()
 }
 
 #[test]
 fn three_sources_get_widths_and_byte_offsets() {
     let line = "mad (16|M0) r1.0<1>:f r2.0<8;2>:f r4.1<4;0>:f r6.3<2>:hf";
-    let sources = decoded(Family::Gen12Lp, line).sources.map(|source| match source {
+    let sources = decoded(Machine::GEN12LP, line).sources.map(|source| match source {
         Some(Source::Register(source)) => (source.location, source.region),
         other => panic!("{other:?}"),
     });
@@ -29,7 +29,7 @@ fn three_sources_get_widths_and_byte_offsets() {
 #[test]
 fn packed_vectors_unpack() {
     let elements = |immediate: &str| {
-        let instruction = decoded(Family::Gen12Lp, &format!("mov (8|M0) r1.0<1>:w {immediate}"));
+        let instruction = decoded(Machine::GEN12LP, &format!("mov (8|M0) r1.0<1>:w {immediate}"));
         let Some(Source::Immediate(vector)) = instruction.sources[0] else { panic!() };
         (vector.element(0).ty, [0, 1, 2, 3].map(|channel| vector.element(channel).bits))
     };
@@ -41,8 +41,8 @@ fn packed_vectors_unpack() {
 
 #[test]
 fn messages_know_their_lengths_unless_a0_holds_them() {
-    let message = |family, operands: &str| match decoded(
-        family,
+    let message = |machine, operands: &str| match decoded(
+        machine,
         &format!("send.dc1 (16|M0) r1 r20 {operands}"),
     )
     .detail
@@ -54,15 +54,18 @@ fn messages_know_their_lengths_unless_a0_holds_them() {
     };
     let known = [Some(4), Some(2), Some(3)];
     assert_eq!(
-        message(Family::Gen12Lp, "r30 0xC0 0x04405C01"),
+        message(Machine::GEN12LP, "r30 0xC0 0x04405C01"),
         (known, Descriptor::Immediate(0xc0))
     );
-    assert_eq!(message(Family::XeHpg, "r30:3 0x0 0x04405C01"), (known, Descriptor::Immediate(0)));
-    assert_eq!(message(Family::Gen12Lp, "r30 a0.2 a0.0"), ([None; 3], Descriptor::Address(8)));
+    assert_eq!(message(Machine::XE_HPG, "r30:3 0x0 0x04405C01"), (known, Descriptor::Immediate(0)));
+    assert_eq!(message(Machine::GEN12LP, "r30 a0.2 a0.0"), ([None; 3], Descriptor::Address(8)));
 }
 
 #[test]
 fn a_cut_instruction_is_an_error() {
-    let code = assemble(Family::Gen12Lp, &["nop".to_owned()]).unwrap();
-    assert_eq!(decode(Family::Gen12Lp, &code[..15]), Err(DecodeError::Truncated { available: 15 }));
+    let code = assemble(Machine::GEN12LP, &["nop".to_owned()]).unwrap();
+    assert_eq!(
+        decode(Machine::GEN12LP, &code[..15]),
+        Err(DecodeError::Truncated { available: 15 })
+    );
 }

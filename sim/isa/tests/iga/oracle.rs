@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::process::{Command, Output};
 
-use sim_isa::Family;
+use sim_machine::{Encoding, Machine};
 
-pub(crate) const FAMILIES: [Family; 2] = [Family::Gen12Lp, Family::XeHpg];
-
-fn iga(family: Family, arguments: &[&str], input: &[u8]) -> Output {
-    let platform = if family == Family::Gen12Lp { "12p1" } else { "12p71" };
+fn iga(machine: &'static Machine, arguments: &[&str], input: &[u8]) -> Output {
+    let platform = match machine.encoding {
+        Encoding::Gen12Lp => "12p1",
+        Encoding::XeHpg => "12p71",
+    };
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, input).unwrap();
     let mut command = Command::new("iga64");
@@ -24,12 +25,12 @@ pub(crate) fn words(line: &str) -> String {
 
 /// Each offset's text, or the complaint about it.
 pub(crate) fn disassemble(
-    family: Family,
+    machine: &'static Machine,
     code: &[u8],
     options: &[&str],
 ) -> BTreeMap<usize, Result<String, String>> {
     let arguments = ["-d", "--output-on-fail", "-Xprint-pc", "-Xno-print-bfnexprs"];
-    let output = iga(family, &[&arguments, options].concat(), code);
+    let output = iga(machine, &[&arguments, options].concat(), code);
     let offset = |digits| usize::from_str_radix(digits, 16).unwrap();
     let (listing, log) = (output.stdout, output.stderr);
     let (listing, log) = (String::from_utf8_lossy(&listing), String::from_utf8_lossy(&log));
@@ -47,9 +48,12 @@ pub(crate) fn disassemble(
 }
 
 /// The machine code, or the indices of the lines that were refused.
-pub(crate) fn assemble(family: Family, lines: &[String]) -> Result<Vec<u8>, BTreeSet<usize>> {
+pub(crate) fn assemble(
+    machine: &'static Machine,
+    lines: &[String],
+) -> Result<Vec<u8>, BTreeSet<usize>> {
     let source = lines.join("\n") + "\n";
-    let output = iga(family, &["-a", "-n", "-Xno-ir-checking"], source.as_bytes());
+    let output = iga(machine, &["-a", "-n", "-Xno-ir-checking"], source.as_bytes());
     if output.status.success() {
         return Ok(output.stdout);
     }

@@ -1,9 +1,10 @@
 //! Seeded random instructions, in both directions.
 
 use fastrand::Rng;
-use sim_isa::{Detail, Family, Instruction, Opcode, decode, instructions};
+use sim_isa::{Detail, Instruction, Opcode, decode, instructions};
+use sim_machine::Machine;
 
-use crate::oracle::{FAMILIES, assemble, assert_none, disassemble, words};
+use crate::oracle::{assemble, assert_none, disassemble, words};
 
 const COMPACTED: u128 = 1 << 29;
 const PER_OPCODE: usize = 150;
@@ -29,12 +30,12 @@ fn random_word(rng: &mut Rng, opcode: u128, compacted: bool) -> u128 {
 }
 
 /// Words that we decode, evenly spread over the opcodes and both lengths.
-fn accepted(family: Family, seed: u64) -> Vec<(u128, Instruction)> {
+fn accepted(machine: &'static Machine, seed: u64) -> Vec<(u128, Instruction)> {
     let mut rng = Rng::with_seed(seed);
     let mut all = Vec::new();
     for (opcode, compacted) in (1..128).flat_map(|opcode| [(opcode, false), (opcode, true)]) {
         let candidates = (0..PER_OPCODE * 100).map(|_| random_word(&mut rng, opcode, compacted));
-        let valid = candidates.filter_map(|w| Some((w, decode(family, &w.to_le_bytes()).ok()?)));
+        let valid = candidates.filter_map(|w| Some((w, decode(machine, &w.to_le_bytes()).ok()?)));
         all.extend(valid.take(PER_OPCODE));
     }
     all
@@ -47,14 +48,14 @@ fn concatenate(words: impl Iterator<Item = u128>) -> Vec<u8> {
 
 #[test]
 fn what_we_decode_iga_prints_alike() {
-    for family in FAMILIES {
-        let code = concatenate(accepted(family, 1).into_iter().map(|(word, _)| word));
-        let theirs = disassemble(family, &code, &["-n"]);
+    for machine in Machine::all() {
+        let code = concatenate(accepted(machine, 1).into_iter().map(|(word, _)| word));
+        let theirs = disassemble(machine, &code, &["-n"]);
         assert!(theirs.len() > 90 * PER_OPCODE);
-        let mismatches = instructions(family, &code).filter_map(|(offset, ours)| {
+        let mismatches = instructions(machine, &code).filter_map(|(offset, ours)| {
             let (ours, theirs) = (ours.unwrap(), &theirs[&offset]);
             let text = words(&ours.to_string());
-            let report = || format!("  {family:?} {text}\n  {theirs:?}");
+            let report = || format!("  {:?} {text}\n  {theirs:?}", machine.encoding);
             (theirs.as_ref() != Ok(&text)).then(|| (ours.opcode.mnemonic(), report()))
         });
         assert_none(mismatches.collect());
@@ -63,16 +64,16 @@ fn what_we_decode_iga_prints_alike() {
 
 #[test]
 fn what_we_refuse_iga_refuses() {
-    for family in FAMILIES {
+    for machine in Machine::all() {
         let mut rng = Rng::with_seed(2);
-        let near_misses: Vec<u128> = (accepted(family, 2).into_iter())
+        let near_misses: Vec<u128> = (accepted(machine, 2).into_iter())
             .map(|(word, _)| word ^ 1 << rng.u8(..128))
-            .filter(|word| decode(family, &word.to_le_bytes()).is_err())
+            .filter(|word| decode(machine, &word.to_le_bytes()).is_err())
             .collect();
         assert!(near_misses.len() > 500);
         let code = concatenate(near_misses.into_iter());
-        let theirs = disassemble(family, &code, &["-n"]);
-        let mismatches = instructions(family, &code).filter_map(|(offset, ours)| {
+        let theirs = disassemble(machine, &code, &["-n"]);
+        let mismatches = instructions(machine, &code).filter_map(|(offset, ours)| {
             let Err(error @ sim_isa::DecodeError::Reserved { field, value }) = ours else {
                 panic!()
             };
@@ -81,7 +82,7 @@ fn what_we_refuse_iga_refuses() {
             let agreed = text.is_some_and(Result::is_err)
                 || UNCHECKED.contains(&field)
                 || (field, value) == ("type", 15);
-            (!agreed).then(|| (field, format!("  {family:?} {error}: {text:?}")))
+            (!agreed).then(|| (field, format!("  {:?} {error}: {text:?}", machine.encoding)))
         });
         assert_none(mismatches.collect());
     }
@@ -89,28 +90,33 @@ fn what_we_refuse_iga_refuses() {
 
 #[test]
 fn what_we_print_iga_assembles_to_the_same() {
-    for family in FAMILIES {
+    for machine in Machine::all() {
         let has_target = |i: &Instruction| matches!(i.detail, Detail::Branch(b) if b.jip.is_some());
-        let mut originals: Vec<_> = accepted(family, 3).into_iter().map(|(_, i)| i).collect();
+        let mut originals: Vec<_> = accepted(machine, 3).into_iter().map(|(_, i)| i).collect();
         // The assembler checks that targets exist, and always gives `jmpi` its `(W)`.
         originals.retain(|i| !has_target(i) && (i.no_mask || i.opcode != Opcode::Jmpi));
         let generated = originals.len();
         // The assembler also enforces rules beyond the encoding, such as the size of the registers.
         let code = loop {
             let lines: Vec<_> = originals.iter().map(Instruction::to_string).collect();
-            match assemble(family, &lines) {
+            match assemble(machine, &lines) {
                 Ok(code) => break code,
                 Err(refused) => refused.iter().rev().for_each(|&line| _ = originals.remove(line)),
             }
         };
         assert!(originals.len() > generated / 2, "{} of {generated}", originals.len());
         assert!(originals.iter().any(|original| original.opcode == Opcode::Send));
-        assert_eq!(instructions(family, &code).count(), originals.len());
-        let pairs = originals.iter().zip(instructions(family, &code));
+        assert_eq!(instructions(machine, &code).count(), originals.len());
+        let pairs = originals.iter().zip(instructions(machine, &code));
         let mismatches = pairs.filter_map(|(original, (_, again))| {
             let (before, after) = (original.to_string(), again.map(|again| again.to_string()));
             let report = || {
-                format!("  {family:?} {}\n  {:?}", words(&before), after.as_ref().map(|a| words(a)))
+                format!(
+                    "  {:?} {}\n  {:?}",
+                    machine.encoding,
+                    words(&before),
+                    after.as_ref().map(|a| words(a))
+                )
             };
             (after.as_ref() != Ok(&before)).then(|| (original.opcode.mnemonic(), report()))
         });
@@ -121,10 +127,10 @@ fn what_we_print_iga_assembles_to_the_same() {
 #[test]
 fn any_bytes_decode_and_print_or_fail() {
     let mut rng = Rng::with_seed(4);
-    for family in FAMILIES {
+    for machine in Machine::all() {
         for _ in 0..20_000 {
             let bytes: Vec<u8> = (0..rng.usize(..40)).map(|_| rng.u8(..) & rng.u8(..)).collect();
-            for (offset, instruction) in instructions(family, &bytes) {
+            for (offset, instruction) in instructions(machine, &bytes) {
                 let Ok(instruction) = instruction else { continue };
                 assert!(offset + usize::from(instruction.length) <= bytes.len());
                 assert!(instruction.at(offset).to_string().contains(instruction.opcode.mnemonic()));

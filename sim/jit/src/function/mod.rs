@@ -10,19 +10,15 @@ use sim_ir::{Block, BlockId, End, MAX_VALUES, Op, Routine, Stop, Value};
 
 use crate::graph::Graph;
 use crate::liveness::{Demand, Liveness, Need, indirect_bytes, state_size};
-use crate::llvm::{Element, I32, Label, Module, Odds, Type, Val, Writer, word};
+use crate::llvm::{Element, I32, Label, Module, Odds, Val, Writer, word};
 use crate::parts::Parts;
 use crate::registers::{Owners, Registers, Run, Tag};
-use crate::{looked_up, steps};
+use crate::{looked_up, steps, x86};
 
 pub(crate) struct Function {
     pub(crate) text: String,
     pub(crate) entries: Vec<BlockId>,
     pub(crate) first_stored_register: u16,
-}
-
-pub(crate) fn type_of(value: Value) -> Type {
-    Element::Int(value.kind.bits() as u8).times(value.lanes.into())
 }
 
 /// How the state arrives at a block that has more than one way in.
@@ -76,7 +72,7 @@ pub(crate) fn translate(job: &Job) -> Function {
         Form::TakingOver | Form::Draft => HashMap::new(),
     };
     let looked_up = looked_up::loads(routine, &graph);
-    let has_masks = crate::has_masks(&job.cpu);
+    let has_masks = x86::has_masks(&job.cpu);
     let (mut module, mut first_stored_register) = (Module::default(), u16::MAX);
     for (part, part_entries) in parts.entries(routine, &entries).into_iter().enumerate() {
         let mut w = Writer::new(has_masks);

@@ -2,9 +2,9 @@
 
 use sim_ir::{BlockId, Comparison, Inst, Kind, Op, Region, Value};
 
-use super::{Translator, type_of};
+use super::Translator;
 use crate::liveness::{Plan, indirect_bytes};
-use crate::llvm::{BOOL, Element, Val, Writer, word};
+use crate::llvm::{BOOL, Element, Val, Writer, type_of, word};
 use crate::{arithmetic, messages};
 
 impl Translator<'_> {

@@ -9,7 +9,7 @@ use std::fmt::{self, Display, Write};
 
 use crate::x86;
 use values::Name;
-pub(crate) use values::{BOOL, Element, I32, I64, Type, Val, word};
+pub(crate) use values::{BOOL, Element, I32, I64, Type, Val, type_of, word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Label(usize);

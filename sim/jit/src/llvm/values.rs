@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use sim_ir::Value;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Element {
     Int(u8),
@@ -32,6 +34,11 @@ impl Element {
     pub(crate) fn times(self, lanes: usize) -> Type {
         Type { element: self, lanes }
     }
+}
+
+/// The LLVM type of a value of the IR.
+pub(crate) fn type_of(value: Value) -> Type {
+    Element::Int(value.kind.bits() as u8).times(value.lanes.into())
 }
 
 impl Display for Element {

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use sim_ir::abi::Window;
-use sim_ir::{Access, GROUP, Space};
+use sim_ir::{Access, LANE_GROUP, Space};
 
 use super::{CACHE_LINE, PREFETCH_DISTANCE, QUAD, Sender, Target};
 use crate::llvm::{Element, I32, Label, Odds, Val, Writer, word};
@@ -42,7 +42,7 @@ impl Sender<'_> {
             let stride = (access.span() as usize).next_power_of_two();
             self.attempt_regular(access, &target, stride, |this, pointers| {
                 this.prefetch(access, pointers[0], lanes * stride, false);
-                if stride == QUAD && lanes == GROUP * pointers.len() {
+                if stride == QUAD && lanes == LANE_GROUP * pointers.len() {
                     let groups: Vec<_> =
                         pointers.iter().map(|pointer| load_quads(this.w, *pointer)).collect();
                     let column = |offset: usize| {

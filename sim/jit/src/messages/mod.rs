@@ -11,10 +11,9 @@ mod stores;
 use std::mem::offset_of;
 
 use sim_ir::abi::{Context, Slots, Window};
-use sim_ir::{Access, BlockId, GROUP, Inst, Kind, MAX_LANES, Op, Space, Value};
+use sim_ir::{Access, BlockId, Inst, Kind, LANE_GROUP, MAX_LANES, Op, Space, Value};
 
-use crate::function::type_of;
-use crate::llvm::{BOOL, Element, I32, I64, Label, Odds, Val, Writer, word};
+use crate::llvm::{BOOL, Element, I32, I64, Label, Odds, Val, Writer, type_of, word};
 
 /// The bytes in four dwords. They are common enough to be worth a better shuffle than LLVM finds.
 const QUAD: usize = 16;
@@ -201,7 +200,7 @@ impl Sender<'_> {
             let fits = self.all_inside(target, (lanes * stride).max(access.span() as usize));
             return (fits, vec![self.w.offset(target.host, target.offsets)]);
         }
-        let (group, low) = (lanes.min(GROUP), self.integer(access.low));
+        let (group, low) = (lanes.min(LANE_GROUP), self.integer(access.low));
         let low = self.w.splat(low, lanes);
         let firsts = self.w.pick(low, (0..lanes).map(|lane| Some(lane - lane % group)));
         let (distances, expected) = (

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use sim_ir::abi::Window;
-use sim_ir::{Access, GROUP, Value, lane_bits};
+use sim_ir::{Access, LANE_GROUP, Value, lane_bits};
 
 use super::{QUAD, Sender};
 use crate::llvm::{Element, Label, Odds, Val, Writer, word};
@@ -59,16 +59,16 @@ impl Sender<'_> {
             let part = self.w.resize(part, Element::of_size(size), false);
             parts.push(self.w.splat(part, width));
         }
-        if size * count == QUAD && lanes == GROUP * groups {
+        if size * count == QUAD && lanes == LANE_GROUP * groups {
             let group = |w: &mut Writer, first: usize| {
                 let columns = [0, 1, 2, 3]
-                    .map(|index| w.pick(parts[index], (first..first + GROUP).map(Some)));
+                    .map(|index| w.pick(parts[index], (first..first + LANE_GROUP).map(Some)));
                 let quads = w.transpose(columns);
                 let halves =
                     [0, 4].map(|half| quads.map(|quad| w.pick(quad, (half..half + 4).map(Some))));
                 w.concatenate(halves.as_flattened())
             };
-            return (0..lanes).step_by(GROUP).map(|first| group(self.w, first)).collect();
+            return (0..lanes).step_by(LANE_GROUP).map(|first| group(self.w, first)).collect();
         }
         let (all, length) = (self.w.concatenate(&parts), lanes / groups * count);
         let row = |group: usize| {

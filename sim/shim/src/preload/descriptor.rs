@@ -45,7 +45,7 @@ pub(super) fn open(close_on_exec: bool) -> Result<c_int, Errno> {
         fcntl_setfd(&reader, FdFlags::empty())?;
     }
     let identity = identify(reader.as_raw_fd()).ok_or(Errno::BADF)?;
-    sim_device::spawn("gpu-node", move || release_when_closed(&writer, identity))
+    ferrule_host::thread::spawn("gpu-node", move || release_when_closed(&writer, identity))
         .map_err(|_| Errno::NOMEM)?;
     NODES.write().unwrap_or_else(PoisonError::into_inner).push((identity, Arc::new(node)));
     Ok(reader.into_raw_fd())

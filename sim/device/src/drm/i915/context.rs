@@ -10,14 +10,15 @@ use rustix::io::{Errno, Result};
 
 use crate::Model;
 use crate::drm::{File, Handles, Table, User, require};
-use crate::scheduler::{self, EngineClass, Timeline};
+use crate::model::EngineClass;
+use crate::request::{self, Timeline};
 
 /// `I915_ENGINE_CLASS_INVALID` and its instance, which leave a gap in an engine map.
 const NO_ENGINE: (u16, u16) = (u16::MAX, u16::MAX);
 
 pub(in crate::drm) struct Context {
     /// Set by its first use. From then on its address space and engines cannot change.
-    running: Option<Arc<scheduler::Context>>,
+    running: Option<Arc<request::Context>>,
     /// The timeline for each value of a submission's ring selector.
     rings: Vec<Option<Arc<Timeline>>>,
     has_engine_map: bool,
@@ -43,8 +44,8 @@ impl Default for Context {
 }
 
 impl Context {
-    pub(super) fn finalize(&mut self, id: u32) -> &Arc<scheduler::Context> {
-        self.running.get_or_insert_with(|| Arc::new(scheduler::Context::new(id)))
+    pub(super) fn finalize(&mut self, id: u32) -> &Arc<request::Context> {
+        self.running.get_or_insert_with(|| Arc::new(request::Context::new(id)))
     }
 
     pub(super) fn timeline(&self, ring: u64) -> Result<Arc<Timeline>> {

@@ -5,8 +5,9 @@ use gpu_kmd::uapi::i915::{self, ExecFence, ExecObject, Execbuffer, TimelineFence
 use rustix::io::{Errno, Result};
 
 use crate::drm::{File, Handles, User, check, require};
+use crate::mappings::{Mapping, Memory, Resident};
 use crate::memory::PAGE_SIZE;
-use crate::scheduler::{Fence, Mapping, Memory, Request, Resident};
+use crate::request::{Fence, Request};
 
 /// About as many requests as the kernel's ring for a context holds. The next one blocks.
 const RING_DEPTH: u64 = 64;

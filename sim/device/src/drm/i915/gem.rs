@@ -12,7 +12,7 @@ use crate::drm::object::{Object, Placement};
 use crate::drm::user::ADDRESS_LIMIT;
 use crate::drm::{File, User, check, require};
 use crate::memory::{PAGE_SIZE, Pages};
-use crate::scheduler::Fence;
+use crate::request::Fence;
 
 /// The kernel counts an object's pages in an `int`.
 const MAX_SIZE: u64 = i32::MAX as u64 * PAGE_SIZE;

@@ -24,7 +24,7 @@ impl File {
             i915::PARAM_CS_TIMESTAMP_FREQUENCY => clock::FREQUENCY,
             i915::PARAM_HAS_SCHEDULER => SCHEDULER_CAPABILITIES,
             i915::PARAM_HAS_CONTEXT_ISOLATION => {
-                model.engines.iter().map(|class| 1 << *class as u32).sum()
+                model.engines().iter().map(|class| 1 << *class as u32).sum()
             }
             i915::PARAM_MMAP_GTT_VERSION => 4,
             i915::PARAM_HAS_ALIASING_PPGTT => 2,
@@ -74,7 +74,7 @@ impl File {
                 reply(user, item, &info, &masks)
             }
             i915::QUERY_ENGINE_INFO => {
-                let engines = self.config.model.engines.iter().map(|&class| EngineInfo {
+                let engines = self.config.model.engines().iter().map(|&class| EngineInfo {
                     engine: ClassInstance { class: class as u16, instance: 0 },
                     ..EngineInfo::default()
                 });

@@ -11,7 +11,8 @@ use rustix::io::{Errno, Result};
 
 use super::Vm;
 use crate::drm::{File, Handles, User, require};
-use crate::scheduler::{Context, EngineClass, Request, Timeline};
+use crate::model::EngineClass;
+use crate::request::{Context, Request, Timeline};
 
 const MAX_EXTENSIONS: usize = 16;
 const MAX_JOBS: u64 = 1000;

@@ -22,7 +22,7 @@ impl File {
         let (config, model) = (&self.config, self.config.model);
         match query.query {
             xe::QUERY_ENGINES => {
-                let engines = model.engines.iter().map(|&class| EngineInfo {
+                let engines = model.engines().iter().map(|&class| EngineInfo {
                     instance: EngineInstance { engine_class: class as u16, ..Default::default() },
                     ..Default::default()
                 });

@@ -7,7 +7,7 @@ use rustix::io::{Errno, Result};
 
 use crate::drm::syncobj::deadline;
 use crate::drm::{File, Handles, User, check, require};
-use crate::scheduler::Fence;
+use crate::request::Fence;
 
 const MAX_SYNCS: u32 = 1024;
 /// Nothing tells when a batch that goes on writes a user fence.

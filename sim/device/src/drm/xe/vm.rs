@@ -9,8 +9,9 @@ use rustix::io::{Errno, Result};
 
 use crate::drm::user::ADDRESS_LIMIT;
 use crate::drm::{File, Handles, User, check, require};
+use crate::mappings::{Mapping, Memory, PageTables};
 use crate::memory::{PAGE_SIZE, Pages};
-use crate::scheduler::{Fence, Mapping, Memory, PageTables};
+use crate::request::Fence;
 
 /// Of the page attribute table's entries, only the first is coherent with the CPU's caches.
 const PAT_ENTRIES: u16 = 4;

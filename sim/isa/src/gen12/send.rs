@@ -55,7 +55,7 @@ impl Decoder {
         let descriptor = (!word.is_set(DESCRIPTOR_IN_ADDRESS)).then(|| word.gather(&DESCRIPTOR));
         let length = |field| descriptor.map(|bits| Word(bits.into()).byte(field));
 
-        let separate_length = self.instruction.family.has_separate_payload_length();
+        let separate_length = self.instruction.has_separate_payload_length();
         let in_address = word.is_set(EXTENDED_IN_ADDRESS);
         let extended_bindless_offset =
             in_address && separate_length && word.is_set(EXTENDED_BINDLESS_OFFSET);
@@ -70,7 +70,7 @@ impl Decoder {
             Descriptor::Immediate(word.gather(&EXTENDED) << 11 | length << 6)
         };
         Ok(SendMessage {
-            function: word.lookup(FUNCTION, "shared function", self.encoding.shared_function)?,
+            function: word.lookup(FUNCTION, "shared function", self.dialect.shared_function)?,
             descriptor: descriptor.map_or(Descriptor::Address(0), Descriptor::Immediate),
             extended_descriptor,
             response_length: length(RESPONSE_LENGTH),

@@ -3,29 +3,21 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
-use super::Memory;
-
-/// A kind of engine, numbered as both kernel drivers number it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum EngineClass {
-    #[default]
-    Render = 0,
-    Copy = 1,
-    Compute = 4,
-}
+use crate::mappings::Memory;
+use crate::model::EngineClass;
 
 /// What the scheduler knows of a context.
 #[derive(Debug, Default)]
 pub(crate) struct Context {
     pub(crate) id: u32,
-    /// Its batches are skipped from now on.
+    /// Whether its batches are skipped from now on.
     pub(crate) stopped: AtomicBool,
-    /// It was stopped for a fault or a hang.
+    /// Whether it was stopped for a fault or a hang.
     guilty: AtomicBool,
     /// How often the watchdog has seen it running since it last got anywhere.
-    pub(super) stalled_checks: AtomicU32,
+    pub(crate) stalled_checks: AtomicU32,
     /// The simulator is busy with work of its own, which is no sign of a hang.
-    pub(super) is_excused: AtomicBool,
+    pub(crate) is_excused: AtomicBool,
 }
 
 impl Context {
@@ -53,7 +45,7 @@ impl Context {
         result
     }
 
-    pub(super) fn ban(&self) {
+    pub(crate) fn ban(&self) {
         self.guilty.store(true, Ordering::SeqCst);
         self.stop();
     }
@@ -104,7 +96,7 @@ impl Fence {
         self.timeline.completed.load(Ordering::SeqCst) >= self.number
     }
 
-    pub(super) fn signal(&self) {
+    pub(crate) fn signal(&self) {
         self.timeline.completed.store(self.number, Ordering::SeqCst);
     }
 }

@@ -2,7 +2,7 @@
 
 mod branch;
 mod compact;
-mod families;
+mod dialects;
 mod fields;
 mod operands;
 mod operations;
@@ -10,28 +10,29 @@ mod send;
 mod tables;
 mod ternary;
 
-pub(crate) use families::{Encoding, GEN12LP, XE_HPG};
+pub(crate) use dialects::{Dialect, GEN12LP, XE_HPG};
 use operations::{Form, Operation};
+use sim_machine::Encoding;
 
 use crate::bits::Word;
 use crate::{
-    Condition, DecodeError, Detail, Family, Flag, Instruction, Location, MathFunction, Opcode,
-    Pipe, Predicate, PredicateControl, Region, RegisterSource, Scoreboard, Source, SyncFunction,
+    Condition, DecodeError, Detail, Flag, Instruction, Location, MathFunction, Opcode, Pipe,
+    Predicate, PredicateControl, Region, RegisterSource, Scoreboard, Source, SyncFunction,
     TokenUse, Type,
 };
 
 /// Fills in an instruction from its 16-byte form.
 struct Decoder {
-    encoding: &'static Encoding,
+    dialect: &'static Dialect,
     word: Word,
     operation: Operation,
     instruction: Instruction,
 }
 
-impl Encoding {
+impl Dialect {
     pub(crate) fn decode(
         &'static self,
-        family: Family,
+        encoding: Encoding,
         word: Word,
         length: u8,
     ) -> Result<Instruction, DecodeError> {
@@ -49,8 +50,8 @@ impl Encoding {
                 return Err(DecodeError::Reserved { field: "compacted opcode", value });
             }
         };
-        let instruction = Instruction { length, ..Instruction::new(family, operation.opcode) };
-        let mut decoder = Decoder { encoding: self, word, operation, instruction };
+        let instruction = Instruction { length, ..Instruction::new(encoding, operation.opcode) };
+        let mut decoder = Decoder { dialect: self, word, operation, instruction };
         decoder.run()?;
         Ok(decoder.instruction)
     }
@@ -138,7 +139,7 @@ impl Decoder {
     fn math(&mut self) -> Result<(), DecodeError> {
         use MathFunction::*;
         let function =
-            self.word.lookup(fields::FUNCTION, "math function", self.encoding.math_function)?;
+            self.word.lookup(fields::FUNCTION, "math function", self.dialect.math_function)?;
         self.instruction.detail = Detail::Math(function);
         self.basic(matches!(function, Fdiv | Pow | IntDiv | IntQuotient | IntRemainder | InvM))?;
         if self.instruction.has_macro_operands() {
@@ -189,12 +190,12 @@ impl Decoder {
             3 => (None, token(TokenUse::Source)),
             4 => (None, token(TokenUse::Set)),
             8.. => {
-                let pipe = if is_send { self.encoding.send_pipe } else { Pipe::Implied };
+                let pipe = if is_send { self.dialect.send_pipe } else { Pipe::Implied };
                 let usage = if out_of_order { TokenUse::Set } else { TokenUse::Destination };
                 (Some((pipe, code as u8 >> 4 & 7)), token(usage))
             }
             _ if code == 0 => (None, None),
-            _ => (Some(((self.encoding.pipe)(code >> 3)?, code as u8 & 7)), None),
+            _ => (Some(((self.dialect.pipe)(code >> 3)?, code as u8 & 7)), None),
         };
         distance.is_none_or(|(_, count)| count != 0).then_some(Scoreboard { distance, token })
     }

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
 
+use ferrule_host::cache::Cache;
 use gpu_cmds::gen12lp::{Mocs, SurfaceState};
-use sim_eu::{Dispatch, Engine, JitMode, JitSettings, Worker};
+use sim_eu::{CodeCache, Dispatch, JitMode, JitSettings, Launch, Worker};
+use sim_machine::Machine;
 use sim_memory::{AddressSpace, Binding, Fault};
 use zerocopy::IntoBytes;
 
@@ -49,10 +51,19 @@ pub(crate) fn store_register(register: usize, offset: usize) -> String {
 }
 
 pub(crate) fn settings(mode: JitMode, cache: Option<&Path>) -> JitSettings {
-    let settings =
-        JitSettings { mode, cache: cache.map(PathBuf::from), ..JitSettings::from_environment() };
+    let settings = JitSettings {
+        mode,
+        cache: cache.map(|folder| Cache::new(folder, 1 << 30)),
+        ..JitSettings::from_environment()
+    };
     assert!(settings.program.is_some(), "run `cargo build --workspace` first");
     settings
+}
+
+pub(crate) fn code_cache(settings: JitSettings) -> CodeCache {
+    // SAFETY: the tests name `ferrule-jit` or a program that prints nothing, use new folders, and run
+    // no thread on code for another processor.
+    unsafe { CodeCache::new(settings) }
 }
 
 /// The files in a cache of compiled code.
@@ -63,26 +74,26 @@ pub(crate) fn cached_files(cache: &Path) -> Vec<PathBuf> {
 
 /// One work-group. Each thread gets its channels' indices in the group as words in `r1` and `r2`.
 #[derive(Clone)]
-pub(crate) struct Machine {
+pub(crate) struct Rig {
     pub(crate) code: Vec<u8>,
     pub(crate) buffer: Vec<u32>,
     pub(crate) writable: bool,
     pub(crate) dispatch: Dispatch,
 }
 
-impl Machine {
-    pub(crate) fn new(source: &str, buffer: Vec<u32>) -> Machine {
+impl Rig {
+    pub(crate) fn new(source: &str, buffer: Vec<u32>) -> Rig {
         let dispatch = Dispatch {
             instruction_base: CODE,
             surface_state_base: SURFACES,
             slm_size: 1024,
             right_execution_mask: u32::MAX,
-            ..Dispatch::default()
+            ..Dispatch::new(Machine::GEN12LP)
         };
-        Machine { code: assemble(source), buffer, writable: true, dispatch }.with_threads(1, 16)
+        Rig { code: assemble(source), buffer, writable: true, dispatch }.with_threads(1, 16)
     }
 
-    pub(crate) fn with_threads(mut self, threads: u16, simd_size: u16) -> Machine {
+    pub(crate) fn with_threads(mut self, threads: u16, simd_size: u16) -> Rig {
         let indices =
             (0..threads).flat_map(|thread| (0..32).map(move |lane| thread * simd_size + lane));
         self.dispatch.per_thread_data = indices.flat_map(u16::to_le_bytes).collect();
@@ -94,7 +105,7 @@ impl Machine {
     /// Runs the groups, and gives the buffer.
     pub(crate) fn run_groups(
         &self,
-        engine: &Engine,
+        code_cache: &CodeCache,
         groups: u32,
         cancel: &AtomicBool,
     ) -> Result<Vec<u32>, Fault> {
@@ -117,7 +128,7 @@ impl Machine {
         ];
         // SAFETY: the three arrays outlive it.
         let memory = unsafe { AddressSpace::new(bindings) };
-        let launch = engine.launch(&self.dispatch, &memory, cancel)?;
+        let launch = Launch::new(code_cache, &self.dispatch, &memory, cancel)?;
         launch
             .run_groups(&mut Worker::new(0), (0..groups).map(|x| [x, 0, 0]))
             .map_err(|error| error.fault)?;
@@ -125,7 +136,7 @@ impl Machine {
     }
 
     pub(crate) fn run_on(&self, settings: JitSettings) -> Result<Vec<u32>, Fault> {
-        self.run_groups(&Engine::new(settings), 1, &AtomicBool::new(false))
+        self.run_groups(&code_cache(settings), 1, &AtomicBool::new(false))
     }
 
     /// The outcomes in the interpreter, in the best code and in a draft.

@@ -5,18 +5,17 @@ use gpu_cmds::gen12lp::{
     GpgpuWalker, InterfaceDescriptor, MediaCurbeLoad, MediaInterfaceDescriptorLoad,
 };
 use sim_eu::Dispatch;
-use sim_memory::{ADDRESS_MASK, AddressSpace, Fault};
+use sim_machine::Machine;
+use sim_memory::{AddressSpace, Fault};
 use zerocopy::IntoBytes;
 
+use super::heaps::{Heap, in_heaps};
 use super::registers::Registers;
 use super::{invalid, require, unsupported};
-use crate::memory::PAGE_SIZE;
 use crate::pool::{Grid, Walk};
 
-const REGISTER_SIZE: u32 = 32;
-const REGISTER_COUNT: u32 = 128;
 const DESCRIPTOR_SIZE: u32 = 4 * InterfaceDescriptor::LENGTH as u32;
-/// 2 MiB.
+/// A thread's scratch space is at most 2 MiB.
 const MAX_SCRATCH_LOG2_KIB: u32 = 11;
 
 /// What the front end has loaded. Later changes to that memory do not reach it.
@@ -24,47 +23,6 @@ const MAX_SCRATCH_LOG2_KIB: u32 = 11;
 pub(super) struct Media {
     descriptors: Vec<[u32; InterfaceDescriptor::LENGTH]>,
     curbe: Vec<u8>,
-}
-
-/// A heap whose bound the hardware checks.
-struct Heap {
-    name: &'static str,
-    base: u64,
-    pages: u32,
-}
-
-impl Heap {
-    fn dynamic_state(State { heaps, .. }: &State) -> Self {
-        Self {
-            name: "dynamic state",
-            base: heaps.dynamic_state_base,
-            pages: heaps.dynamic_state_pages,
-        }
-    }
-
-    fn indirect_objects(State { heaps, .. }: &State) -> Self {
-        let (base, pages) = (heaps.indirect_object_base, heaps.indirect_object_pages);
-        Self { name: "indirect object", base, pages }
-    }
-
-    fn instructions(State { heaps, .. }: &State) -> Self {
-        Self { name: "instruction", base: heaps.instruction_base, pages: heaps.instruction_pages }
-    }
-
-    fn address(&self, offset: u64, size: usize) -> Result<u64, Fault> {
-        if offset + size as u64 > u64::from(self.pages) * PAGE_SIZE {
-            return Err(Fault::Invalid(format!(
-                "offset {offset:#x} is beyond the {} heap",
-                self.name
-            )));
-        }
-        Ok(self.base.wrapping_add(offset))
-    }
-
-    fn read(&self, memory: &AddressSpace, offset: u32, bytes: &mut [u8]) -> Result<(), Fault> {
-        require(offset.is_multiple_of(64), "the data is not aligned to 64 bytes")?;
-        memory.read(self.address(offset.into(), bytes.len())?, bytes)
-    }
 }
 
 impl Media {
@@ -91,6 +49,7 @@ impl Media {
 
     pub(super) fn walk(
         &self,
+        machine: &'static Machine,
         walker: &GpgpuWalker,
         state: &State,
         registers: &Registers,
@@ -108,7 +67,7 @@ impl Media {
         require(front_end.scratch_size_log2_kib <= MAX_SCRATCH_LOG2_KIB, "the scratch size")?;
 
         let (cross_thread_data, per_thread_data) =
-            self.payload(walker, &descriptor, state, memory)?;
+            self.payload(machine, walker, &descriptor, state, memory)?;
         let dispatch = Dispatch {
             binding_table_offset: descriptor.binding_table_offset,
             sampler_state_offset: descriptor.sampler_state_offset,
@@ -121,7 +80,7 @@ impl Media {
             right_execution_mask: walker.right_execution_mask,
             cross_thread_data,
             per_thread_data,
-            ..in_heaps(state, descriptor.kernel_offset)?
+            ..in_heaps(machine, state, descriptor.kernel_offset)?
         };
         let end = if walker.indirect_parameters {
             registers.dispatch_dimensions()
@@ -135,14 +94,19 @@ impl Media {
     /// The cross-thread data, and that of each thread.
     fn payload(
         &self,
+        machine: &'static Machine,
         walker: &GpgpuWalker,
         descriptor: &InterfaceDescriptor,
         state: &State,
         memory: &AddressSpace,
     ) -> Result<(Vec<u8>, Vec<u8>), Fault> {
         let (shared, own) = (descriptor.cross_thread_registers, descriptor.per_thread_registers);
-        require(shared + own < REGISTER_COUNT, "the payload is larger than the register file")?;
-        let size = (shared + own * descriptor.threads_per_group) * REGISTER_SIZE;
+        require(
+            shared + own < machine.register_count.into(),
+            "the payload is larger than the register file",
+        )?;
+        let register_size = u32::from(machine.register_size);
+        let size = (shared + own * descriptor.threads_per_group) * register_size;
         let mut data = vec![0; size as usize];
         if walker.indirect_data_length > 0 {
             require(
@@ -151,28 +115,13 @@ impl Media {
             )?;
             Heap::indirect_objects(state).read(memory, walker.indirect_data_offset, &mut data)?;
         } else {
-            let start = (descriptor.constant_read_offset * REGISTER_SIZE) as usize;
+            let start = (descriptor.constant_read_offset * register_size) as usize;
             let loaded = self.curbe.get(start..start + data.len());
             data.copy_from_slice(loaded.ok_or_else(|| invalid("the payload is not loaded"))?);
         }
-        let per_thread = data.split_off((shared * REGISTER_SIZE) as usize);
+        let per_thread = data.split_off((shared * register_size) as usize);
         Ok((data, per_thread))
     }
-}
-
-/// The part of a dispatch that says where its kernel and the heaps are.
-pub(super) fn in_heaps(state: &State, kernel_offset: u64) -> Result<Dispatch, Fault> {
-    Heap::instructions(state).address(kernel_offset, 1)?;
-    let heaps = &state.heaps;
-    Ok(Dispatch {
-        instruction_base: heaps.instruction_base & ADDRESS_MASK,
-        kernel_offset: kernel_offset as u32,
-        general_state_base: heaps.general_state_base & ADDRESS_MASK,
-        surface_state_base: heaps.surface_state_base & ADDRESS_MASK,
-        bindless_surface_state_base: heaps.bindless_surface_state_base & ADDRESS_MASK,
-        dynamic_state_base: heaps.dynamic_state_base & ADDRESS_MASK,
-        ..Dispatch::default()
-    })
 }
 
 fn check_group(

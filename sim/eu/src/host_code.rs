@@ -7,8 +7,9 @@ use sim_ir::abi::{Compiled, Context, FAULTED, Slots, WINDOWS, Window};
 use sim_ir::{BlockId, MAX_LANES, MAX_VALUES, Routine};
 use sim_memory::Fault;
 
-use crate::interpret::{self, State};
+use crate::interpret;
 use crate::ports::Ports;
+use crate::state::State;
 
 type Entry = unsafe extern "C" fn(*mut Context, *mut u8, BlockId) -> u32;
 
@@ -26,7 +27,9 @@ struct Environment<'a, 'b> {
 }
 
 impl HostCode {
-    pub(super) fn map(compiled: &Compiled, routine: &Routine) -> io::Result<HostCode> {
+    /// # Safety
+    /// `compiled` must be what `ferrule-jit` made of `routine`, for a processor that the host matches.
+    pub(crate) unsafe fn map(compiled: &Compiled, routine: &Routine) -> io::Result<HostCode> {
         let mut code = MmapMut::map_anon(compiled.code.len())?;
         code.copy_from_slice(&compiled.code);
         let blocks = 0..routine.blocks.len() as BlockId;
@@ -38,7 +41,7 @@ impl HostCode {
     }
 
     #[inline]
-    pub(super) fn has_entry(&self, block: BlockId) -> bool {
+    pub(crate) fn has_entry(&self, block: BlockId) -> bool {
         self.is_entry[block as usize]
     }
 

@@ -37,11 +37,11 @@ impl Decoder {
         if self.word.is_set(fields.is_general) {
             return Ok(Register::General(self.word.byte(fields.number)));
         }
-        self.word.lookup(fields.number, "architecture register", self.encoding.register)
+        self.word.lookup(fields.number, "architecture register", self.dialect.register)
     }
 
     pub(super) fn register_type(&self, code: u32) -> Result<Type, DecodeError> {
-        let bfloat = code == 13 && self.encoding.bfloat && self.operation.bfloat;
+        let bfloat = code == 13 && self.dialect.bfloat && self.operation.bfloat;
         let ty = if bfloat { Some(Type::BF) } else { common_type(code) };
         ty.ok_or(DecodeError::Reserved { field: "type", value: code })
     }
@@ -74,7 +74,7 @@ impl Decoder {
             return self.direct_or_macro(fields);
         }
         if self.instruction.has_macro_operands()
-            || (self.operation.form == Form::Math && !self.encoding.indirect_math)
+            || (self.operation.form == Form::Math && !self.dialect.indirect_math)
         {
             return Err(DecodeError::Reserved { field: "addressing mode of math", value: 1 });
         }

@@ -93,7 +93,7 @@ impl Decoder {
     ) -> Result<(), DecodeError> {
         let (mut location, macro_accumulator) = self.direct_or_macro(&DESTINATION)?;
         if let Location::Direct { offset, .. } = &mut location {
-            *offset &= self.encoding.ternary_offset_mask;
+            *offset &= self.dialect.ternary_offset_mask;
         }
         let ty = self.ternary_type(DESTINATION_TYPE)?;
         self.instruction.destination =

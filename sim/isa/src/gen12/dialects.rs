@@ -6,14 +6,14 @@ use super::tables;
 use crate::{MathFunction, Pipe, Register, SharedFunction};
 
 /// All that differs between the families that share this layout.
-pub(crate) struct Encoding {
+pub(crate) struct Dialect {
     pub(super) operation: fn(u32) -> Option<Operation>,
     pub(super) register: fn(u32) -> Option<Register>,
     pub(super) bfloat: bool,
     pub(super) indirect_math: bool,
     pub(super) math_function: fn(u32) -> Option<MathFunction>,
     pub(super) shared_function: fn(u32) -> Option<SharedFunction>,
-    /// By the scoreboard field without its three bits of distance.
+    /// The pipe for a scoreboard field without its three bits of distance.
     pub(super) pipe: fn(u32) -> Option<Pipe>,
     /// The pipe of a distance beside a token that the instruction takes.
     pub(super) send_pipe: Pipe,
@@ -22,7 +22,7 @@ pub(crate) struct Encoding {
     pub(super) compaction: Compaction,
 }
 
-pub(crate) const GEN12LP: Encoding = Encoding {
+pub(crate) const GEN12LP: Dialect = Dialect {
     operation: operations::gen12lp,
     register: |code| if code == 0x60 { Some(Register::StackPointer) } else { register(code) },
     bfloat: false,
@@ -45,7 +45,7 @@ pub(crate) const GEN12LP: Encoding = Encoding {
     compaction: tables::GEN12LP,
 };
 
-pub(crate) const XE_HPG: Encoding = Encoding {
+pub(crate) const XE_HPG: Dialect = Dialect {
     operation: operations::xe_hpg,
     register,
     bfloat: true,

@@ -1,0 +1,174 @@
+//! What differs between the GPU families that the simulator runs.
+//!
+//! [`Machine::of`] is the one place where the simulator looks at a [`Family`]. The decoder, the
+//! lowering, the threads, the sampler and the command streamer each ask for a named property.
+//!
+//! ```
+//! use gpu_info::Family;
+//! use sim_machine::{FrontEnd, Machine};
+//!
+//! let machine = Machine::of(Family::XeHpg).ok_or("not simulated")?;
+//! assert_eq!((machine.register_size, machine.front_end), (32, FrontEnd::Compute));
+//! assert!(Machine::of(Family::XeHpc).is_none());
+//! # Ok::<(), &str>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+use std::hash::{Hash, Hasher};
+
+use gpu_info::{Capabilities, Family, Part};
+
+/// How instructions are laid out, and which operations and shared functions they can name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    /// The Gen12 layout, as Gen12LP fills it in.
+    Gen12Lp,
+    /// The Gen12 layout with `dpas`, `bfn` and the messages of the load-store cache.
+    XeHpg,
+}
+
+/// The unit that turns a walker into threads, and fills their `r0`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrontEnd {
+    /// `MEDIA_VFE_STATE` and `GPGPU_WALKER`. It loads each thread's payload.
+    Media,
+    /// `CFE_STATE` and `COMPUTE_WALKER`. Threads load their payload themselves.
+    Compute,
+}
+
+/// How messages reach a thread's scratch space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scratch {
+    /// `r0.5` holds the offset of the thread's share from the general state base.
+    GeneralState,
+    /// `r0.5` names a scratch surface, in which the thread's id selects its share.
+    Surface,
+}
+
+/// How a surface state's tile mode and alignments are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tiling {
+    /// X and Y tiles. Mip levels are aligned in texels.
+    TileY,
+    /// X tiles, Tile 4 and Tile 64. Mip levels are aligned in bytes within a row.
+    Tile4,
+}
+
+/// The hardware of one family, as far as the simulator tells families apart.
+#[derive(Debug)]
+pub struct Machine {
+    /// Private, so that no decision can rest on it.
+    family: Family,
+    /// The family's SIMD widths, limits and engines.
+    pub capabilities: &'static Capabilities,
+    /// The bytes in a general register.
+    pub register_size: u16,
+    /// The general registers of a thread. The large register file has twice as many.
+    pub register_count: u16,
+    /// The encoding of its instructions.
+    pub encoding: Encoding,
+    /// The unit that starts its threads.
+    pub front_end: FrontEnd,
+    /// The addressing of its scratch messages.
+    pub scratch: Scratch,
+    /// The layout of its images.
+    pub tiling: Tiling,
+    /// Whether its copy engine has `XY_BLOCK_COPY_BLT` and `XY_FAST_COLOR_BLT`.
+    pub has_block_copy: bool,
+    /// The fields of `sr0.0` that number a hardware thread, lowest first.
+    thread_id_masks: [u32; 3],
+}
+
+impl Machine {
+    /// Tiger Lake to Raptor Lake, and DG1.
+    pub const GEN12LP: &Self = &Self {
+        family: Family::Gen12Lp,
+        capabilities: capabilities(Family::Gen12Lp),
+        register_size: Family::Gen12Lp.register_size() as u16,
+        register_count: 128,
+        encoding: Encoding::Gen12Lp,
+        front_end: FrontEnd::Media,
+        scratch: Scratch::GeneralState,
+        tiling: Tiling::TileY,
+        has_block_copy: false,
+        // Bit 7 tells the two EUs of a fused pair apart, and each simulated thread is on the first.
+        thread_id_masks: [0x7, 0x70, 0x3f00],
+    };
+
+    /// The Arc A-series.
+    pub const XE_HPG: &Self = &Self {
+        family: Family::XeHpg,
+        capabilities: capabilities(Family::XeHpg),
+        register_size: Family::XeHpg.register_size() as u16,
+        register_count: 128,
+        encoding: Encoding::XeHpg,
+        front_end: FrontEnd::Compute,
+        scratch: Scratch::Surface,
+        tiling: Tiling::Tile4,
+        has_block_copy: true,
+        thread_id_masks: [0x7, 0x30, 0x3f80],
+    };
+
+    /// The machine of a family, if the simulator has one.
+    pub const fn of(family: Family) -> Option<&'static Self> {
+        match family {
+            Family::Gen12Lp => Some(Self::GEN12LP),
+            Family::XeHpg => Some(Self::XE_HPG),
+            Family::Gen8
+            | Family::Gen9
+            | Family::Gen11
+            | Family::XeHp
+            | Family::XeHpc
+            | Family::Xe2
+            | Family::Xe3 => None,
+        }
+    }
+
+    /// Every machine, oldest first.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        Family::ALL.into_iter().filter_map(Self::of)
+    }
+
+    /// The bytes in all of a thread's general registers.
+    #[inline]
+    pub fn register_file_size(&self, is_large: bool) -> u16 {
+        (self.register_count << u16::from(is_large)) * self.register_size
+    }
+
+    /// Where a hardware thread's id lies in `sr0.0`: the mask of each field, and how far the id is
+    /// shifted left to line up with that field.
+    #[inline]
+    pub fn thread_id_fields(&self) -> [(u32, u32); 3] {
+        let mut bits_below = 0;
+        self.thread_id_masks.map(|mask| {
+            let shift = mask.trailing_zeros() - bits_below;
+            bits_below += mask.count_ones();
+            (mask, shift)
+        })
+    }
+}
+
+impl PartialEq for Machine {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.family == other.family
+    }
+}
+
+impl Eq for Machine {}
+
+impl Hash for Machine {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.family.hash(state);
+    }
+}
+
+/// The capabilities of a family's parts. A machine of a family that has no part stops the build.
+const fn capabilities(family: Family) -> &'static Capabilities {
+    let mut index = 0;
+    while Part::ALL[index].chip.family as u8 != family as u8 {
+        index += 1;
+    }
+    Part::ALL[index].capabilities
+}
