@@ -4,8 +4,7 @@ use anyhow::{Result, anyhow, ensure};
 use ferrule_tests::{Arg, Gpu, api};
 use opencl3::program::Program;
 
-use crate::kernel::{self, ITEMS, Kernel, Role};
-use crate::worker::Executor;
+use crate::kernel::{self, Executor, ITEMS, Kernel, Role};
 
 pub(crate) struct Device {
     program: Program,

@@ -9,7 +9,6 @@ use fastrand::Rng;
 use regex_lite::Regex;
 
 use crate::numbers;
-use crate::tree::words;
 use crate::types::Type;
 
 /// Work-items in a launch, and elements in each buffer.
@@ -119,4 +118,15 @@ pub(crate) fn join(kernels: &[Kernel]) -> String {
         GLOBAL_NAME.replace_all(&kernel.source, format!("k{index}$1")).into_owned()
     });
     PRELUDE.to_owned() + &renamed.collect::<String>()
+}
+
+/// The identifiers and numbers of some source.
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// Built programs.
+pub(crate) trait Executor {
+    /// Launches one, and returns its output buffers end to end.
+    fn run(&self, index: usize, kernel: &Kernel) -> Result<Vec<u8>>;
 }

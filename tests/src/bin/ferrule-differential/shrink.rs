@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, words};
 use crate::numbers::{from_f64, splat};
-use crate::tree::{Kind, Node, Reach, hole, words};
+use crate::tree::{Kind, Node, Reach, hole};
 use crate::verdict::Failure;
 
 /// The source in one round, in bytes.

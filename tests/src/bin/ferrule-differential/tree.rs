@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use crate::kernel::Parameter;
+use crate::kernel::{Parameter, words};
 use crate::types::Type;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -139,11 +139,6 @@ impl Node {
 
 /// What stands for the kernel's parameters in its template.
 pub(crate) const PARAMETERS: &str = "PARAMETERS";
-
-/// The identifiers and numbers of some source.
-pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
 
 fn indent(text: &str) -> String {
     let mut depth = 0;

@@ -5,7 +5,9 @@ use std::fmt;
 use crate::kernel::{ITEMS, Kernel, Parameter, Role};
 use crate::numbers::{is_nan, literal};
 use crate::types::Type;
-use crate::worker::Outcome;
+
+/// A program's output buffers end to end, or why there are none.
+pub(crate) type Outcome = Result<Vec<u8>, Failure>;
 
 /// How far a program got.
 #[derive(Clone, Copy, Debug, PartialEq)]

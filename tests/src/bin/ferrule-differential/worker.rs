@@ -12,22 +12,14 @@ use tempfile::TempDir;
 
 use crate::device::Device;
 use crate::host::{self, Host};
-use crate::kernel::Kernel;
-use crate::verdict::{Failure, Stage};
+use crate::kernel::{Executor, Kernel};
+use crate::verdict::{Failure, Outcome, Stage};
 
 /// Seconds for a whole batch.
 const TIME_LIMIT: &str = "600";
 /// Seconds for a simulated work-group, unless the variable is set. These programs need milliseconds.
 const HANG_LIMIT: &str = "5";
 const HANG_VARIABLE: &str = "FERRULE_SIM_TIME_LIMIT";
-
-/// Built programs.
-pub(crate) trait Executor {
-    /// Launches one, and returns its output buffers end to end.
-    fn run(&self, index: usize, kernel: &Kernel) -> Result<Vec<u8>>;
-}
-
-pub(crate) type Outcome = Result<Vec<u8>, Failure>;
 
 /// What the parent asks of a child.
 #[derive(clap::Args)]

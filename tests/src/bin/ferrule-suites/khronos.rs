@@ -5,8 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::results::Outcome;
-use crate::runner::Case;
+use crate::results::{Case, Outcome};
 
 /// One program of the suite.
 struct Suite {

@@ -1,14 +1,28 @@
-//! The outcomes so far, on disk, and the table of them.
+//! The tests, their outcomes so far, on disk, and the table of them.
 
 use std::collections::HashMap;
 use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::runner::Case;
+/// One test.
+pub(crate) struct Case {
+    pub(crate) suite: String,
+    pub(crate) name: String,
+    pub(crate) program: PathBuf,
+    pub(crate) arguments: Vec<String>,
+    /// Reads the outcome from the output of a run that exited with success.
+    pub(crate) judge: fn(&Case, &str) -> Outcome,
+}
+
+impl Case {
+    pub(crate) fn id(&self) -> String {
+        format!("{}/{}", self.suite, self.name)
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Outcome {

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::results::{Journal, Outcome, excuse};
+use crate::results::{Case, Journal, Outcome, excuse};
 
 const INTEL_ICD: &str = "/etc/OpenCL/vendors/intel.icd";
 /// The exit status of `timeout` when the time is up.
@@ -43,22 +43,6 @@ pub(crate) struct Options {
     /// Where the results and logs go [default: beside this program]
     #[arg(long, value_name = "DIR")]
     results: Option<PathBuf>,
-}
-
-/// One test.
-pub(crate) struct Case {
-    pub(crate) suite: String,
-    pub(crate) name: String,
-    pub(crate) program: PathBuf,
-    pub(crate) arguments: Vec<String>,
-    /// Reads the outcome from the output of a run that exited with success.
-    pub(crate) judge: fn(&Case, &str) -> Outcome,
-}
-
-impl Case {
-    pub(crate) fn id(&self) -> String {
-        format!("{}/{}", self.suite, self.name)
-    }
 }
 
 struct Runner<'a> {

@@ -12,8 +12,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 
-use crate::kernel::{self, ITEMS, Kernel, Role};
-use crate::worker::Executor;
+use crate::kernel::{self, Executor, ITEMS, Kernel, Role};
 
 const CLANG: &str = "clang-19";
 const FLAGS: &str = "-w -shared -fPIC -ffp-contract=off -cl-std=CL2.0 \
