@@ -23,6 +23,7 @@ TEST_PACKAGES := binutils clang-19 clinfo dpkg-dev gpg gpg-agent intel-opencl-ic
 BENCH_PACKAGES := intel-opencl-icd pocl-opencl-icd
 
 OPENCL_TESTS := cargo test --workspace --locked --test opencl --
+MIRI_TESTS := MIRIFLAGS=-Zmiri-disable-isolation cargo +nightly miri test --locked
 # The end-to-end tests that depend most on the GPU's family.
 FAMILY_TESTS := images::kernels::our_driver images::transfers memory:: printf:: symbols:: \
 	command_buffers:: gtpin::launches programs::integers programs::floats programs::control
@@ -30,7 +31,7 @@ FAMILY_TESTS := images::kernels::our_driver images::transfers memory:: printf:: 
 # llvm-sys would take any other `llvm-config` that it finds first.
 export LLVM_SYS_191_PREFIX ?= /usr/lib/llvm-19
 
-.PHONY: build build-driver build-tests install uninstall deb package soak valgrind demo test test-devices test-hardware lint piglit conformance differential fuzz bench
+.PHONY: build build-driver build-tests install uninstall deb package soak valgrind demo test test-devices test-large test-hardware miri lint piglit conformance differential fuzz bench
 
 build:
 	@tools/install-packages $(BUILD_PACKAGES)
@@ -89,6 +90,18 @@ test-devices: build-tests
 		$(OPENCL_TESTS) --skip batches:: --skip devices:: && \
 		cargo run --quiet --locked --bin ferrule-suites -- piglit --again --every 16 || exit; \
 	done
+
+# Buffers above 4 GiB. It fails on a machine with less than about 21 GiB.
+test-large: build-tests
+	for device in tgl dg2 dg2:xe; do \
+		FERRULE_DEVICES=sim:$$device $(OPENCL_TESTS) --ignored --test-threads 1 _4_gib_ || exit; \
+	done
+
+# Miri runs no ioctl, shared library or child process. Also left out: what reads every fixture, for its time.
+miri:
+	cargo +nightly miri --version || rustup toolchain install nightly --profile minimal --component miri,rust-src
+	$(MIRI_TESTS) --package gpu-info --package gpu-cmds
+	$(MIRI_TESTS) --package gpu-binfmt -- $(addprefix --skip ,oracles:: corpus:: damage:: readelf every_program more_sections)
 
 test-hardware: build-tests
 	@tools/install-packages $(TEST_PACKAGES)

@@ -138,12 +138,11 @@ fn destructors_run_latest_first_once_the_last_command_has_ended() {
 }
 
 #[test]
+#[ignore = "needs a device with more than 8 GiB: `make test-large`"]
 fn a_kernel_reaches_past_4_gib_with_no_build_option() {
     const FAR: usize = (4 << 30) + 4096;
     let gpu = Gpu::new();
-    if gpu.device.max_mem_alloc_size().unwrap() <= FAR as u64 {
-        return eprintln!("skipped: the machine has too little memory");
-    }
+    assert!(gpu.device.max_mem_alloc_size().unwrap() > FAR as u64, "too little memory");
     let kernel = gpu.kernel("kernel void k(global uchar *bytes, ulong at) { bytes[at] = 7; }", "");
     let (large, small, mut bytes) =
         (create(&gpu, 0, FAR + 1, null_mut()).unwrap(), gpu.buffer(&[0u8; 2]), [[1], [1]]);

@@ -279,12 +279,11 @@ fn the_fraction_of_a_half_is_below_one() {
 }
 
 #[test]
+#[ignore = "needs a device with more than 8 GiB: `make test-large`"]
 fn a_buffer_above_4_gib_needs_no_option_and_shares_the_programs_variables() {
     const COUNT: usize = (1 << 30) + 16;
     let gpu = Gpu::new();
-    if gpu.device.max_mem_alloc_size().unwrap() < 4 * COUNT as u64 {
-        return eprintln!("skipped: the device has no buffer so large");
-    }
+    assert!(gpu.device.max_mem_alloc_size().unwrap() >= 4 * COUNT as u64, "too little memory");
     let source =
         "global int launches; kernel void k(global int *x) { x[get_global_id(0)] = ++launches; }";
     let kernel = gpu.kernel(source, "-cl-std=CL2.0");
