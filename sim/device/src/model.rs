@@ -12,7 +12,7 @@ pub(crate) enum EngineClass {
     Compute = 4,
 }
 
-/// A GPU that can be simulated: a part, and what a driver would learn of it only by asking it.
+/// A GPU that can be simulated: a part, and what its kernel driver reports beside the PCI id.
 #[derive(Debug)]
 pub struct Model {
     /// The name that users choose it by.

@@ -80,7 +80,7 @@ impl Node {
         Ok(start.cast())
     }
 
-    /// Ends one loan.
+    /// Ends one loan of [`Self::lend`]. The memory at `start` may then be unmapped at any time.
     pub fn take_back(&self, start: *mut c_void) -> Result<()> {
         self.file()?;
         let mut lent = self.lent.lock();

@@ -36,7 +36,7 @@ pub struct Dispatch {
     pub indirect_data_offset: u32,
     /// With a scratch surface: the index of its state, from `surface_state_base`.
     pub scratch_surface: u32,
-    /// Without one: the scratch space, from `general_state_base`.
+    /// Without a scratch surface: the scratch space, from `general_state_base`.
     pub scratch_offset: u64,
     /// The per-thread scratch size as the front end encodes it: `1024 << n` bytes.
     pub scratch_size_log2_kib: u32,

@@ -22,7 +22,7 @@ pub(crate) const LOCAL_MEMORY_SIZE: usize = 64 * 1024;
 pub(crate) struct Ports<'a> {
     pub(crate) dispatch: &'a Dispatch,
     pub(crate) memory: &'a AddressSpace,
-    /// [`LOCAL_MEMORY_SIZE`] bytes.
+    /// The group's shared local memory, of [`LOCAL_MEMORY_SIZE`] bytes.
     pub(crate) local_memory: *mut u8,
     /// The windows that are open, and must be closed before another walker.
     pub(crate) opened: &'a mut Vec<u16>,

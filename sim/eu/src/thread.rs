@@ -47,7 +47,7 @@ pub(crate) struct Thread {
     pub(crate) state: Box<State>,
     pub(crate) position: Position,
     pub(crate) status: Status,
-    /// The interpreter or a draft has run it since it started, called or returned.
+    /// Whether the interpreter or a draft has run the thread since it started, called or returned.
     pub(crate) interpreted: bool,
     /// The state below this offset still holds the walker's payload from an earlier group.
     pub(crate) intact_below: usize,

@@ -15,7 +15,7 @@ pub(crate) type Texels = [Lanes<u32>; 4];
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Number {
     Unorm,
-    /// As `Unorm` in alpha.
+    /// sRGB colours, with an alpha that is `Unorm`.
     Srgb,
     Snorm,
     Uint,
@@ -32,7 +32,7 @@ struct Channel {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Format {
-    /// Of a texel, in bytes.
+    /// The bytes of a texel.
     pub(crate) size: usize,
     number: Number,
     channels: [Channel; 4],

@@ -32,7 +32,7 @@ macro_rules! by_size {
 /// One mip level.
 #[derive(Clone, Copy)]
 pub(crate) struct Level {
-    /// By coordinate: an array's layers follow its last dimension, and the rest is 1.
+    /// The size by coordinate: an array's layers follow its last dimension, and the rest is 1.
     pub(crate) extent: [u32; 3],
     /// Its first texel's column, row and slice in the surface.
     origin: [u32; 3],

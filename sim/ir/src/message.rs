@@ -25,7 +25,7 @@ pub enum Space {
     Scratch,
 }
 
-/// See [`Space::Scratch`].
+/// The lowest bit of the thread's number in the high half of a [`Space::Scratch`] address.
 pub const SCRATCH_THREAD_SHIFT: u32 = 20;
 
 /// The memory that the lanes of a message touch.

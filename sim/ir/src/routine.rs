@@ -43,8 +43,8 @@ pub struct Block {
     pub enabled: u32,
     /// No channel is enabled while it runs.
     pub idle: bool,
-    /// It ends a turn, or comes to a barrier, in a loop that looks like a wait for another
-    /// work-group. A compiler is not told of this.
+    /// Whether the block ends a turn, or comes to a barrier, in a loop that looks like a wait for
+    /// another work-group. A compiler is not told of this.
     #[serde(skip)]
     pub polls: bool,
     /// The machine instructions that it was lowered from. A compiler is not told of them.
@@ -79,7 +79,7 @@ pub enum End {
     Branch(Value, BlockId, BlockId),
     /// Goes back. Every cycle has one, and the thread may be cancelled or preempted here.
     Loop {
-        /// Where to.
+        /// The loop's header.
         target: BlockId,
         /// The loop may be waiting for another thread, which must get its turn.
         spins: bool,
@@ -97,22 +97,22 @@ impl Default for End {
 /// Why a thread goes back to the scheduler.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stop {
-    /// It has ended.
+    /// The thread has ended.
     Finish,
-    /// It waits for its group, then goes on at this block.
+    /// The thread waits for its group, then goes on at this block.
     Barrier(BlockId),
-    /// It calls [`TARGET_IP`](crate::state::TARGET_IP), then goes on at a block.
+    /// The thread calls [`TARGET_IP`](crate::state::TARGET_IP), then goes on at a block.
     Call {
-        /// That block.
+        /// The block that follows the call.
         resume: BlockId,
         /// The return address, from the routine's start.
         return_offset: u32,
     },
-    /// It returns to [`TARGET_IP`](crate::state::TARGET_IP).
+    /// The thread returns to [`TARGET_IP`](crate::state::TARGET_IP).
     Return,
-    /// It met something that the simulator lacks.
+    /// The thread met something that the simulator lacks.
     Unsupported(String),
-    /// It met something that hardware does not define.
+    /// The thread met something that hardware does not define.
     Invalid(String),
 }
 

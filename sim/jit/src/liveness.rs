@@ -40,7 +40,7 @@ fn merge(into: &mut [Need], from: &[Need]) {
 pub(crate) enum Demand {
     #[default]
     None,
-    /// Those of enabled channels, with lane 0 as this channel.
+    /// The lanes of enabled channels, with lane 0 as this channel.
     Enabled(u8),
     All,
 }
@@ -115,7 +115,7 @@ impl<'a> Liveness<'a> {
             End::Stop(Stop::Call { .. } | Stop::Return) => self.everything(),
             _ => self.needs_of(block.end.successors().chain(block.parks)),
         };
-        let mut walk = Walk {
+        let mut walk = BlockPass {
             live,
             held: self.held(block),
             enabled: block.enabled,
@@ -148,8 +148,8 @@ pub(crate) fn indirect_bytes(routine: &Routine) -> std::ops::Range<usize> {
     state::REGISTERS.into()..routine.waiting_masks.start.into()
 }
 
-/// One block, from its end to its start.
-struct Walk {
+/// A pass over one block, from its end to its start.
+struct BlockPass {
     live: Vec<Need>,
     /// What the channels that are waiting want.
     held: Vec<Need>,
@@ -157,7 +157,7 @@ struct Walk {
     demands: [Demand; MAX_VALUES],
 }
 
-impl Walk {
+impl BlockPass {
     fn demand(&mut self, value: Value, demand: Demand) {
         let slot = &mut self.demands[usize::from(value.slot)];
         *slot = slot.or(demand);

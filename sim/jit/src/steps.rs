@@ -33,7 +33,7 @@ struct Member {
     steps: Steps,
 }
 
-/// By the offset of the element.
+/// What is known of the state's elements, by their offsets.
 type Members = std::collections::BTreeMap<usize, Member>;
 
 /// The furthest that a group's last element lies from its first.
@@ -61,7 +61,7 @@ pub(crate) fn address_steps(
         for &id in &graph.order {
             let (block, members) =
                 (&routine.blocks[id as usize], at_start[id as usize].clone().unwrap_or_default());
-            let mut walk = Walk {
+            let mut walk = BlockPass {
                 members,
                 steps: [None; MAX_VALUES],
                 constants: [None; MAX_VALUES],
@@ -99,15 +99,15 @@ fn add_members(members: &mut Members, region: Region, lanes: usize, steps: Steps
     }
 }
 
-/// One block, from its start to its end.
-struct Walk {
+/// A pass over one block, from its start to its end.
+struct BlockPass {
     members: Members,
     steps: [Option<Steps>; MAX_VALUES],
     constants: [Option<u32>; MAX_VALUES],
     size: usize,
 }
 
-impl Walk {
+impl BlockPass {
     fn of(&self, value: Value) -> Option<Steps> {
         if value.lanes == 1 { Some(UNIFORM) } else { self.steps[usize::from(value.slot)] }
     }

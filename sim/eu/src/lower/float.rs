@@ -221,7 +221,7 @@ impl Statement<'_> {
         self.write_result(bits, outcome, predicate)
     }
 
-    /// It rounds to nearest even in every mode.
+    /// The conversion to bfloat rounds to nearest even in every mode.
     fn narrow_to_bfloat(&mut self, value: Value) -> Value {
         let b = &mut *self.b;
         let upper = b.shift_right(value, 16);

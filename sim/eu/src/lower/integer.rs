@@ -413,8 +413,8 @@ impl Statement<'_> {
                 (sum, self.b.compare(Comparison::Less, sum, a))
             }
             Opcode::Subb => (self.b.subtract(a, b), self.b.compare(Comparison::Less, a, b)),
-            // It is only defined after the `mul` that starts the same product, so it computes all
-            // of it. Without AccWrEn it gives the low half.
+            // `mach` is only defined after the `mul` that starts the same product, so it computes
+            // all of it. Without AccWrEn it gives the low half.
             Opcode::Mach if self.inst.accumulator_write => {
                 let [wide_a, wide_b] = self.integers(Domain::Wide)?;
                 let product = self.b.multiply(wide_a, wide_b);

@@ -1,4 +1,4 @@
-//! Messages to Xe-HPG's load-store cache. They come down to the same accesses as the data ports'.
+//! Messages to the load-store cache (LSC). They come down to the same accesses as the data ports'.
 
 use sim_ir::{AtomicOp, Kind, Op, Space, Stop, Value};
 use sim_isa::SharedFunction;

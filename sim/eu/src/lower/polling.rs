@@ -7,16 +7,16 @@ use sim_ir::{Access, Block, End, MAX_VALUES, Op, Region, Space, state};
 
 /// Where a value comes from.
 #[derive(Clone, Copy, Default)]
-struct Origins {
-    /// It may differ from one turn of the loop to the next.
+struct Dependence {
+    /// The value may differ from one turn of the loop to the next.
     varies: bool,
-    /// It depends on a read that each turn repeats.
+    /// The value depends on a read that each turn repeats.
     is_polled: bool,
-    /// It depends on any read of global memory in the loop.
+    /// The value depends on any read of global memory in the loop.
     is_loaded: bool,
 }
 
-impl Origins {
+impl Dependence {
     fn with(self, other: Self) -> Self {
         Self {
             varies: self.varies || other.varies,
@@ -26,17 +26,17 @@ impl Origins {
     }
 }
 
-/// The origins of each dword of a thread's state.
-struct Registers(Vec<Origins>);
+/// The dependence of each dword of a thread's state.
+struct Registers(Vec<Dependence>);
 
 /// How global memory steers a loop, from least to most like a wait for another work-group.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Steering {
     None,
-    /// It branches on what it reads, at addresses that may change.
+    /// The loop branches on what it reads, at addresses that may change.
     Searches,
-    /// It repeats a read, and branches on a repeated read. That may be one of local memory, through
-    /// which one work-item tells the others of its group.
+    /// The loop repeats a read, and branches on a repeated read. That may be one of local memory,
+    /// through which one work-item tells the others of its group.
     Polls,
 }
 
@@ -46,7 +46,7 @@ pub(super) fn steering(blocks: &[&Block]) -> Steering {
     if !ops().filter_map(read_of).any(is_global) {
         return Steering::None;
     }
-    let mut registers = Registers(vec![Origins::default(); state::SIZE / 4]);
+    let mut registers = Registers(vec![Dependence::default(); state::SIZE / 4]);
     // The second turn finds a test that comes before its load.
     (0..2).fold(Steering::None, |found, _| {
         for op in ops() {
@@ -60,19 +60,23 @@ pub(super) fn steering(blocks: &[&Block]) -> Steering {
 
 impl Registers {
     fn follow_turn(&mut self, blocks: &[&Block]) -> Steering {
-        let (mut rereads, mut conditions) = (false, Origins::default());
+        let (mut rereads, mut conditions) = (false, Dependence::default());
         for block in blocks {
-            let mut values = [Origins::default(); MAX_VALUES];
+            let mut values = [Dependence::default(); MAX_VALUES];
             for inst in &block.insts {
                 let of = |value: sim_ir::Value| values[usize::from(value.slot)];
-                let mut result =
-                    inst.op.operands().into_iter().map(of).fold(Origins::default(), Origins::with);
+                let mut result = inst
+                    .op
+                    .operands()
+                    .into_iter()
+                    .map(of)
+                    .fold(Dependence::default(), Dependence::with);
                 if let Some(access) = read_of(&inst.op) {
                     let stays =
                         !of(access.low).varies && !access.high.is_some_and(|h| of(h).varies);
                     let is_polled = stays && access.space != Space::Scratch;
                     rereads |= is_polled && is_global(access);
-                    result = Origins { varies: true, is_polled, is_loaded: is_global(access) };
+                    result = Dependence { varies: true, is_polled, is_loaded: is_global(access) };
                 }
                 match &inst.op {
                     Op::Read { region, .. } => result = self.read(region, inst.result.lanes),
@@ -89,17 +93,19 @@ impl Registers {
             }
         }
         match conditions {
-            Origins { is_polled: true, .. } if rereads => Steering::Polls,
-            Origins { is_loaded: true, .. } => Steering::Searches,
+            Dependence { is_polled: true, .. } if rereads => Steering::Polls,
+            Dependence { is_loaded: true, .. } => Steering::Searches,
             _ => Steering::None,
         }
     }
 
-    fn read(&self, region: &Region, lanes: u8) -> Origins {
-        dwords(region, lanes).map(|dword| self.0[dword]).fold(Origins::default(), Origins::with)
+    fn read(&self, region: &Region, lanes: u8) -> Dependence {
+        dwords(region, lanes)
+            .map(|dword| self.0[dword])
+            .fold(Dependence::default(), Dependence::with)
     }
 
-    fn write(&mut self, region: &Region, lanes: u8, origins: Origins) {
+    fn write(&mut self, region: &Region, lanes: u8, origins: Dependence) {
         dwords(region, lanes).for_each(|dword| self.0[dword] = origins);
     }
 }

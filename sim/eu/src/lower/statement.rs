@@ -39,7 +39,7 @@ pub(super) struct Statement<'a> {
     pub(super) b: &'a mut Builder,
     pub(super) inst: &'a Instruction,
     pub(super) facts: &'a mut Facts,
-    /// Its distance from the routine's start.
+    /// The instruction's distance from the routine's start.
     pub(super) offset: u32,
 }
 

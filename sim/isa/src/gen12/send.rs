@@ -18,10 +18,10 @@ const EXTENDED_ADDRESS: Field = bits(42, 40);
 const EXTENDED_BINDLESS_OFFSET: Field = bit(39);
 const COARSE_PIXELS: Field = bit(35);
 const SOURCE1_LENGTH: Field = bits(103, 99);
-/// From the extended descriptor's bit 11.
+/// The pieces of the extended descriptor, from its bit 11 up.
 const EXTENDED: [Field; 4] = [bits(47, 35), bits(65, 64), bits(97, 96), bits(127, 124)];
 
-/// Within a descriptor.
+/// The lengths within a descriptor.
 const RESPONSE_LENGTH: Field = bits(24, 20);
 const SOURCE0_LENGTH: Field = bits(28, 25);
 

@@ -138,7 +138,7 @@ const HPG_SOURCE1: Table = Table {
     ..SOURCE1
 };
 
-/// Has one more bit than Gen12LP's, for the systolic depth.
+/// Xe-HPG's table has one more bit than Gen12LP's, for the systolic depth.
 const HPG_TERNARY_CONTROL: Table = Table {
     index: bits(28, 24),
     fields: &[

@@ -27,7 +27,7 @@ struct SourceFields {
     vertical: &'static [Field],
     /// The bit that selects an immediate, and its value.
     immediate: Option<(Field, Field)>,
-    /// Of `dpas`.
+    /// The source's precision in a `dpas`.
     precision: Option<Field>,
 }
 

@@ -19,7 +19,7 @@ impl Writer {
     }
 
     pub(crate) fn load(&mut self, ty: Type, pointer: Val) -> Val {
-        // It is pure until the next store or call, and each of those is followed by a `clear`.
+        // The load is pure until the next store or call, and each of those is followed by a `clear`.
         self.pure(ty, format_args!("load {ty}, {pointer}, align 1"))
     }
 

@@ -69,7 +69,7 @@ impl Type {
         Val { ty: self, name: Name::Poison }
     }
 
-    /// As it appears in the name of an overloaded intrinsic.
+    /// The type as it appears in the name of an overloaded intrinsic.
     pub(super) fn suffix(self) -> String {
         let lanes = if self.lanes == 1 { String::new() } else { format!("v{}", self.lanes) };
         match self.element {

@@ -44,7 +44,7 @@ struct Target {
     /// The window's first address and its size.
     start: Val,
     size: Val,
-    /// From the window's start: a scalar, or one for each lane.
+    /// The offsets from the window's start: a scalar, or one for each lane.
     offsets: Val,
     /// Not zero where the high half of the address is not the window's.
     elsewhere: Val,

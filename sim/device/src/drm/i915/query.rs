@@ -9,7 +9,7 @@ use rustix::io::{Errno, Result};
 use crate::drm::{File, User, require};
 use crate::{clock, memory};
 
-/// It is enabled, and has priorities and preemption.
+/// The scheduler is enabled, and has priorities and preemption.
 const SCHEDULER_CAPABILITIES: u32 = 0b111;
 
 impl File {
