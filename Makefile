@@ -60,7 +60,7 @@ deb: $(BUILD_PARTS)
 	packaging/deb "$(FILES)" "$(or $(DEB_DIR),$(dir $(RELEASE))deb)" $(PARTS)
 
 package:
-	cargo package --locked $(addprefix --package ,ferrule-host gpu-info gpu-sim-abi gpu-binfmt gpu-cmds gpu-compiler gpu-kmd gpu-mem ocl-runtime ocl-icd)
+	cargo package --locked $(addprefix --package ,ferrule-host gpu-info gpu-sim-abi gpu-binfmt gpu-cmds gpu-compiler gpu-kmd gpu-mem gpu-exec gpu-observe ocl-runtime ocl-icd)
 
 demo: build
 	$(RELEASE)/ferrule run -- $(RELEASE)/ferrule-demo demo.png

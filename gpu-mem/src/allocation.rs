@@ -7,12 +7,12 @@ use gpu_kmd::{Binding, GpuAddress};
 
 use crate::block::Block;
 use crate::pool::{Home, Pools};
-use crate::{DeviceId, Result};
+use crate::{DeviceId, Result, shared_bytes};
 
 /// Memory that the CPU and the GPUs can reach. Dropping it frees it.
 ///
 /// The GPU changes it behind the back of the CPU, so it is accessed by copying or by raw pointer.
-/// Like the GPU's, accesses from several threads need ordering to give defined contents.
+/// Copies that race with each other, or with the GPU, give a mixture of their bytes.
 pub struct Allocation {
     host: *mut u8,
     size: usize,
@@ -23,7 +23,7 @@ pub struct Allocation {
 
 // SAFETY: `host` points into `block`, which belongs to no thread.
 unsafe impl Send for Allocation {}
-// SAFETY: as above; no reference to the bytes is ever made.
+// SAFETY: as above; no reference to the bytes is ever made, and `shared_bytes` allows races.
 unsafe impl Sync for Allocation {}
 
 impl Allocation {
@@ -73,7 +73,7 @@ impl Allocation {
     #[inline]
     pub fn write(&self, offset: usize, bytes: &[u8]) {
         // SAFETY: `at` checks the range.
-        unsafe { self.at(offset, bytes.len()).copy_from(bytes.as_ptr(), bytes.len()) }
+        unsafe { shared_bytes::copy(bytes.as_ptr(), self.at(offset, bytes.len()), bytes.len()) }
     }
 
     /// Fills `bytes` from `offset`.
@@ -83,13 +83,13 @@ impl Allocation {
     #[inline]
     pub fn read(&self, offset: usize, bytes: &mut [u8]) {
         // SAFETY: `at` checks the range.
-        unsafe { self.at(offset, bytes.len()).copy_to(bytes.as_mut_ptr(), bytes.len()) }
+        unsafe { shared_bytes::copy(self.at(offset, bytes.len()), bytes.as_mut_ptr(), bytes.len()) }
     }
 
     /// Sets every byte to `value`.
     pub fn fill(&self, value: u8) {
         // SAFETY: the range is the allocation.
-        unsafe { self.host.write_bytes(value, self.size) }
+        unsafe { shared_bytes::fill(self.host, value, self.size) }
     }
 
     #[inline]

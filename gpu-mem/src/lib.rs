@@ -6,6 +6,7 @@ mod host_pages;
 mod pool;
 mod ranges;
 mod residency;
+pub mod shared_bytes;
 mod space;
 
 use std::sync::Arc;

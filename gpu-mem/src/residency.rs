@@ -6,7 +6,7 @@ use gpu_kmd::GpuAddress;
 use hashbrown::HashSet;
 
 use crate::block::Block;
-use crate::{Allocation, DeviceId, Result};
+use crate::{Allocation, DeviceId, Result, shared_bytes};
 
 /// Up to this many buffers, a linear search beats hashing.
 const FEW: usize = 16;
@@ -51,10 +51,13 @@ impl Residency {
                 return None;
             }
             let offset = address.get().checked_sub(block.address.get())? as usize;
-            (offset + bytes.len() <= block.size).then(|| block.host.wrapping_add(offset))
+            (offset.checked_add(bytes.len())? <= block.size)
+                .then(|| block.host.wrapping_add(offset))
         });
         // SAFETY: the range is within a block that this set keeps.
-        source.map(|source| unsafe { source.copy_to(bytes.as_mut_ptr(), bytes.len()) }).is_some()
+        source
+            .map(|source| unsafe { shared_bytes::copy(source, bytes.as_mut_ptr(), bytes.len()) })
+            .is_some()
     }
 
     /// Adds an allocation, in constant time, and binds it to the device if it is new there.

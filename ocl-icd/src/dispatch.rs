@@ -1,10 +1,11 @@
 //! The table through which the ICD loader calls the driver.
 
+use std::ffi::c_void;
+
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{CL_COMMAND_SVM_MEMCPY, CL_COMMAND_SVM_MEMFILL};
 
 use crate::abi::Handle;
-use crate::abi::entry::{create, enqueue, map, pointer, query, status};
 use crate::api::context::{self, Context};
 use crate::api::event::{self, Event};
 use crate::api::kernel::{self, Kernel};
@@ -12,13 +13,33 @@ use crate::api::memory::{self, Mem};
 use crate::api::program::{self, Program};
 use crate::api::sampler::{self, Sampler};
 use crate::api::unsupported::refuse;
-use crate::api::{device, device_queue, image, image_transfer, platform, queue, svm, transfer};
+use crate::api::{
+    device, device_queue, image, image_transfer, platform, queue, svm, transfer, usm,
+};
+use crate::entry::{create, enqueue, map, pointer, query, status};
 use crate::extension;
+
+/// Gives the layers below what they need of this one. Every way into the library starts with this.
+pub(crate) fn publish() {
+    crate::abi::set_dispatch_table(&DISPATCH);
+    crate::names::set_source(|| {
+        let svm_free = (std::any::type_name_of_val(&usm::free), "clSVMFree");
+        [names(), extension::names(), vec![svm_free]].concat()
+    });
+}
+
+/// The one entry point that has no result.
+unsafe extern "C" fn svm_free(context: *mut c_void, pointer: *mut c_void) {
+    if let Some(free) = status(usm::free) {
+        // SAFETY: both take the same arguments.
+        unsafe { free(context, pointer) };
+    }
+}
 
 macro_rules! table {
     ($($entries:tt)*) => {
         pub(crate) static DISPATCH: cl_icd_dispatch = cl_icd_dispatch { $($entries)* };
-        crate::abi::names! { $($entries)* }
+        crate::names::names! { $($entries)* }
     };
 }
 
@@ -150,7 +171,7 @@ table! {
     clCreatePipe: create(memory::create_pipe),
     clGetPipeInfo: query(memory::get_pipe_info),
     clSVMAlloc: pointer(svm::alloc),
-    clSVMFree: Some(svm::free),
+    clSVMFree: Some(svm_free),
     clEnqueueSVMFree: enqueue(svm::enqueue_free),
     clEnqueueSVMMemcpy: enqueue(svm::copy::<CL_COMMAND_SVM_MEMCPY>),
     clEnqueueSVMMemFill: enqueue(svm::fill::<CL_COMMAND_SVM_MEMFILL>),

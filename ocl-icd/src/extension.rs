@@ -5,16 +5,16 @@ use std::ffi::c_void;
 use ocl_runtime::{Error, Result};
 use opencl_sys::{CL_COMMAND_MEMCPY_INTEL, CL_COMMAND_MEMFILL_INTEL};
 
-use crate::abi::entry::{create, enqueue, query, record, status};
 use crate::abi::{Handle, Text};
 use crate::api::accelerator::{self, Accelerator};
 use crate::api::command_buffer::{self, CommandBuffer, mutable};
 use crate::api::platform::{self, Platform};
 use crate::api::{kernel, program, queue, svm, usm};
+use crate::entry::{create, enqueue, query, record, status};
 
 macro_rules! functions {
     ($($name:ident: $adaptor:ident($function:expr),)*) => {
-        crate::abi::names! { $($name: $adaptor($function),)* }
+        crate::names::names! { $($name: $adaptor($function),)* }
 
         fn find(name: &str) -> Option<*mut c_void> {
             match name {

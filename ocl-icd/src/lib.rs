@@ -6,10 +6,11 @@
 mod abi;
 mod api;
 mod dispatch;
+mod entry;
 mod extension;
-mod gtpin;
 mod lifecycle;
 mod logging;
+mod names;
 
 use std::ffi::{c_char, c_void};
 
@@ -24,6 +25,7 @@ macro_rules! export {
         /// The arguments must be as OpenCL requires them.
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $name($($argument: $type),*) -> $result {
+            dispatch::publish();
             // SAFETY: by this function's contract.
             DISPATCH.$slot.map_or_else(Default::default, |function| unsafe { function($($argument),*) })
         }

@@ -1,7 +1,5 @@
 //! The start and the end of the driver's life in a process.
 
-use std::io::Write;
-
 use ocl_runtime::Platform;
 
 /// Opens the devices, and arranges for their work to end with the process.
@@ -14,7 +12,7 @@ pub(crate) fn open_platform() -> &'static Platform {
     let stands_in = !platform.devices().is_empty() && platform.devices().iter().all(is_simulated);
     let outcome = if stands_in { "using a simulated GPU, because " } else { "" };
     for problem in platform.problems() {
-        let _ = std::io::stderr().write_all(format!("ferrule: {outcome}{problem}\n").as_bytes());
+        ferrule_host::user::tell(format_args!("{outcome}{problem}"));
     }
     // SAFETY: the library is linked with `-z nodelete`, so the function outlives the process's exit.
     unsafe { libc::atexit(shut_down) };

@@ -101,22 +101,21 @@ pub(crate) fn require(rule: bool, error: Error) -> Result<()> {
     if rule { Ok(()) } else { Err(error) }
 }
 
-impl From<gpu_kmd::Error> for Error {
-    fn from(error: gpu_kmd::Error) -> Self {
-        tracing::error!(%error, "the kernel driver refused");
+impl From<gpu_exec::Error> for Error {
+    fn from(error: gpu_exec::Error) -> Self {
+        use gpu_exec::Error::*;
         match error {
-            gpu_kmd::Error::OutOfMemory(_) => Self::MemObjectAllocationFailure,
-            _ => Self::OutOfResources,
+            OutOfMemory => Self::MemObjectAllocationFailure,
+            Refused | TooLarge | Lost => Self::OutOfResources,
+            Unsupported => Self::InvalidOperation,
+            InvalidGrid => Self::InvalidGlobalWorkSize,
+            InvalidArgument => Self::InvalidArgValue,
         }
     }
 }
 
 impl From<gpu_mem::Error> for Error {
     fn from(error: gpu_mem::Error) -> Self {
-        if let gpu_mem::Error::Kernel(error) = error {
-            return error.into();
-        }
-        tracing::error!(%error, "an allocation failed");
-        Self::MemObjectAllocationFailure
+        gpu_exec::Error::from(error).into()
     }
 }

@@ -1,6 +1,29 @@
 //! The application's memory, as the runtime is handed it.
 
-/// A pointer to host memory that the runtime may access from any thread.
+/// A pointer to host memory that the runtime may access from any thread. Only unsafe code can make one:
+/// the pointers that the runtime gives out are raw, since it cannot say how long they stay valid.
+///
+/// ```compile_fail,E0308
+/// # use ocl_runtime::*;
+/// # fn misuse(context: &Context) -> Result<()> {
+/// let place = Place::Host(context.svm_alloc(MemFlags::READ_WRITE, 4, 0)?);
+/// # Ok(()) }
+/// ```
+///
+/// ```compile_fail,E0308
+/// # use {ocl_runtime::*, std::sync::Arc};
+/// # fn misuse(queue: &Arc<Queue>, buffer: &Arc<Mem>) -> Result<()> {
+/// let (mapped, _) = queue.map(buffer, MapFlags::READ, 0, 4, Enqueue::default())?;
+/// Mem::buffer(queue.context(), MemFlags::COPY_HOST_PTR, 1 << 20, Some(mapped))?;
+/// # Ok(()) }
+/// ```
+///
+/// ```compile_fail,E0308
+/// # use {ocl_runtime::*, std::sync::Arc};
+/// # fn misuse(buffer: &Arc<Mem>) -> Result<()> {
+/// Mem::buffer(buffer.context(), MemFlags::COPY_HOST_PTR, 1 << 20, buffer.host_ptr())?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HostPtr(*mut u8);
 

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use ferrule_host::installation;
+use gpu_exec::Gpu;
 use gpu_kmd::Node;
-use gpu_mem::Memory;
-use rustix::time::{ClockId, clock_gettime};
 
-use crate::{Device, Problem, hardware, helpers, icd_loader, observe};
+use crate::{Device, Problem, hardware, icd_loader, process};
 
 const SELECTION: &str = "FERRULE_DEVICES";
 const DEFAULT_SIMULATION: &str = "tgl";
@@ -27,7 +26,7 @@ impl Platform {
     pub fn get() -> &'static Self {
         static PLATFORM: OnceLock<Platform> = OnceLock::new();
         PLATFORM.get_or_init(|| {
-            helpers::watch_forks();
+            process::watch_forks();
             let mut problems = Vec::new();
             Self { devices: adopt(open_selected(&mut problems), &mut problems), problems }
         })
@@ -63,42 +62,33 @@ impl Platform {
     /// Tells the driver that the process is exiting. Its own threads then neither call the application
     /// back nor copy to its memory, until the next command or wait, or for a second.
     pub fn shut_down() {
-        helpers::begin_exit();
+        process::begin_exit();
     }
 
     /// Whether this process was forked from the one that opened the devices. It can then run no
     /// command, and must not drop any object, because that would free it for the parent too.
     pub fn is_inherited() -> bool {
-        helpers::is_forked()
+        process::is_forked()
     }
 
     /// Fails in such a process, and tells the user why, once.
     #[inline]
     pub fn check_process() -> crate::Result<()> {
-        helpers::check_process()
+        process::check()
     }
 
     /// The host's timer, in nanoseconds.
     pub fn host_time() -> u64 {
-        let now = clock_gettime(ClockId::MonotonicRaw);
-        now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+        gpu_exec::host_time()
     }
 }
 
 fn adopt(gpus: Vec<gpu_kmd::Device>, problems: &mut Vec<Problem>) -> Vec<Device> {
-    let memory = match Memory::new(&gpus) {
-        Ok(memory) => memory,
-        Err(error) => {
-            let cause = format!("the devices cannot be used: {error}");
-            problems.push(Problem::new(cause, "see `dmesg`, or try a newer kernel"));
-            return Vec::new();
-        }
-    };
-    memory
-        .devices()
-        .zip(gpus)
-        .filter_map(|(id, gpu)| Device::new(id, gpu, memory.clone()))
-        .collect()
+    let gpus = Gpu::all(gpus).inspect_err(|error| {
+        let cause = format!("the devices cannot be used: {error}");
+        problems.push(Problem::new(cause, "see `dmesg`, or try a newer kernel"));
+    });
+    gpus.into_iter().flatten().map(Device::new).collect()
 }
 
 /// An entry of `FERRULE_DEVICES`.
@@ -164,7 +154,8 @@ fn open_simulated(model: &str) -> Result<gpu_kmd::Device, Problem> {
     let library = simulator()?;
     // SAFETY: the library is this driver's own simulator, installed beside it.
     let gpu = unsafe { Node::simulated(&library, model) }.and_then(gpu_kmd::Device::new);
-    gpu.inspect(|_| observe::attach(&library)).map_err(|error| {
+    // SAFETY: as above.
+    gpu.inspect(|_| unsafe { gpu_observe::attach(&library) }).map_err(|error| {
         Problem::new(error, format_args!("correct {SELECTION}, or the FERRULE_SIM variable"))
     })
 }

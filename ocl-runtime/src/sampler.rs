@@ -64,6 +64,23 @@ impl Default for SamplerDesc {
     }
 }
 
+impl From<&SamplerDesc> for gpu_exec::Sampler {
+    fn from(desc: &SamplerDesc) -> Self {
+        Self {
+            normalized: desc.normalized,
+            addressing: match desc.addressing {
+                Addressing::None | Addressing::Clamp => gpu_exec::Addressing::Border,
+                Addressing::ClampToEdge => gpu_exec::Addressing::Edge,
+                Addressing::Repeat => gpu_exec::Addressing::Repeat,
+                Addressing::MirroredRepeat => gpu_exec::Addressing::Mirror,
+            },
+            blends_pixels: desc.filter == Filter::Linear,
+            blends_levels: desc.mip_filter == Filter::Linear,
+            lod_range: [desc.min_lod, desc.max_lod],
+        }
+    }
+}
+
 /// A sampler object.
 pub struct Sampler {
     desc: SamplerDesc,

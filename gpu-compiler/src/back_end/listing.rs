@@ -46,7 +46,9 @@ pub(super) fn needed_remedies(workspace: &Workspace, options: &Options) -> io::R
         let entry = entry?;
         if entry.file_name().to_string_lossy().contains(FILE_NAME_PART) {
             let text = fs::read(entry.path())?;
-            for function in String::from_utf8_lossy(&text).split("\ndefine ").skip(1) {
+            let text = String::from_utf8_lossy(&text);
+            let has_stack_calls = text.contains("visaStackCall");
+            for function in text.split("\ndefine ").skip(1) {
                 let body = || function.lines().skip(1).take_while(|line| *line != "}");
                 needed |= lost_modifiers(body());
                 if options.zeros_have_signs() && body().any(subtracts_from_zero) {
@@ -54,6 +56,9 @@ pub(super) fn needed_remedies(workspace: &Workspace, options: &Options) -> io::R
                 }
                 if body().any(indexes_doubles) {
                     needed |= Remedies::DOUBLE_ARRAYS_IN_MEMORY;
+                }
+                if has_stack_calls && body().any(|line| line.trim_start().starts_with("ret <")) {
+                    needed |= Remedies::HIDDEN_RESULTS;
                 }
                 needed |= awkward_loops(body());
             }

@@ -19,7 +19,7 @@ const BINARY_OUTPUTS: &[&str] = &[".out/program", ".out/program.bin"];
 const OPT_DISABLE: &str = "-cl-opt-disable";
 
 /// What the code generator is told, and under which remedy.
-const SETTINGS: [(Remedies, Setting); 8] = [
+const SETTINGS: [(Remedies, Setting); 9] = [
     // Else a load may go into a part of a larger vector, whose other parts are lost if it is spilled.
     (Remedies::empty(), ("VectorAlias", "0")),
     // Else a private array of chars or shorts is given less room than its layout takes.
@@ -29,6 +29,7 @@ const SETTINGS: [(Remedies, Setting); 8] = [
     (Remedies::EMULATED_DOUBLES, ("EnableStackCallFuncCall", "1")),
     // This scheduler moves the arguments of one stack call over the result of the last.
     (Remedies::NO_SCHEDULING, ("EnableVISAPreSched", "0")),
+    (Remedies::DOUBLE_ARRAYS_IN_MEMORY, ("ConstantPromotionSize", "0")),
     (Remedies::NO_UNROLLING, ("DisableLoopUnroll", "1")),
     (Remedies::INLINED_CALLS, ("FunctionControl", "1")),
     (Remedies::INLINED_CALLS, ("EmulationFunctionControl", "1")),
@@ -38,7 +39,7 @@ const SETTINGS: [(Remedies, Setting); 8] = [
 /// in the compiler's own library, or has been made harmless.
 const REFUSALS: [(Remedies, &str); 3] = [
     (Remedies::HIDDEN_ROTATIONS, "a rotation of a negated value, or by one"),
-    (Remedies::DOUBLE_ARRAYS_IN_MEMORY, "a run-time index into a private array of doubles"),
+    (Remedies::DOUBLE_ARRAYS_IN_MEMORY, "a run-time index into an array of doubles"),
     (
         Remedies::INLINED_CALLS,
         "a recursive or indirect call, in a kernel that has over 600 bytes of arguments or is short of registers",

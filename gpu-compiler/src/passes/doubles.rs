@@ -91,16 +91,16 @@ pub(super) fn keep_arrays_in_memory(module: &Module, edit: &mut Edit) {
     }
 }
 
-pub(super) fn keep_signs_of_ceilings(module: &Module, edit: &mut Edit) {
+pub(super) fn keep_signs_of_roundings(module: &Module, edit: &mut Edit) {
     for BuiltInCall { at, kind, id, set, function, arguments } in module.built_in_calls() {
-        if let (Function::ceil, &[value]) = (function, arguments)
+        if let (Function::ceil | Function::floor, &[value]) = (function, arguments)
             && module.floats(id, 64).is_some()
         {
-            let ceiling = edit.compute(at, Op::ExtInst, kind, &[set, function as u32, value]);
+            let whole = edit.compute(at, Op::ExtInst, kind, &[set, function as u32, value]);
             edit.replace(
                 at,
                 Op::ExtInst,
-                &[kind, id, set, Function::copysign as u32, ceiling, value],
+                &[kind, id, set, Function::copysign as u32, whole, value],
             );
         }
     }

@@ -3,7 +3,7 @@
 //! A value is hidden by combining it with a zero that the optimizer takes for unknown, and for
 //! different in each lane. That costs an instruction, and what the optimizer would have gained.
 
-use spirv::{Op, OpenclStd100Op as Function};
+use spirv::{GroupOperation, Op, OpenclStd100Op as Function};
 
 use crate::module::{BuiltInCall, Edit, Instruction, Module, Shape};
 
@@ -110,6 +110,28 @@ pub(super) fn sums(module: &Module, edit: &mut Edit) {
         {
             let addend = hide(module, edit, at, addend, id);
             edit.replace(at, Op::ExtInst, &[kind, id, set, function as u32, first, second, addend]);
+        }
+    }
+}
+
+/// Hides the operand of each running sum of integers, which the compiler's library takes never to overflow.
+pub(super) fn scans(module: &Module, edit: &mut Edit) {
+    for instruction in module.instructions() {
+        if let (Op::GroupIAdd | Op::GroupNonUniformIAdd, &[_, _, _, operation, _]) =
+            (instruction.opcode, instruction.operands)
+            && operation != GroupOperation::Reduce as u32
+        {
+            hide_operand(module, edit, instruction, 4);
+        }
+    }
+}
+
+/// Hides that a function may return the same vector to all lanes.
+pub(super) fn results(module: &Module, edit: &mut Edit) {
+    let is_vector = |&value: &u32| module.shape_of(value).is_some_and(|shape| shape.length > 1);
+    for instruction in module.instructions() {
+        if instruction.opcode == Op::ReturnValue && instruction.operands.iter().any(is_vector) {
+            hide_operand(module, edit, instruction, 0);
         }
     }
 }

@@ -14,6 +14,10 @@ long __ferrule_mad_sat_long(long a, long b, long c) {
     return high == (long)low >> 63 ? low : high < 0 ? LONG_MIN : LONG_MAX;
 }
 
+ulong __ferrule_rhadd_ulong(ulong a, ulong b) {
+    return (a | b) - ((a ^ b) >> 1);
+}
+
 ushort __ferrule_mul_hi_ushort(ushort a, ushort b) {
     return (uint)a * b >> 16;
 }

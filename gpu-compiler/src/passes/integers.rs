@@ -10,6 +10,7 @@ pub(super) fn replace_built_ins(module: &Module, edit: &mut Edit) {
         let (name, bits) = match (function, arguments.len()) {
             (Function::s_sub_sat, 2) => ("sub_sat_long", 64),
             (Function::s_mad_sat, 3) => ("mad_sat_long", 64),
+            (Function::u_rhadd, 2) => ("rhadd_ulong", 64),
             (Function::u_mul_hi, 2) => ("mul_hi_ushort", 16),
             (Function::u_mad_hi, 3) => ("mad_hi_ushort", 16),
             (Function::u_mad_sat, 3) => ("mad_sat_ushort", 16),

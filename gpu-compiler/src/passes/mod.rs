@@ -34,6 +34,7 @@ bitflags::bitflags! {
         const EMULATED_DOUBLES = 1 << 10;
         const DOUBLE_ARRAYS_IN_MEMORY = 1 << 11;
         const INLINED_CALLS = 1 << 12;
+        const HIDDEN_RESULTS = 1 << 13;
     }
 }
 
@@ -78,10 +79,10 @@ const PASSES: &[Pass] = &[
         rewrite: |module| edited(module, doubles::keep_arrays_in_memory),
     },
     Pass {
-        fault: "ceil of a double between -1 and 0 is +0",
+        fault: "ceil of a double between -1 and 0 is +0, and so is floor of -0",
         since: ALL_RELEASES,
         only_for: ANY_PROGRAM,
-        rewrite: |module| edited(module, doubles::keep_signs_of_ceilings),
+        rewrite: |module| edited(module, doubles::keep_signs_of_roundings),
     },
     Pass {
         fault: "a double becomes a half by an addition of doubles that is not emulated",
@@ -102,7 +103,7 @@ const PASSES: &[Pass] = &[
         rewrite: |module| edited(module, floats::keep_signs_of_half_steps),
     },
     Pass {
-        fault: "sub_sat and mad_sat of longs, and the products of ushorts, overflow wrongly",
+        fault: "sub_sat, mad_sat and rhadd of 64 bits, and the products of ushorts, overflow wrongly",
         since: ALL_RELEASES,
         only_for: ANY_PROGRAM,
         rewrite: |module| edited(module, integers::replace_built_ins),
@@ -172,6 +173,18 @@ const PASSES: &[Pass] = &[
         since: ALL_RELEASES,
         only_for: Remedies::HIDDEN_NARROW_INTEGERS,
         rewrite: |module| edited(module, hiding::narrow_integers),
+    },
+    Pass {
+        fault: "a running sum of a constant with only its top bit set does not wrap",
+        since: ALL_RELEASES,
+        only_for: ANY_PROGRAM,
+        rewrite: |module| edited(module, hiding::scans),
+    },
+    Pass {
+        fault: "a function leaves a vector that all lanes share in registers, and its caller looks on the stack",
+        since: ALL_RELEASES,
+        only_for: Remedies::HIDDEN_RESULTS,
+        rewrite: |module| edited(module, hiding::results),
     },
     Pass {
         fault: "0 - x is -0 where x is 0",

@@ -17,7 +17,13 @@ use crossbeam_queue::SegQueue;
 use ocl_runtime::{Error, Result};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
-use crate::dispatch::DISPATCH;
+/// What each object starts with.
+static DISPATCH: OnceLock<&cl_icd_dispatch> = OnceLock::new();
+
+/// Must precede the first object.
+pub(crate) fn set_dispatch_table(table: &'static cl_icd_dispatch) {
+    DISPATCH.get_or_init(|| table);
+}
 
 /// A handle as the application sees it.
 pub(crate) type Raw = *mut c_void;
@@ -86,6 +92,7 @@ impl<T: Object> Slab<T> {
         {
             return Ok(slot);
         }
+        let dispatch = *DISPATCH.get().ok_or(Error::InvalidPlatform)?;
         let position = FIRST_CHUNK + self.used.fetch_add(1, Relaxed);
         let number = (position / FIRST_CHUNK).ilog2() as usize;
         // `find` stops at the first missing chunk, so none may be skipped.
@@ -94,7 +101,7 @@ impl<T: Object> Slab<T> {
             self.chunks.get(..=number).ok_or(Error::OutOfHostMemory)?.iter().enumerate()
         {
             let empty = |_| Slot {
-                dispatch: &DISPATCH,
+                dispatch,
                 count: AtomicU64::new(0),
                 value: MaybeUninit::uninit().into(),
             };

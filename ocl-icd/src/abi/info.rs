@@ -47,7 +47,7 @@ impl NameVersion {
 impl Info {
     /// # Safety
     /// `value` must be null or have room for `capacity` bytes, and `size` must be null or writable.
-    pub(super) unsafe fn new(capacity: usize, value: *mut c_void, size: *mut usize) -> Self {
+    pub(crate) unsafe fn new(capacity: usize, value: *mut c_void, size: *mut usize) -> Self {
         // SAFETY: by this function's contract.
         Self { capacity, value: value.cast(), size: unsafe { Out::new(size) } }
     }

@@ -8,11 +8,11 @@ use ocl_runtime::{ContextOptions, Error, Result};
 use opencl_sys::*;
 
 use super::device::Device;
+use super::gtpin;
 use super::platform::Platform;
 use crate::abi::{
     Callback, Handle, Info, Object, Properties, Raw, UserData, handles, object, require,
 };
-use crate::gtpin;
 
 type Notify = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void);
 type PrintfCallback = unsafe extern "C" fn(*const c_char, usize, usize, *mut c_void);

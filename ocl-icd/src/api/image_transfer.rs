@@ -194,7 +194,7 @@ pub(crate) fn map(
     events.submit(queue, CL_COMMAND_MAP_IMAGE, blocking, |how| {
         let (mapped, event) =
             queue.inner.map_image(origin.within(&image)?, region.get()?, map_flags(flags)?, how)?;
-        pointer = mapped.pointer.as_ptr().cast();
+        pointer = mapped.pointer.cast();
         row_pitch.set(mapped.row_pitch);
         slice_pitch.set(mapped.slice_pitch);
         Ok(event)

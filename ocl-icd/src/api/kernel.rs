@@ -24,7 +24,7 @@ pub(crate) struct Kernel {
 object!(Kernel, InvalidKernel);
 
 fn named(program: Handle<Program>, name: &str) -> Result<Kernel> {
-    crate::gtpin::watch(*program.context);
+    super::gtpin::watch(*program.context);
     Ok(Kernel { inner: ocl_runtime::Kernel::new(&program.inner, name)?, program: program.hold() })
 }
 

@@ -124,8 +124,9 @@ pub(crate) fn get_info(mem: Handle<Mem>, name: u32, info: Info) -> Result<()> {
         }),
         CL_MEM_FLAGS => info.ulong(inner.flags().bits()),
         CL_MEM_SIZE => info.size(inner.size()),
-        CL_MEM_HOST_PTR => info
-            .value(inner.host_ptr().map_or(ptr::null_mut(), |host| host.as_ptr().cast::<c_void>())),
+        CL_MEM_HOST_PTR => {
+            info.value(inner.host_ptr().map_or(ptr::null_mut(), <*mut u8>::cast::<c_void>))
+        }
         CL_MEM_MAP_COUNT => info.uint(inner.map_count() as u32),
         CL_MEM_REFERENCE_COUNT => info.uint(mem.reference_count()),
         CL_MEM_CONTEXT => info.handle(*mem.context),

@@ -6,6 +6,7 @@ pub(crate) mod context;
 pub(crate) mod device;
 pub(crate) mod device_queue;
 pub(crate) mod event;
+mod gtpin;
 mod identity;
 pub(crate) mod image;
 pub(crate) mod image_transfer;

@@ -217,11 +217,7 @@ fn run(
         let _ = job.run();
         bind(notify, *held, data)();
     };
-    std::thread::Builder::new()
-        .name("ferrule-build".into())
-        .spawn(work)
-        .map(drop)
-        .map_err(|_| Error::OutOfHostMemory)
+    ferrule_host::thread::spawn("ferrule-build", work).map(drop).map_err(|_| Error::OutOfHostMemory)
 }
 
 pub(crate) fn get_info(program: Handle<Program>, name: u32, info: Info) -> Result<()> {

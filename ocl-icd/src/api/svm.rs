@@ -20,15 +20,7 @@ pub(crate) fn alloc(
     size: usize,
     alignment: u32,
 ) -> Result<*mut c_void> {
-    Ok(context.inner.svm_alloc(memory::flags(flags)?, size, alignment as usize)?.as_ptr().cast())
-}
-
-/// `clSVMFree`, the one entry point that returns nothing.
-pub(crate) unsafe extern "C" fn free(context: Raw, pointer: *mut c_void) {
-    if let Some(free) = crate::abi::entry::status(super::usm::free) {
-        // SAFETY: the arguments are a handle, which is checked, and an address, which is not read.
-        unsafe { free(context, pointer) };
-    }
+    Ok(context.inner.svm_alloc(memory::flags(flags)?, size, alignment as usize)?.cast())
 }
 
 pub(crate) fn enqueue_free(

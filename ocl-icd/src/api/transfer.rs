@@ -195,7 +195,7 @@ pub(crate) fn map(
     events.submit(queue, CL_COMMAND_MAP_BUFFER, blocking, |how| {
         let (pointer, event) =
             queue.inner.map(&buffer.inner, map_flags(flags)?, offset, size, how)?;
-        mapped = pointer.as_ptr().cast();
+        mapped = pointer.cast();
         Ok(event)
     })?;
     Ok(mapped)

@@ -68,7 +68,7 @@ fn alloc(
         CL_MEM_ALLOC_WRITE_COMBINED_INTEL | if kind == UsmKind::Shared { PLACEMENTS } else { 0 };
     require(flags & !known == 0 && flags & PLACEMENTS != PLACEMENTS, Error::InvalidProperty)?;
     let device = device.map(|device| device.inner);
-    Ok(context.inner.usm_alloc(kind, device, flags, size, alignment as usize)?.as_ptr().cast())
+    Ok(context.inner.usm_alloc(kind, device, flags, size, alignment as usize)?.cast())
 }
 
 pub(crate) fn free(context: Handle<Context>, pointer: *mut c_void) -> Result<()> {
@@ -100,8 +100,7 @@ pub(crate) fn get_info(
             })
         }
         CL_MEM_ALLOC_BASE_PTR_INTEL => info.value(
-            allocation
-                .map_or(ptr::null_mut(), |allocation| allocation.base().as_ptr().cast::<c_void>()),
+            allocation.map_or(ptr::null_mut(), |allocation| allocation.base().cast::<c_void>()),
         ),
         CL_MEM_ALLOC_SIZE_INTEL => info.size(allocation.map_or(0, |allocation| allocation.size())),
         CL_MEM_ALLOC_DEVICE_INTEL => info

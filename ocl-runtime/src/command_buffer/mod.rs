@@ -2,21 +2,20 @@
 //!
 //! Commands run in the order in which they were recorded, which satisfies any sync points.
 
+mod hooked;
 mod plan;
-mod probed;
-mod recorder;
 
 use std::sync::Arc;
 
+use gpu_exec::{Encoded, Held, Recorder};
 use parking_lot::Mutex;
 
-use crate::dispatch::{Held, Launch};
 use crate::error::{Error, Result, require};
+use crate::kernel::Launch;
 use crate::transfer::Transfer;
-use crate::{Command, Enqueue, Event, Kernel, NdRange, Queue};
+use crate::{Command, Enqueue, Event, Kernel, NdRange, Queue, program};
 
 use plan::Plan;
-use recorder::{Encoded, Recorder};
 
 /// Names a recorded command, for later ones to wait for and for updates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +51,10 @@ impl Dispatch {
 
 #[derive(Default)]
 struct Recorded {
-    launches: Vec<Launch>,
+    /// The application's launch.
+    launch: Option<Launch>,
+    /// The launches that do a transfer.
+    copies: Vec<gpu_exec::Launch>,
     /// A transfer that the GPU cannot do.
     on_host: Option<Transfer>,
     dispatch: Option<Dispatch>,
@@ -92,9 +94,9 @@ impl CommandBuffer {
     /// Records a copy, a fill or a barrier.
     pub fn record(&self, command: Command<'_>, wait_for: &[SyncPoint]) -> Result<SyncPoint> {
         let (context, device) = (self.queue.context(), self.queue.device());
-        self.append(wait_for, |_| match Transfer::of(context, command)? {
-            Ok(transfer) => Ok(match transfer.launches(context, device) {
-                Some(launches) => Recorded { launches, ..Recorded::default() },
+        self.append(wait_for, |_| match command.into_transfer(context)? {
+            Ok(transfer) => Ok(match transfer.launches(device, program::copy_kernels) {
+                Some(copies) => Recorded { copies, ..Recorded::default() },
                 None => Recorded { on_host: Some(transfer), ..Recorded::default() },
             }),
             Err(Command::Barrier | Command::Marker) => Ok(Recorded::default()),
@@ -144,9 +146,8 @@ impl CommandBuffer {
         let (device, arguments) = (self.queue.device(), dispatch.kernel.arguments());
         let mut recorded = Recorded::default();
         if arguments.is_complete() {
-            let mut launch = None;
-            dispatch.kernel.prepare(device, &arguments, &dispatch.range, &mut launch)?;
-            recorded.launches.extend(launch);
+            let copy = |launch: &mut Launch| Ok(launch.clone());
+            recorded.launch = Some(dispatch.kernel.with_launch(device, &dispatch.range, copy)?);
         } else {
             self.is_uniform(&dispatch)?;
             recorded.incomplete = Some(arguments.objects());
@@ -155,7 +156,7 @@ impl CommandBuffer {
     }
 
     fn is_uniform(&self, dispatch: &Dispatch) -> Result<bool> {
-        Ok(dispatch.kernel.grid(self.queue.device(), &dispatch.range)?.max_regions() == 1)
+        Ok(dispatch.kernel.grid(self.queue.device(), &dispatch.range)?.is_uniform())
     }
 
     /// Ends the recording, and encodes it.
@@ -166,7 +167,7 @@ impl CommandBuffer {
     }
 
     fn encode_all(&self, state: &mut State) -> Result<()> {
-        let mut recorder = Recorder::new(self.queue.device())?;
+        let mut recorder = Recorder::new(&self.queue.device().gpu)?;
         let encode = |command: &Recorded| self.encode(&mut recorder, command);
         let encodings = state.commands.iter().map(encode).collect::<Result<Vec<_>>>()?;
         recorder.close();
@@ -188,7 +189,8 @@ impl CommandBuffer {
         if command.parent().is_some() {
             return Ok(Encoded::default());
         }
-        let encoded = recorder.encode(&command.launches)?;
+        let encoded = recorder
+            .encode(command.launch.iter().map(|launch| &launch.run).chain(&command.copies))?;
         if is_replaceable || encoded.printf.is_some() {
             recorder.close();
         }
@@ -238,10 +240,10 @@ impl CommandBuffer {
             state.plan.is_some() || state.stage() == CommandBufferState::Executable,
             Error::InvalidOperation,
         )?;
-        if let Some(tool) = queue.context().tool() {
-            let script = probed::Script::new(&state.commands);
+        if let Some(hook) = queue.context().hook() {
+            let script = hooked::Script::new(&state.commands);
             drop(state);
-            return queue.submit(script.work(tool)?, options);
+            return queue.submit(script.work(hook)?, options);
         }
         let address = Arc::as_ptr(queue).addr();
         // The other queue may still be running these commands, in the same scratch space.
@@ -261,7 +263,7 @@ impl CommandBuffer {
 impl Recorded {
     /// Its launch, if that enqueues on the device. The host sees such a one through, so it is not encoded.
     fn parent(&self) -> Option<&Launch> {
-        self.launches.first().filter(|launch| launch.enqueues())
+        self.launch.as_ref().filter(|launch| launch.enqueues())
     }
 }
 

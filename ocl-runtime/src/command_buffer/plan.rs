@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
+use gpu_exec::{Held, PrintfBuffer, Resource, Result};
 use gpu_mem::{GpuAddress, Residency};
 
 use super::Recorded;
-use crate::dispatch::{Held, Launch, PrintfBuffer, Resource};
-use crate::error::Result;
+use crate::Context;
+use crate::kernel::Launch;
 use crate::queue::{Step, Work};
 use crate::transfer::Transfer;
-use crate::{Context, KernelCode};
 
 enum Part {
     Calls(Arc<[GpuAddress]>),
-    Print(PrintfBuffer, Arc<KernelCode>),
+    Print(PrintfBuffer, Arc<gpu_exec::Kernel>),
     Transfer(Transfer),
-    Family(Box<Launch>),
+    Parent(Box<Launch>),
 }
 
 /// All that the sections use, each once.
@@ -23,7 +23,7 @@ struct Uses(Vec<Held>);
 
 impl Resource for Uses {
     fn make_resident(&self, residency: &mut Residency) -> Result<()> {
-        self.0.iter().try_for_each(|resource| resource.make_resident(residency))
+        self.0.make_resident(residency)
     }
 
     fn kernel_name(&self) -> Option<&str> {
@@ -46,13 +46,13 @@ impl Plan {
                 }
                 calls.push(section.start);
             }
-            let print = command.encoded.printf.clone().zip(command.launches.last());
+            let print = command.encoded.printf.clone().zip(command.launch.as_ref());
             let print =
-                print.map(|(buffer, launch)| Part::Print(buffer, launch.entry.code.clone()));
-            let family = command.parent().map(|launch| Part::Family(Box::new(launch.clone())));
-            // A family's launches leave the pipeline in their own state.
-            set_up = set_up.filter(|_| family.is_none());
-            if let Some(on_host) = print.or(family).or(command.on_host.clone().map(Part::Transfer))
+                print.map(|(buffer, launch)| Part::Print(buffer, launch.run.kernel().clone()));
+            let parent = command.parent().map(|launch| Part::Parent(Box::new(launch.clone())));
+            // Its descendants leave the pipeline in their own state.
+            set_up = set_up.filter(|_| parent.is_none());
+            if let Some(on_host) = print.or(parent).or(command.on_host.clone().map(Part::Transfer))
             {
                 parts.extend(
                     (!calls.is_empty()).then(|| Part::Calls(std::mem::take(&mut calls).into())),
@@ -73,10 +73,10 @@ impl Plan {
         let step = |part: &Part| match part {
             Part::Calls(calls) => Step::Replay(self.uses.clone(), calls.clone()),
             Part::Transfer(transfer) => Step::Transfer(transfer.clone().into()),
-            Part::Family(launch) => Step::Family(launch.clone()),
-            Part::Print(buffer, code) => {
-                let (buffer, code, context) = (buffer.clone(), code.clone(), context.clone());
-                Step::Call(Box::new(move || buffer.drain(&code, &context)))
+            Part::Parent(launch) => Step::Parent(launch.clone()),
+            Part::Print(buffer, kernel) => {
+                let (buffer, kernel, context) = (buffer.clone(), kernel.clone(), context.clone());
+                Step::Call(Box::new(move || context.print(&kernel, &buffer)))
             }
         };
         Work { steps: self.parts.iter().map(step).collect(), ..Work::default() }

@@ -126,6 +126,37 @@ impl ImageFormat {
         matches!(self.order, ChannelOrder::Srgba | ChannelOrder::Sbgra)
     }
 
+    /// Of a supported format: what a surface calls it.
+    pub(super) fn for_gpu(self) -> (gpu_exec::Channels, gpu_exec::ChannelType) {
+        use gpu_exec::{ChannelType as Type, Channels};
+        let channels = match self.order {
+            ChannelOrder::A => Channels::A,
+            ChannelOrder::Luminance => Channels::Luminance,
+            ChannelOrder::Intensity => Channels::Intensity,
+            ChannelOrder::Rg => Channels::Rg,
+            ChannelOrder::Rgba => Channels::Rgba,
+            ChannelOrder::Bgra => Channels::Bgra,
+            ChannelOrder::Srgba => Channels::Srgba,
+            ChannelOrder::Sbgra => Channels::Sbgra,
+            _ => Channels::R,
+        };
+        let channel_type = match self.ty {
+            ChannelType::Unorm8 => Type::Unorm8,
+            ChannelType::Snorm8 => Type::Snorm8,
+            ChannelType::Uint8 => Type::Uint8,
+            ChannelType::Sint8 => Type::Sint8,
+            ChannelType::Unorm16 => Type::Unorm16,
+            ChannelType::Snorm16 => Type::Snorm16,
+            ChannelType::Uint16 => Type::Uint16,
+            ChannelType::Sint16 => Type::Sint16,
+            ChannelType::Half => Type::Half,
+            ChannelType::Uint32 => Type::Uint32,
+            ChannelType::Sint32 => Type::Sint32,
+            _ => Type::Float,
+        };
+        (channels, channel_type)
+    }
+
     /// Of a supported format: which of red, green, blue and alpha it stores, in memory order.
     fn channels(self) -> &'static [usize] {
         match self.order {

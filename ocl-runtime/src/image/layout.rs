@@ -1,12 +1,13 @@
 //! Where an image's pixels lie in memory.
 
+use gpu_exec::ImageSurface;
+
 use super::{ImageDesc, ImageType};
 use crate::Context;
 use crate::error::{Error, Result, require};
 
-/// Gen12LP starts slices and mip levels at multiples of this many pixels and rows.
-pub(crate) const LEVEL_ALIGNMENT: usize = 4;
-/// The same for the layers and levels of one-dimensional images.
+const LEVEL_ALIGNMENT: usize = ImageSurface::LEVEL_ALIGNMENT;
+/// The layers and levels of one-dimensional images start at multiples of this many pixels.
 const LEVEL_ALIGNMENT_1D: usize = 64;
 /// Rows start on cache lines, as block reads and writes require.
 const ROW_ALIGNMENT: usize = 64;
@@ -89,7 +90,7 @@ impl ImageDesc {
     pub(super) fn column_alignment(&self, pixel_size: usize, context: &Context) -> Result<usize> {
         let usual = if self.ty.dimensions() == 1 { LEVEL_ALIGNMENT_1D } else { LEVEL_ALIGNMENT };
         let mut each = context.devices().iter().map(|device| {
-            device.family().traits().level_alignment.map_or(usual, |bytes| bytes / pixel_size)
+            device.info().capabilities.mip_level_alignment.map_or(usual, |bytes| bytes / pixel_size)
         });
         let widest = each.clone().max().unwrap_or(usual);
         if self.levels() > 1 && each.any(|alignment| alignment != widest) {

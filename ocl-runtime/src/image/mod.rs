@@ -5,13 +5,14 @@
 mod format;
 mod layout;
 
+use gpu_exec::{ImageShape, ImageSurface};
 use gpu_mem::GpuAddress;
 
 use crate::MemFlags;
 use crate::error::{Error, Result, require};
 
 pub use format::{ChannelOrder, ChannelType, ImageFormat};
-pub(crate) use layout::{LEVEL_ALIGNMENT, Pitches, Pixels};
+pub(crate) use layout::{Pitches, Pixels};
 
 /// The shape of an image, with the values of `cl_mem_object_type`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,19 +100,6 @@ pub struct Image {
     pub(crate) pitches: Pitches,
     /// Of the application's memory, or else without gaps.
     pub(crate) host_pitches: Pitches,
-}
-
-/// All that a GPU needs to know of an image.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct ImageSurface {
-    pub(crate) address: GpuAddress,
-    pub(crate) ty: ImageType,
-    pub(crate) format: ImageFormat,
-    pub(crate) extent: [u32; 3],
-    pub(crate) row_pitch: u32,
-    /// The distance between slices in rows, or between 1D layers in pixels.
-    pub(crate) slice_distance: u32,
-    pub(crate) levels: u32,
 }
 
 impl Image {
@@ -232,10 +220,19 @@ impl Image {
     pub(crate) fn surface(&self, address: GpuAddress) -> ImageSurface {
         let unit =
             if self.desc.ty.dimensions() == 1 { self.pixel_size() } else { self.pitches.row };
+        let (channels, channel_type) = self.format.for_gpu();
         ImageSurface {
             address,
-            ty: self.desc.ty,
-            format: self.format,
+            shape: match self.desc.ty {
+                ImageType::Buffer => ImageShape::Buffer,
+                ImageType::D1 | ImageType::D1Array => ImageShape::D1,
+                ImageType::D2 | ImageType::D2Array => ImageShape::D2,
+                ImageType::D3 => ImageShape::D3,
+            },
+            is_array: self.desc.ty.is_array(),
+            channels,
+            channel_type,
+            pixel_size: self.pixel_size() as u32,
             extent: self.desc.extent(0).map(|size| size as u32),
             row_pitch: self.pitches.row.min(Self::MAX_ROW_PITCH) as u32,
             slice_distance: if self.desc.ty.has_slices() {

@@ -2,14 +2,16 @@
 
 use std::sync::{Arc, Weak};
 
-use gpu_binfmt::{ArgKind as Declared, BufferKind, Pointer, Slot, ValueArg};
+use gpu_binfmt::{ArgKind as Declared, BufferKind, Slot, ValueArg};
+use gpu_exec::{Held, Surface};
 use gpu_mem::{GpuAddress, Memory};
 use smallvec::SmallVec;
 
 use super::image_args::check_access;
-use crate::device_queue::{Bequest, QueueRef};
-use crate::dispatch::{Entry, Held, Launch, Surface};
+use super::launch::{Bequest, Launch};
+use crate::context::QueueRef;
 use crate::error::{Error, Result, require};
+use crate::program::KernelCode;
 use crate::{
     Accelerator, Context, DeviceQueue, Mem, MemKind, Sampler, SamplerDesc, SharedAllocation,
     UsmKind,
@@ -149,7 +151,7 @@ impl Arguments {
             }
             (ArgKind::Buffer, Arg::Pointer(address)) => {
                 let shared = context.shared.around(address).ok_or(Error::InvalidArgValue)?;
-                Value::Pointer(Arc::downgrade(&shared), address - shared.base().address())
+                Value::Pointer(Arc::downgrade(&shared), address - shared.base().addr())
             }
             // A binary without declarations says nothing of an argument that its kernel never reads.
             _ if *declared == Declared::Unused => Value::Null,
@@ -207,74 +209,72 @@ impl Arguments {
         self.values.iter().filter_map(object).collect()
     }
 
-    /// Writes the arguments into `launch`, a launch of `entry`, and makes it hold what they point to.
+    /// Writes the arguments into `launch`, a launch of `code`, and makes it hold what they point to.
     #[inline]
     pub(crate) fn bind(
         &self,
         context: &Context,
-        entry: &Entry,
+        code: &KernelCode,
         launch: &mut Launch,
     ) -> Result<Binding> {
-        let kernel = entry.kernel();
+        let kernel = code.info();
         let mut addressable = true;
-        launch.pipe_locks.clear();
+        launch.run.cleared_words.clear();
         for (index, (declared, value)) in kernel.args.iter().zip(&self.values).enumerate() {
-            let released = || crate::observe::released_argument(kernel, index);
+            let released = || released_argument(code, index);
             match (&declared.kind, value) {
                 (_, Value::Unset) => return Err(Error::InvalidKernelArgs),
                 (Declared::Value(declared), Value::Bytes(bytes)) => {
-                    copy_pieces(declared, bytes, &mut launch.payload)
+                    launch.run.write_value(declared, bytes)
                 }
                 (Declared::Buffer(buffer), Value::Mem(mem)) => {
                     let mem = mem.upgrade().ok_or_else(released)?;
                     let slack = match mem.has_neighbours() {
-                        true => entry.slack_before_neighbours[index],
+                        true => code.slack_before_neighbours[index],
                         false => Memory::SLACK,
                     };
                     let sizes = (mem.size(), slack);
-                    addressable &= point(entry, launch, &buffer.pointer, mem.address(), sizes, 0);
+                    addressable &= launch.run.point(&buffer.pointer, mem.address(), sizes, 0);
                     if let Some(lock) = mem.pipe_lock() {
-                        launch.pipe_locks.push(lock);
+                        launch.run.cleared_words.push(lock);
                     }
-                    launch.uses.push(mem);
+                    launch.run.uses.push(mem);
                 }
                 (Declared::Buffer(buffer), Value::Pointer(shared, offset)) => {
                     let shared = shared.upgrade().ok_or_else(released)?;
-                    addressable &= point(
-                        entry,
-                        launch,
+                    addressable &= launch.run.point(
                         &buffer.pointer,
-                        shared.allocation().address(),
+                        shared.allocation.address(),
                         (shared.size(), Memory::SLACK),
                         *offset,
                     );
-                    launch.uses.push(shared);
+                    launch.run.uses.push(shared);
                 }
                 (Declared::Image(image), Value::Mem(mem)) => {
                     let mem = mem.upgrade().ok_or_else(released)?;
                     launch.set_image(image, &mem, 0);
-                    launch.uses.push(mem);
+                    launch.run.uses.push(mem);
                 }
                 (Declared::Sampler(declared), Value::Sampler(sampler)) => {
                     launch.set_sampler(declared, sampler)
                 }
                 (Declared::Buffer(buffer), Value::DeviceQueue(queue)) => {
-                    launch.write(buffer.pointer.address, queue.id.into())
+                    launch.run.write(buffer.pointer.address, queue.id.into())
                 }
                 (Declared::Buffer(buffer), Value::Null) => {
-                    launch.point(&buffer.pointer, GpuAddress::new(0), (0, 0), 0);
-                    launch.set_surface(buffer.pointer.surface, Surface::Null);
+                    launch.run.point(&buffer.pointer, GpuAddress::new(0), (0, 0), 0);
+                    launch.run.set_surface(buffer.pointer.surface, Surface::Null);
                 }
                 _ => {}
             }
         }
-        let slm_size = self.local_memory(kernel, |slot, offset| launch.write(slot, offset));
-        launch.set_slm_size(slm_size)?;
+        let slm_size = self.local_memory(kernel, |slot, offset| launch.run.write(slot, offset));
+        launch.run.set_slm_size(slm_size)?;
         if !self.indirect.is_empty() || !self.indirect_kinds.is_empty() {
-            self.hold_indirect(context, &mut launch.uses);
+            self.hold_indirect(context, &mut launch.run.uses);
         }
-        if entry.code.parenthood().is_some() {
-            self.bequeath(context, entry, launch);
+        if code.parenthood.is_some() {
+            self.bequeath(context, code, launch);
         }
         Ok(if addressable { Binding::Done } else { Binding::NeedsStatelessCode })
     }
@@ -299,9 +299,9 @@ impl Arguments {
     }
 
     #[cold]
-    fn bequeath(&self, context: &Context, entry: &Entry, launch: &mut Launch) {
-        let (mut queues, mut images) = (vec![context.default_queue_ref(entry.device)], Vec::new());
-        for (declared, value) in entry.kernel().args.iter().zip(&self.values) {
+    fn bequeath(&self, context: &Context, code: &KernelCode, launch: &mut Launch) {
+        let (mut queues, mut images) = (vec![context.default_queues.of(code.device)], Vec::new());
+        for (declared, value) in code.info().args.iter().zip(&self.values) {
             match (&declared.kind, value) {
                 (_, Value::DeviceQueue(queue)) if !queues.contains(queue) => queues.push(*queue),
                 (Declared::Image(image), Value::Mem(mem)) => {
@@ -343,28 +343,14 @@ fn size_fits(declared: &ValueArg, size: usize) -> bool {
     }
 }
 
-#[inline]
-pub(crate) fn copy_pieces(declared: &ValueArg, bytes: &[u8], payload: &mut [u8]) {
-    for piece in &declared.pieces {
-        let source = bytes.get(piece.source_offset as usize..).unwrap_or_default();
-        let slot = &mut payload[piece.slot.range()];
-        let length = slot.len().min(source.len());
-        slot[..length].copy_from_slice(&source[..length]);
+/// The error of a launch whose argument at `index` has been released.
+#[cold]
+fn released_argument(code: &KernelCode, index: usize) -> Error {
+    let argument = code.kernel.argument_name(index);
+    let message = format!("kernel `{}`: {argument} has been released", code.info().name);
+    match gpu_observe::hook() {
+        Some(hook) => hook.misused(&message),
+        None => tracing::error!("{message}"),
     }
-}
-
-/// Aims `pointer`, and tells whether the code of `entry` can reach the whole buffer through it.
-#[inline]
-fn point(
-    entry: &Entry,
-    launch: &mut Launch,
-    pointer: &Pointer,
-    base: GpuAddress,
-    (size, slack): (usize, usize),
-    offset: usize,
-) -> bool {
-    launch.point(pointer, base, (size, slack), offset);
-    let aligned =
-        pointer.buffer_offset.is_some() || (base.get() as usize + offset).is_multiple_of(4);
-    entry.is_stateless || pointer.surface.is_none() || aligned && size <= entry.max_surface_size
+    Error::InvalidKernelArgs
 }

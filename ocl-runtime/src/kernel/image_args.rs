@@ -1,11 +1,10 @@
 //! Images and samplers as a kernel's arguments.
 
-use gpu_binfmt::{
-    Access, AddressMode, ImageArg, ImageField, InlineSampler, SamplerArg, SamplerField,
-};
+use gpu_binfmt::{Access, ImageArg, ImageField, SamplerArg, SamplerField};
 use gpu_compiler::contract::IMAGE_NUMBER_SHIFT;
+use gpu_exec::Surface;
 
-use crate::dispatch::{Launch, Surface};
+use super::Launch;
 use crate::error::{Error, Result, require};
 use crate::{Addressing, Filter, Mem, MemFlags, MemKind, SamplerDesc};
 
@@ -29,7 +28,7 @@ impl Launch {
             // Block messages take the width to be in dwords.
             surface.extent[0] = row_size.div_ceil(4).min(crate::Image::MAX_SIZE_2D) as u32;
         }
-        self.set_surface(declared.surface, Surface::Image(surface));
+        self.run.set_surface(declared.surface, Surface::Image(surface));
         for &(field, slot) in &declared.fields {
             let value = match field {
                 ImageField::Width => desc.width as u64,
@@ -48,16 +47,12 @@ impl Launch {
                 ImageField::FlatPitch => u64::from(surface.row_pitch) - 1,
                 _ => 0,
             };
-            self.write(Some(slot), value);
+            self.run.write(Some(slot), value);
         }
     }
 
     pub(super) fn set_sampler(&mut self, declared: &SamplerArg, sampler: &SamplerDesc) {
-        if let Some(entry) =
-            declared.index.and_then(|index| self.samplers.get_mut(usize::from(index)))
-        {
-            *entry = *sampler;
-        }
+        self.run.set_sampler(declared.index, sampler.into());
         for &(field, slot) in &declared.fields {
             // These are the compiler's own numbers.
             let value = match (field, sampler.addressing) {
@@ -74,31 +69,7 @@ impl Launch {
                 }
                 _ => 0,
             };
-            self.write(Some(slot), value.into());
+            self.run.write(Some(slot), value.into());
         }
-    }
-}
-
-/// A kernel's table of samplers, with those that its source declares in place.
-pub(crate) fn sampler_table(kernel: &gpu_binfmt::Kernel<'_>) -> Vec<SamplerDesc> {
-    let declared =
-        |index| kernel.inline_samplers.iter().find(|inline| u32::from(inline.index) == index);
-    (0..kernel.sampler_count)
-        .map(|index| declared(index).map(settings).unwrap_or_default())
-        .collect()
-}
-
-fn settings(inline: &InlineSampler) -> SamplerDesc {
-    SamplerDesc {
-        normalized: inline.normalized,
-        addressing: match inline.address_mode {
-            AddressMode::ClampToBorder => Addressing::Clamp,
-            AddressMode::ClampToEdge => Addressing::ClampToEdge,
-            AddressMode::Repeat => Addressing::Repeat,
-            AddressMode::MirroredRepeat => Addressing::MirroredRepeat,
-            _ => Addressing::None,
-        },
-        filter: if inline.linear { Filter::Linear } else { Filter::Nearest },
-        ..SamplerDesc::default()
     }
 }

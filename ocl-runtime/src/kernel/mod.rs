@@ -1,24 +1,24 @@
 //! Kernel objects.
 
 mod args;
+mod built_in;
 mod image_args;
-mod range;
-pub(crate) mod slack;
+mod launch;
 
 use std::sync::{Arc, OnceLock};
 
 use gpu_compiler::Variant;
+use gpu_exec::Grid;
 use parking_lot::Mutex;
 
-use crate::dispatch::{Entry, Launch};
 use crate::error::{Error, Result, require};
-use crate::{Context, Device, KernelCode, Program, UsmKind, motion};
+use crate::program::KernelCode;
+use crate::{Context, Device, NdRange, Program, UsmKind, motion};
 
+pub(crate) use args::Arguments;
+use args::Binding;
 pub use args::{Arg, ArgKind};
-pub(crate) use args::{Arguments, Binding, copy_pieces};
-pub(crate) use image_args::sampler_table;
-pub use range::NdRange;
-pub(crate) use range::{Grid, GroupRules, Region};
+pub(crate) use launch::{Bequest, Launch};
 
 /// A kernel of a program, with the arguments that have been set.
 // Launches write to it, so it shares no cache line with what other threads use.
@@ -33,11 +33,16 @@ pub struct Kernel {
 
 #[derive(Clone)]
 struct Build {
-    device: &'static Device,
     code: Arc<KernelCode>,
-    entry: OnceLock<Result<Arc<Entry>>>,
-    stateless_entry: OnceLock<Result<Arc<Entry>>>,
-    wide_entry: OnceLock<Result<Arc<Entry>>>,
+    /// The code for the launches that `code` cannot serve, once one has asked for it.
+    stateless: OnceLock<Result<Arc<KernelCode>>>,
+    wide_range: OnceLock<Result<Arc<KernelCode>>>,
+}
+
+impl Build {
+    fn variant(&self, variant: Variant) -> &OnceLock<Result<Arc<KernelCode>>> {
+        if variant == Variant::WideRange { &self.wide_range } else { &self.stateless }
+    }
 }
 
 struct State {
@@ -93,11 +98,9 @@ impl Kernel {
         for &device in program.context().devices() {
             match program.kernel_code(device, name) {
                 Ok(code) => builds.push(Build {
-                    device,
                     code,
-                    entry: OnceLock::new(),
-                    stateless_entry: OnceLock::new(),
-                    wide_entry: OnceLock::new(),
+                    stateless: OnceLock::new(),
+                    wide_range: OnceLock::new(),
                 }),
                 Err(Error::InvalidProgramExecutable) => {}
                 Err(Error::InvalidKernelName) if !builds.is_empty() => {
@@ -114,10 +117,8 @@ impl Kernel {
             others.iter().all(|other| kinds(other) == kinds(first)),
             Error::InvalidKernelDefinition,
         )?;
-        if let Some(tool) = program.context().tool() {
-            for build in &builds {
-                crate::tool::instrument(tool, &build.code, build.device)?;
-            }
+        if let Some(hook) = program.context().hook() {
+            builds.iter().try_for_each(|build| hook.kernel_created(&build.code.kernel))?;
         }
         let arguments = Arguments::new(first.code.info().args.len());
         Ok(Self::attach(program, builds, arguments))
@@ -161,7 +162,7 @@ impl Kernel {
 
     /// The devices that it can run on.
     pub fn devices(&self) -> impl Iterator<Item = &'static Device> {
-        self.builds.iter().map(|build| build.device)
+        self.builds.iter().map(|build| build.code.device)
     }
 
     /// What the argument at `index` takes.
@@ -195,7 +196,7 @@ impl Kernel {
         let kernel = build.code.info();
         let required_size =
             kernel.required_work_group_size.unwrap_or_default().map(|size| size as usize);
-        let max_size = Entry::max_group_size(kernel, device) as usize;
+        let max_size = build.code.rules.max_items as usize;
         let required_items =
             required_size.iter().fold(1usize, |items, &size| items.saturating_mul(size));
         let per_thread = u64::from(kernel.private_size)
@@ -213,7 +214,7 @@ impl Kernel {
 
     /// The local size that a launch of `range` on `device` gets.
     pub fn local_size(&self, device: &Device, range: &NdRange) -> Result<[usize; 3]> {
-        Ok(self.grid(device, range)?.local.map(|size| size as usize))
+        Ok(self.grid(device, range)?.local().map(|size| size as usize))
     }
 
     /// The largest range of a built-in kernel.
@@ -223,7 +224,9 @@ impl Kernel {
 
     pub(crate) fn grid(&self, device: &Device, range: &NdRange) -> Result<Grid> {
         let range = if self.is_built_in { &motion::range_for(range)? } else { range };
-        range.divide(&self.entry(device)?.rules)
+        let code = &self.build(device).ok_or(Error::InvalidProgramExecutable)?.code;
+        code.kernel.check()?;
+        range.divide(&code.rules)
     }
 
     pub(crate) fn arguments(&self) -> Arguments {
@@ -231,12 +234,7 @@ impl Kernel {
     }
 
     #[inline]
-    pub(crate) fn set_arg_in(
-        &self,
-        arguments: &mut Arguments,
-        index: u32,
-        arg: Arg<'_>,
-    ) -> Result<()> {
+    fn set_arg_in(&self, arguments: &mut Arguments, index: u32, arg: Arg<'_>) -> Result<()> {
         let arg = match arg {
             _ if !self.takes_accelerator(index) => arg,
             Arg::Accelerator(given) if Arc::ptr_eq(given.context(), self.context()) => {
@@ -269,7 +267,7 @@ impl Kernel {
 
     #[inline]
     fn takes_accelerator(&self, index: u32) -> bool {
-        self.is_built_in && index as usize == motion::ACCELERATOR
+        self.is_built_in && index as usize == built_in::ACCELERATOR
     }
 
     /// Lends `enqueue` a launch with the arguments as they are now.
@@ -280,63 +278,62 @@ impl Kernel {
         range: &NdRange,
         enqueue: impl FnOnce(&mut Launch) -> Result<T>,
     ) -> Result<T> {
-        let State { arguments, launch } = &mut *self.state.lock();
-        let result = self.prepare(device, arguments, range, launch).and_then(enqueue);
-        // A kernel keeps no memory alive between launches.
-        launch.iter_mut().for_each(|launch| launch.uses.clear());
-        result
+        let build = self.build(device).ok_or(Error::InvalidProgramExecutable)?;
+        loop {
+            let mut state = self.state.lock();
+            let missing = match (self.prepare(build, &mut state, range), &mut state.launch) {
+                (Ok(None), Some(launch)) => {
+                    let result = enqueue(launch);
+                    // A kernel keeps no memory alive between launches.
+                    launch.run.uses.clear();
+                    return result;
+                }
+                (missing, launch) => {
+                    launch.iter_mut().for_each(|launch| launch.run.uses.clear());
+                    missing?.ok_or(Error::InvalidKernel)?
+                }
+            };
+            // Other threads may use the kernel while the compiler runs.
+            drop(state);
+            build
+                .variant(missing)
+                .get_or_init(|| self.program.kernel_variant(device, self.name(), missing));
+        }
     }
 
-    /// Makes `slot` a launch with `arguments`, reusing what it holds.
+    /// Brings the launch in `state` up to date, unless that takes a variant which has not been built.
     #[inline]
-    pub(crate) fn prepare<'a>(
+    fn prepare(
         &self,
-        device: &Device,
-        arguments: &Arguments,
+        build: &Build,
+        state: &mut State,
         range: &NdRange,
-        slot: &'a mut Option<Launch>,
-    ) -> Result<&'a mut Launch> {
-        let build = self.build(device).ok_or(Error::InvalidProgramExecutable)?;
-        let mut bind = |entry: &Arc<Entry>| {
-            slot.take_if(|launch| !Arc::ptr_eq(&launch.entry, entry));
-            let launch = slot.get_or_insert_with(|| Launch::new(entry.clone()));
-            arguments.bind(self.context(), entry, launch)
+    ) -> Result<Option<Variant>> {
+        let State { arguments, launch: slot } = state;
+        let mut bind = |code: &Arc<KernelCode>| {
+            let launch = match slot {
+                Some(launch) if Arc::ptr_eq(&launch.code, code) => launch,
+                _ => slot.insert(Launch::new(code)?),
+            };
+            arguments.bind(self.context(), code, launch)
         };
         let is_wide = range.is_wide() && !self.is_built_in;
-        if is_wide || bind(self.entry(device)?)? == Binding::NeedsStatelessCode {
-            let (variant, known) = match is_wide {
-                true => (Variant::WideRange, &build.wide_entry),
-                false => (Variant::Stateless, &build.stateless_entry),
-            };
-            let compile = || {
-                Entry::new(self.program.kernel_variant(device, self.name(), variant)?, build.device)
-            };
-            let entry = known.get_or_init(compile).as_ref().map_err(|error| *error)?;
-            require(bind(entry)? == Binding::Done, Error::OutOfResources)?;
+        if is_wide || bind(&build.code)? == Binding::NeedsStatelessCode {
+            let variant = if is_wide { Variant::WideRange } else { Variant::Stateless };
+            let Some(code) = build.variant(variant).get() else { return Ok(Some(variant)) };
+            require(
+                bind(code.as_ref().map_err(|error| *error)?)? == Binding::Done,
+                Error::OutOfResources,
+            )?;
         }
-        let launch = slot.as_mut().ok_or(Error::InvalidKernel)?;
-        if self.is_built_in {
-            launch.set_range(&motion::checked_range(arguments, range)?)?;
-        } else {
-            launch.set_range(range)?;
-        }
-        crate::observe::label(launch, self.context());
-        Ok(launch)
-    }
-
-    #[inline]
-    pub(crate) fn entry(&self, device: &Device) -> Result<&Arc<Entry>> {
-        let build = self.build(device).ok_or(Error::InvalidProgramExecutable)?;
-        build
-            .entry
-            .get_or_init(|| Entry::new(build.code.clone(), build.device))
-            .as_ref()
-            .map_err(|error| *error)
+        let range =
+            if self.is_built_in { &built_in::checked_range(arguments, range)? } else { range };
+        slot.iter_mut().try_for_each(|launch| launch.set_range(range)).map(|()| None)
     }
 
     #[inline]
     fn build(&self, device: &Device) -> Option<&Build> {
-        self.builds.iter().find(|build| build.device == device)
+        self.builds.iter().find(|build| build.code.device == device)
     }
 
     #[inline]

@@ -1,28 +1,10 @@
-//! Image objects: their storage, and maps of it.
+//! Creating image objects.
 
 use std::sync::Arc;
 
-use super::map::{Part, View};
 use super::{Backing, Storage};
 use crate::error::{Error, Result, require};
-use crate::image::Pixels;
-use crate::transfer::Transfer;
-use crate::{
-    Context, Enqueue, Event, HostPtr, Image, ImageDesc, ImageFormat, ImagePlace, ImageType,
-    MapFlags, Mem, MemFlags, MemKind, Queue,
-};
-
-/// Where the host finds the pixels that it has mapped.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct MappedImage {
-    /// The first pixel.
-    pub pointer: HostPtr,
-    /// The bytes between rows.
-    pub row_pitch: usize,
-    /// The bytes between slices or layers, or 0 if the type has none.
-    pub slice_pitch: usize,
-}
+use crate::{Context, HostPtr, Image, ImageDesc, ImageFormat, ImageType, Mem, MemFlags, MemKind};
 
 impl Mem {
     /// An image. `host_ptr` goes with [`MemFlags::USE_HOST_PTR`] or [`MemFlags::COPY_HOST_PTR`].
@@ -66,7 +48,7 @@ impl Mem {
         };
         let mem = assemble(image, storage);
         if let Some(host_ptr) = host_ptr {
-            Transfer::mirror(&mem, &image, &image.whole(), host_ptr).reversed().run_on_host()?;
+            mem.copy_pixels_to(host_ptr, &image, &image.whole()).reversed().run_on_host()?;
         }
         Ok(mem)
     }
@@ -108,44 +90,5 @@ impl Mem {
     pub(crate) fn image_of(&self, context: &Arc<Context>) -> Result<&Image> {
         let MemKind::Image(image) = &self.kind else { return Err(Error::InvalidMemObject) };
         context.check_is(&self.context).map(|()| image)
-    }
-
-    /// The copy of `pixels` from the storage to where the host maps them, if those differ.
-    pub(super) fn fetch_pixels(self: &Arc<Self>, pixels: &Pixels) -> Option<Transfer> {
-        match (&self.kind, self.storage.backing) {
-            (MemKind::Image(image), Backing::Mirror) => {
-                Some(Transfer::mirror(self, image, pixels, self.host_ptr?))
-            }
-            (MemKind::Image(image), _) if !self.placement().is_on_host() => {
-                Some(Transfer::to_shadow(self, image, pixels))
-            }
-            _ => None,
-        }
-    }
-}
-
-impl Queue {
-    /// Makes `region` of an image accessible to the host, once the command completes.
-    pub fn map_image(
-        self: &Arc<Self>,
-        place: ImagePlace<'_>,
-        region: [usize; 3],
-        flags: MapFlags,
-        options: Enqueue<'_>,
-    ) -> Result<(MappedImage, Option<Arc<Event>>)> {
-        let mem = place.image;
-        let (image, pixels) = place.select(self.context(), region)?;
-        let pitches = |view| match (view, mem.host_ptr) {
-            (View::Usual, Some(_)) => image.host_pitches,
-            _ => image.pitches,
-        };
-        let pointer = |view| match view {
-            View::Usual => mem.mapped_at(image.offset(&pixels, pitches(view))),
-            View::Copy => mem.data().add(image.offset(&pixels, pitches(view))),
-        };
-        let (view, event) = self.map_part(mem, Part::Pixels(pixels), flags, options, pointer)?;
-        let (pointer, pitches) = (pointer(view), pitches(view));
-        let slice_pitch = if image.desc.ty.has_slices() { pitches.slice } else { 0 };
-        Ok((MappedImage { pointer, row_pitch: pitches.row, slice_pitch }, event))
     }
 }

@@ -1,30 +1,27 @@
-//! Memory objects, and allocations that host and device address alike.
+//! Memory objects: buffers, images and pipes.
 
 mod image;
 mod map;
-mod placement;
-mod shared;
+mod sides;
+mod storage;
 
 use std::sync::Arc;
 
 use gpu_compiler::contract::PIPE_HEADER;
-use gpu_kmd::PAGE_SIZE;
-use gpu_mem::{Allocation, GpuAddress, Heap};
+use gpu_exec::Resource;
+use gpu_mem::GpuAddress;
 use parking_lot::Mutex;
 
-use crate::dispatch::Resource;
+use crate::allocation::{Placement, Usage};
+use crate::callbacks::Destructors;
 use crate::error::{Error, Result, require};
-use crate::helpers::Destructors;
 use crate::transfer::Transfer;
-use crate::{Context, Device, HostPtr, Image, MemFlags, observe};
+use crate::{Context, Device, HostPtr, Image, MemFlags};
 
-pub use image::MappedImage;
-pub(crate) use placement::{Claim, Placement, Usage};
-pub(crate) use shared::SharedAllocations;
-pub use shared::{SharedAllocation, UsmKind};
+pub(crate) use map::Part;
+pub(crate) use sides::pixel_rows;
+use storage::{Backing, Storage};
 
-/// The GPU's caches write back whole lines, so it must not share one with the application's other data.
-const CACHE_LINE: usize = 64;
 /// Where release 22.43 of the compiler keeps a pipe's lock. Stored binaries have its code.
 const PIPE_LOCK: u64 = 64;
 
@@ -53,112 +50,13 @@ pub struct Mem {
     flags: MemFlags,
     size: usize,
     offset: usize,
-    host_ptr: Option<HostPtr>,
+    pub(crate) host_ptr: Option<HostPtr>,
     storage: Storage,
-    maps: Mutex<map::Mappings>,
+    pub(crate) maps: Mutex<map::Mappings>,
     // In this order, callbacks run after the storage has gone and before the parent's and the context's.
     destructors: Destructors,
     parent: Option<Arc<Mem>>,
     context: Arc<Context>,
-}
-
-/// Where an object's bytes are.
-#[derive(Clone)]
-struct Storage {
-    allocation: Arc<Allocation>,
-    offset: usize,
-    backing: Backing,
-    placement: Placement,
-    /// Whether other data follows the bytes, and not padding.
-    has_neighbours: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Backing {
-    /// The only copy, in the driver's memory or the application's.
-    Direct,
-    /// The only copy, in an SVM allocation.
-    Shared,
-    /// A copy of the application's memory; maps and unmaps bring the two into step.
-    Mirror,
-}
-
-impl Storage {
-    fn new(
-        context: &Context,
-        flags: MemFlags,
-        size: usize,
-        host_ptr: Option<HostPtr>,
-    ) -> Result<Self> {
-        let uses_host = flags.contains(MemFlags::USE_HOST_PTR);
-        if let Some(host_ptr) = host_ptr.filter(|_| uses_host)
-            && let Some(storage) = Self::in_place(context, size, host_ptr)?
-        {
-            return Ok(storage);
-        }
-        let allocation =
-            observe::allocate(size, |size| context.memory().allocate(size, Heap::Data))?;
-        if let Some(host_ptr) = host_ptr {
-            // SAFETY: a `HostPtr` is valid for the object that is made from it.
-            allocation.write(0, unsafe { std::slice::from_raw_parts(host_ptr.as_ptr(), size) });
-        }
-        Ok(Self {
-            allocation,
-            offset: 0,
-            backing: if uses_host { Backing::Mirror } else { Backing::Direct },
-            placement: Placement::Host,
-            has_neighbours: false,
-        })
-    }
-
-    /// Storage in the local memory of the context's devices, unless the application wants the host's.
-    fn local(context: &Context, flags: MemFlags, size: usize) -> Option<Self> {
-        if flags.intersects(
-            MemFlags::USE_HOST_PTR | MemFlags::ALLOC_HOST_PTR | MemFlags::FORCE_HOST_MEMORY,
-        ) {
-            return None;
-        }
-        let (allocation, placement) =
-            Placement::allocate_local(context.devices(), size, Heap::Data)?;
-        Some(Self {
-            allocation,
-            offset: 0,
-            backing: Backing::Direct,
-            placement,
-            has_neighbours: false,
-        })
-    }
-
-    /// The application's own memory as storage, if the GPU can use it safely.
-    fn in_place(context: &Context, size: usize, host_ptr: HostPtr) -> Result<Option<Self>> {
-        if let Some(shared) = context.find_shared(host_ptr.address()) {
-            let offset = host_ptr.address() - shared.base().address();
-            require(size <= shared.size() - offset, Error::InvalidBufferSize)?;
-            return Ok(Some(Self {
-                allocation: shared.allocation().clone(),
-                offset,
-                backing: Backing::Shared,
-                placement: shared.placement().clone(),
-                has_neighbours: offset + size < shared.size(),
-            }));
-        }
-        if !(host_ptr.address() | size).is_multiple_of(CACHE_LINE) {
-            return Ok(None);
-        }
-        // SAFETY: a `HostPtr` stays valid until its object is destroyed, and the import ends before that.
-        let import =
-            unsafe { context.memory().import(host_ptr.as_ptr(), size, context.devices()[0].id()) };
-        let import = import.inspect_err(
-            |error| tracing::debug!(%error, "copying host memory that cannot be imported"),
-        );
-        Ok(import.ok().map(|allocation| Self {
-            allocation: observe::imported(allocation),
-            offset: 0,
-            backing: Backing::Direct,
-            placement: Placement::Host,
-            has_neighbours: !(host_ptr.address() + size).is_multiple_of(PAGE_SIZE as usize),
-        }))
-    }
 }
 
 impl Mem {
@@ -176,7 +74,7 @@ impl Mem {
         if let Some(storage) = Storage::local(context, flags, size) {
             let buffer = Arc::new(Self::new(context, MemKind::Buffer, flags, size, storage));
             if let Some(host_ptr) = host_ptr {
-                Transfer::from_buffer(&buffer, 0, size, host_ptr).reversed().run_on_host()?;
+                buffer.copy_to(host_ptr, 0, size).reversed().run_on_host()?;
             }
             return Ok(buffer);
         }
@@ -299,8 +197,8 @@ impl Mem {
     }
 
     /// The application's memory, under [`MemFlags::USE_HOST_PTR`].
-    pub fn host_ptr(&self) -> Option<HostPtr> {
-        self.host_ptr
+    pub fn host_ptr(&self) -> Option<*mut u8> {
+        self.host_ptr.map(HostPtr::as_ptr)
     }
 
     /// Whether [`Mem::host_ptr`] points into shared virtual memory.
@@ -333,15 +231,16 @@ impl Mem {
         self.storage.backing == Backing::Mirror
     }
 
-    /// Whether it is a copy of the application's memory, and the `size` bytes at `host` are
-    /// read-only pages of that.
-    pub(crate) fn mirrors_read_only(&self, host: HostPtr, size: usize) -> bool {
+    /// Whether it is a copy of the application's memory, and `transfer` would write to read-only pages of that.
+    pub(crate) fn mirrors_read_only(&self, transfer: &Transfer) -> bool {
+        let (host, size) = (transfer.to.host, transfer.to.rows.extent());
         let span = match &self.kind {
             MemKind::Image(image) => image.host_pitches.slice * image.desc.extent(0)[2],
             _ => self.size,
         };
         let is_inside = |own: HostPtr| host.address().wrapping_sub(own.address()) < span;
-        self.is_mirror()
+        transfer.to.gpu.is_none()
+            && self.is_mirror()
             && self.host_ptr.is_some_and(is_inside)
             && gpu_mem::is_read_only(host.as_ptr(), size)
     }
@@ -353,7 +252,7 @@ impl Mem {
     /// Moves a roaming object to `user`, or to the host, ahead of its use there.
     pub(crate) fn migrate(&self, user: Option<&Device>, usage: Usage) -> Result<()> {
         let Placement::Roaming(copies) = self.placement() else { return Ok(()) };
-        copies.prepare(self.addresses(), user.map(Device::id), usage)
+        Ok(copies.prepare(self.addresses(), user.map(|device| device.gpu.id()), usage)?)
     }
 
     fn addresses(&self) -> std::ops::Range<u64> {
@@ -365,7 +264,8 @@ impl Mem {
         HostPtr::of(&self.storage.allocation).add(self.storage.offset)
     }
 
-    /// The word through which kernels keep a pipe's readers and writers apart.
+    /// The word through which kernels keep a pipe's readers and writers apart. Code from release 22.43 of
+    /// the compiler leaves it set once it has found the pipe full or empty, so each launch clears it.
     #[inline]
     pub(crate) fn pipe_lock(&self) -> Option<GpuAddress> {
         matches!(self.kind, MemKind::Pipe { .. }).then(|| self.address() + PIPE_LOCK)
@@ -378,7 +278,7 @@ impl Mem {
 }
 
 impl Resource for Mem {
-    fn make_resident(&self, residency: &mut gpu_mem::Residency) -> Result<()> {
+    fn make_resident(&self, residency: &mut gpu_mem::Residency) -> gpu_exec::Result<()> {
         let Placement::Roaming(copies) = self.placement() else {
             return Ok(residency.insert(&self.storage.allocation)?);
         };

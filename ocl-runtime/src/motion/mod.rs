@@ -1,12 +1,11 @@
-//! `cl_intel_motion_estimation`: its accelerators, and the rules of its built-in kernel.
+//! `cl_intel_motion_estimation`: its accelerators, and the source and the range of its built-in kernel.
 
 use std::sync::Arc;
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::error::{Error, Result, require};
-use crate::kernel::Arguments;
-use crate::{ChannelOrder, ChannelType, Context, ImageType, MemKind, NdRange};
+use crate::{Context, NdRange};
 
 /// The kernels that every device has built in.
 pub const BUILT_IN_KERNELS: &[&str] = &["block_motion_estimate_intel"];
@@ -15,19 +14,12 @@ const MACROBLOCK: usize = 16;
 /// The work-items that search for one macroblock.
 const GROUP_ITEMS: usize = 32;
 
-/// The kernel's parameters.
-pub(crate) const ACCELERATOR: usize = 0;
-const IMAGES: [usize; 2] = [1, 2];
-const PREDICTORS: usize = 3;
-const VECTORS: usize = 4;
-const RESIDUALS: usize = 5;
-
 /// `cl_motion_estimation_desc_intel`.
 #[derive(Clone, Copy, FromBytes, Immutable, IntoBytes)]
 #[repr(C)]
-struct Descriptor {
+pub(crate) struct Descriptor {
     /// How many times a macroblock is halved each way.
-    block_type: u32,
+    pub(crate) block_type: u32,
     subpixel_mode: u32,
     sad_adjust_mode: u32,
     search_path: u32,
@@ -79,37 +71,7 @@ pub(crate) fn range_for(region: &NdRange) -> Result<NdRange> {
         .map_err(|_| Error::InvalidImageSize)
 }
 
-fn macroblocks(region: &NdRange) -> Result<[usize; 2]> {
+pub(crate) fn macroblocks(region: &NdRange) -> Result<[usize; 2]> {
     let size: [usize; 2] = region.global().try_into().map_err(|_| Error::InvalidWorkDimension)?;
     Ok(size.map(|pixels| pixels.div_ceil(MACROBLOCK)))
-}
-
-/// As [`range_for`], if the images hold `region` and the buffers have room for its blocks.
-#[cold]
-pub(crate) fn checked_range(arguments: &Arguments, region: &NdRange) -> Result<NdRange> {
-    let range = range_for(region)?;
-    let [columns, rows] = macroblocks(region)?;
-    for index in IMAGES {
-        let mem = arguments.mem(index).ok_or(Error::InvalidKernelArgs)?;
-        let MemKind::Image(image) = mem.kind() else { return Err(Error::InvalidKernelArgs) };
-        require(image.desc.ty == ImageType::D2, Error::InvalidKernelArgs)?;
-        let is_luminance =
-            (image.format.order, image.format.ty) == (ChannelOrder::R, ChannelType::Unorm8);
-        require(is_luminance, Error::InvalidImageFormatDescriptor)?;
-        let ends =
-            region.offset().into_iter().zip(region.global()).map(|(start, size)| start + size);
-        let fits = ends.zip([image.desc.width, image.desc.height]).all(|(end, size)| end <= size);
-        require(fits, Error::InvalidImageSize)?;
-    }
-    let descriptor =
-        arguments.bytes(ACCELERATOR).and_then(|bytes| Descriptor::read_from_bytes(bytes).ok());
-    let blocks = (columns * rows) << (2 * descriptor.ok_or(Error::InvalidKernelArgs)?.block_type);
-    require(arguments.room(VECTORS).is_some(), Error::InvalidKernelArgs)?;
-    let needs = [
-        (PREDICTORS, columns * rows * size_of::<[i16; 2]>()),
-        (VECTORS, blocks * size_of::<[i16; 2]>()),
-        (RESIDUALS, blocks * size_of::<u16>()),
-    ];
-    let fits = |(index, size)| arguments.room(index).is_none_or(|room| room >= size);
-    require(needs.into_iter().all(fits), Error::InvalidBufferSize).map(|()| range)
 }

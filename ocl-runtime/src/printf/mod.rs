@@ -4,8 +4,12 @@ mod format;
 
 use gpu_binfmt::printf::{self, Strings};
 
-/// The text of the whole records in `buffer` that fit in `limit` bytes.
-pub(crate) fn to_text(buffer: &[u8], limit: usize, strings: Strings) -> Vec<u8> {
+/// The text of the whole records in `buffer`, which `kernel` has filled, that fit in `limit` bytes.
+pub(crate) fn to_text(kernel: &gpu_exec::Kernel, buffer: &[u8], limit: usize) -> Vec<u8> {
+    let (indexed, loaded) =
+        (&kernel.description().printf_strings, kernel.module().printf_strings());
+    let strings =
+        if indexed.is_empty() { Strings::Addressed(&loaded) } else { Strings::Indexed(indexed) };
     let mut text = Vec::new();
     let records = printf::records(buffer, strings);
     if records.overflowed() || buffer.len() < printf::HEADER_SIZE as usize {

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::io::Write;
 use std::sync::{Arc, Once};
 
+use ferrule_host::user;
 use gpu_binfmt::OwnedProgram;
 use gpu_compiler::{Compiler, Header, InvalidOption, Module, Options, Variant};
+use gpu_exec::{CopyKernels, LoadError};
 use parking_lot::Mutex;
 
 use super::binary::{Binary, BinaryKind};
 use super::executable::Executable;
-use crate::{Device, Error, Result};
+use crate::{Context, Device, Error, Result};
 
 /// Why a step left nothing. Its text ends the build log.
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +35,16 @@ impl From<gpu_binfmt::Error> for BuildError {
             }
             other => format!("error: cannot load the device binary: {other}"),
         })
+    }
+}
+
+impl From<LoadError> for BuildError {
+    fn from(error: LoadError) -> Self {
+        match error {
+            LoadError::Binary(error) => error.into(),
+            LoadError::Gpu(error) => Self::Resources(error.into()),
+            LoadError::OtherVariables => Self::Message(format!("error: {error}")),
+        }
     }
 }
 
@@ -72,9 +83,9 @@ impl Output {
             let code =
                 Builder::new(device).generate(&self.binary.all_modules(), options, variant)?;
             let is_uniform = options.uniform_work_groups();
-            Executable::load(device, code, variant, is_uniform, self.executable.as_ref())
+            Ok(Executable::load(device, code, variant, is_uniform, self.executable.as_ref())?)
         };
-        let executable = build().map_err(|error| {
+        let executable = build().map_err(|error: BuildError| {
             tracing::error!(
                 "cannot rebuild a program for a buffer or a range past 32 bits: {error}"
             );
@@ -103,7 +114,8 @@ impl Builder {
     fn compiler(&mut self) -> Result<&mut Compiler, gpu_compiler::Error> {
         let compiler = match self.compiler.take() {
             Some(compiler) => compiler,
-            None => Compiler::new(self.device.compiler_target()).inspect_err(report_once)?,
+            None => Compiler::new(self.device.capabilities.compiler_target())
+                .inspect_err(report_once)?,
         };
         Ok(self.compiler.insert(compiler))
     }
@@ -166,7 +178,7 @@ impl Builder {
             return Err(BuildError::Message("error: the program's binary holds no SPIR-V".into()));
         }
         let mut options = options.clone();
-        if crate::tool::any_attached() {
+        if Context::any_has_tool() {
             options = options.with_free_register_info();
         }
         Ok(Arc::new(OwnedProgram::parse(self.compiler()?.generate(modules, &options, variant)?)?))
@@ -187,6 +199,15 @@ impl Builder {
     }
 }
 
+/// A device's copy kernels. The first call builds them, or takes them from the compile cache.
+pub(crate) fn copy_kernels(device: &'static Device) -> Option<&'static CopyKernels> {
+    let build = || {
+        let executable = Builder::new(device).internal(CopyKernels::SOURCE).ok()?.executable?;
+        CopyKernels::new(&executable.module).ok()
+    };
+    device.copy_kernels.get_or_init(build).as_ref()
+}
+
 fn absorb(linked: &mut Binary, object: Binary) {
     linked.options.inherit(&object.options);
     linked.modules.extend(object.modules);
@@ -195,5 +216,5 @@ fn absorb(linked: &mut Binary, object: Binary) {
 /// Many applications never show a build log, and without a compiler none of them works.
 fn report_once(failure: &gpu_compiler::Error) {
     static REPORT: Once = Once::new();
-    REPORT.call_once(|| _ = writeln!(std::io::stderr(), "ferrule: {failure}"));
+    REPORT.call_once(|| user::tell(format_args!("{failure}")));
 }

@@ -6,6 +6,7 @@ mod build;
 mod executable;
 mod job;
 mod record;
+mod slack;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -13,8 +14,10 @@ use std::sync::Arc;
 
 pub use arg_info::{AccessQualifier, AddressQualifier, ArgInfo, TypeQualifiers};
 pub use binary::{Binary, BinaryKind};
+pub(crate) use build::copy_kernels;
 use build::{Builder, Input, Output};
-pub(crate) use executable::{Executable, KernelCode};
+use executable::Executable;
+pub(crate) use executable::KernelCode;
 use gpu_compiler::{Header, Module, Variant};
 pub use job::Job;
 use job::Step;
@@ -355,10 +358,10 @@ impl Program {
     pub fn variable(&self, device: &Device, name: &str) -> Result<Range<u64>> {
         self.with_executable(device, |executable| {
             let (addresses, allocation) =
-                executable.variable(name).ok_or(Error::InvalidArgValue)?;
+                executable.module.variable(name).ok_or(Error::InvalidArgValue)?;
             let mut state = self.state.lock();
             if self.context.find_shared(addresses.start as usize).is_none() {
-                state.shared.push(self.context.share(allocation.clone(), device).address());
+                state.shared.push(self.context.share(allocation.clone(), device).addr());
             }
             Ok(addresses)
         })
@@ -368,7 +371,7 @@ impl Program {
     /// A pointer, for this program's kernels, to a function that `-cl-library-compilation` exports.
     pub fn function(&self, device: &Device, name: &str) -> Result<u64> {
         self.with_executable(device, |executable| {
-            executable.function(name).ok_or(Error::InvalidArgValue)
+            executable.module.function(name).ok_or(Error::InvalidArgValue)
         })
         .map_err(no_such_symbol)
     }
@@ -402,11 +405,6 @@ impl Program {
             .ok_or(Error::InvalidProgramExecutable)?
             .variant(variant)?
             .kernel_code(name)
-    }
-
-    /// Builds kernels of the driver's own, which belong to no context.
-    pub(crate) fn internal(device: &'static Device, source: &str) -> Result<Executable> {
-        Builder::new(device).internal(source)?.executable.ok_or(Error::OutOfResources)
     }
 
     /// A program cannot be built again while it has kernels.

@@ -3,39 +3,32 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use gpu_exec::{Fence, Launch, Signal, host_time};
 use parking_lot::MutexGuard;
 
+use super::completions::{Completions, Mark};
 use super::profile::Stamps;
-use super::stream::{Batch, Timeline};
-use super::{Aftermath, Fence, State, Step, Work, ticker};
-use crate::dispatch::Launch;
+use super::{Event, Queue, State, Step, Work, ticker};
 use crate::error::{Error, Result, require};
-use crate::{Event, Platform, Queue, helpers};
+use crate::process;
 
-/// A sleep and its wake-up take about this long, so a shorter wait spins.
-const SPIN: Duration = Duration::from_micros(20);
-/// The kernel wakes a thread only at the end of a batch. One that wants a fence inside a batch looks
-/// at these intervals, which grow with the time that it has waited.
-const SHORTEST_NAP: Duration = Duration::from_micros(100);
-const LONGEST_NAP: Duration = Duration::from_millis(10);
-
-/// A queue's lock. The fields drop in this order, so the aftermath comes with the lock free.
+/// A queue's lock. The fields drop in this order, so completions take effect with the lock free.
 pub(super) struct Locked<'a> {
     pub(super) state: MutexGuard<'a, State>,
-    pub(super) aftermath: Aftermath,
+    pub(super) completions: Completions,
     pub(super) queue: &'a Arc<Queue>,
 }
 
 impl Queue {
     #[inline]
     pub(super) fn lock(self: &Arc<Self>) -> Locked<'_> {
-        Locked { state: self.state.lock(), aftermath: Aftermath::default(), queue: self }
+        Locked { state: self.state.lock(), completions: Completions::default(), queue: self }
     }
 
     pub(super) fn lock_within(self: &Arc<Self>, patience: Duration) -> Option<Locked<'_>> {
         Some(Locked {
             state: self.state.try_lock_for(patience)?,
-            aftermath: Aftermath::default(),
+            completions: Completions::default(),
             queue: self,
         })
     }
@@ -53,9 +46,9 @@ impl Drop for Locked<'_> {
 
 impl Locked<'_> {
     pub(super) fn unlocked<T>(&mut self, action: impl FnOnce() -> T) -> T {
-        let aftermath = std::mem::take(&mut self.aftermath);
+        let completions = std::mem::take(&mut self.completions);
         MutexGuard::unlocked(&mut self.state, || {
-            drop(aftermath);
+            drop(completions);
             action()
         })
     }
@@ -63,20 +56,20 @@ impl Locked<'_> {
     /// Does a step that uses the application's code or memory.
     fn on_host<T>(&mut self, step: impl FnOnce() -> T) -> T {
         self.unlocked(|| {
-            helpers::pause_for_exit();
+            process::pause_for_exit();
             step()
         })
     }
 
     #[inline]
     pub(super) fn flush(&mut self) -> Result<()> {
-        self.state.stream.flush(&mut self.aftermath)
+        Ok(self.state.stream.flush(&mut self.completions)?)
     }
 
     /// Retires what has ended, and tells whether the GPU has nothing left.
     #[inline]
     pub(super) fn is_idle(&mut self) -> bool {
-        self.state.stream.retire(&mut self.aftermath);
+        self.state.stream.retire(&mut self.completions);
         self.state.stream.is_idle()
     }
 
@@ -109,7 +102,7 @@ impl Locked<'_> {
         self.keep_watch();
         let stamps = self.stamps_for(event)?;
         self.stamp(&stamps, Stamps::start)?;
-        self.state.stream.launch(launch, &mut self.aftermath)?;
+        self.state.stream.launch(launch, &mut self.completions)?;
         self.stamp(&stamps, Stamps::end)?;
         self.complete(event, stamps);
         Ok(())
@@ -148,19 +141,19 @@ impl Locked<'_> {
                 }
                 continue;
             }
-            event.into_iter().for_each(|event| self.aftermath.submitted(event));
+            event.into_iter().for_each(|event| self.completions.submit(event));
             self.drain()?;
-            let is_parent = matches!(step, Step::Family(_));
+            let is_parent = matches!(step, Step::Parent(_));
             let timed = event.filter(|_| stamps.is_some());
-            let start = timed.map(|_| Platform::host_time());
+            let start = timed.map(|_| host_time());
             match step {
-                Step::Family(root) if count == 1 => self.run_family(root, stamps)?,
+                Step::Parent(root) if count == 1 => self.run_parent(root, stamps)?,
                 step => self.take_step(step)?,
             }
             if let (Some(event), Some(start)) = (timed, start) {
                 event.update_profile(|profile| {
                     profile.start = if is_first { start } else { profile.start };
-                    profile.end = Platform::host_time();
+                    profile.end = host_time();
                     profile.complete = if is_parent { profile.end } else { 0 };
                 });
             }
@@ -172,23 +165,24 @@ impl Locked<'_> {
         let context = &self.queue.context;
         match step {
             Step::Launch(mut launch) => {
-                let result = self.state.stream.launch(&mut launch, &mut self.aftermath);
-                self.aftermath.released.extend(launch.uses.drain(..).chain([launch.entry as _]));
-                return result;
+                let kernel = launch.kernel().clone();
+                let result = self.state.stream.launch(&mut launch, &mut self.completions);
+                self.completions.released.extend(launch.uses.drain(..).chain([kernel as _]));
+                result?;
             }
             Step::Replay(recording, calls) => {
-                self.aftermath.released.push(recording.clone());
-                return self.state.stream.replay(recording, &calls, &mut self.aftermath);
+                self.completions.released.push(recording.clone());
+                self.state.stream.replay(recording, &calls, &mut self.completions)?;
             }
-            Step::Family(root) => return self.run_family(root, &None),
+            Step::Parent(root) => return self.run_parent(root, &None),
             Step::Transfer(transfer) => self.on_host(move || transfer.run_on_host())?,
             Step::Compare(transfer) => {
                 require(self.on_host(move || transfer.changes_nothing()), Error::InvalidValue)?
             }
-            Step::Print(code) => {
+            Step::Print(kernel) => {
                 let buffer = self.state.stream.printf_buffer();
                 self.on_host(move || {
-                    buffer.into_iter().for_each(|buffer| buffer.drain(&code, context))
+                    buffer.into_iter().for_each(|buffer| context.print(&kernel, &buffer))
                 });
             }
             Step::Call(call) => self.on_host(call),
@@ -210,14 +204,20 @@ impl Locked<'_> {
         which: fn(&Stamps) -> gpu_mem::GpuAddress,
     ) -> Result<()> {
         stamps.as_ref().map_or(Ok(()), |stamps| {
-            self.state.stream.stamp(stamps, which(stamps), &mut self.aftermath)
+            let signal = Signal::Timestamp(which(stamps));
+            Ok(self.state.stream.signal(
+                stamps.allocation().clone(),
+                signal,
+                &mut self.completions,
+            )?)
         })
     }
 
     #[inline]
     fn complete(&mut self, event: Option<&Arc<Event>>, stamps: Option<Stamps>) {
         if let Some(event) = event {
-            self.state.stream.complete(event.clone(), stamps, &mut self.aftermath);
+            event.set_fence(self.state.stream.fence());
+            self.state.stream.mark(Mark { event: event.clone(), stamps }, &mut self.completions);
         }
     }
 
@@ -245,7 +245,7 @@ impl Locked<'_> {
             let fence = self.state.stream.fence();
             self.wait_for(fence);
         }
-        self.state.stream.check()
+        Ok(self.state.stream.check()?)
     }
 
     /// Waits until `fence` has been retired, or never will be.
@@ -255,7 +255,7 @@ impl Locked<'_> {
             // A failure to submit ends the wait below, and stays on record in the stream.
             let _ = self.flush();
         }
-        if self.state.stream.retire(&mut self.aftermath) < fence {
+        if self.state.stream.retire(&mut self.completions) < fence {
             self.sleep_until(fence);
         }
     }
@@ -263,12 +263,11 @@ impl Locked<'_> {
     fn sleep_until(&mut self, fence: Fence) {
         let (timeline, since) = (&*self.queue.timeline, Instant::now());
         self.state.waiters += 1;
-        while self.state.stream.retire(&mut self.aftermath) < fence
+        while self.state.stream.retire(&mut self.completions) < fence
             && let Some(batch) = self.state.stream.batch_towards(fence)
         {
-            if self.unlocked(|| sleep(timeline, fence, batch, since))
-                && let Some(kernels) =
-                    self.state.stream.note_end_of(batch.submission, &mut self.aftermath)
+            if self.unlocked(|| timeline.wait(fence, batch, since))
+                && let Some(kernels) = self.state.stream.note_end_of(batch, &mut self.completions)
             {
                 self.queue.context.report(format!(
                     "a queue is lost: the GPU faulted or hung in one of: {kernels}"
@@ -280,26 +279,4 @@ impl Locked<'_> {
             self.keep_watch();
         }
     }
-}
-
-/// Waits for `fence`, in `batch`, and tells whether the kernel has seen that batch end.
-fn sleep(timeline: &Timeline, fence: Fence, batch: Batch, since: Instant) -> bool {
-    while timeline.reached() < fence {
-        let waited = since.elapsed();
-        if waited < SPIN {
-            std::hint::spin_loop();
-            continue;
-        }
-        let nap = (fence < batch.fence).then(|| (waited / 8).clamp(SHORTEST_NAP, LONGEST_NAP));
-        match timeline.gpu.wait(batch.submission, nap) {
-            Ok(true) | Err(gpu_kmd::Error::Lost) => return true,
-            Ok(false) => {}
-            // The batch may still be running, so all that can be done is to try again.
-            Err(error) => {
-                tracing::warn!(%error, "cannot wait for the GPU");
-                std::thread::sleep(LONGEST_NAP);
-            }
-        }
-    }
-    false
 }

@@ -5,28 +5,30 @@
 //! backlog, and a worker thread, which exists only meanwhile, issues it when its turn comes.
 
 mod backlog;
-mod family;
+mod completions;
+mod descendants;
+mod event;
 mod locked;
 mod profile;
-mod stream;
 mod ticker;
 mod work;
 mod worker;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
+use gpu_exec::{Fence, Stream, Timeline};
 use gpu_kmd::Priority;
 use parking_lot::{Condvar, Mutex};
-use smallvec::SmallVec;
 
-use crate::dispatch::Held;
+use crate::context::CommandSource;
 use crate::error::{Error, Result, require};
-use crate::event::Audience;
-use crate::{Context, Device, Event, Kernel, NdRange, Platform, QueueProperties, helpers};
+use crate::{Context, Device, Kernel, NdRange, QueueProperties, process};
 
 use backlog::Backlog;
-pub(crate) use stream::Fence;
-use stream::{Stream, Timeline};
+use completions::Mark;
+
+pub use event::{Event, Profile};
 pub(crate) use work::{Step, Work};
 
 /// How a command is enqueued.
@@ -51,11 +53,13 @@ pub struct Queue {
     timeline: Arc<Timeline>,
     state: Mutex<State>,
     backlog_shrank: Condvar,
+    /// The end of the latest profiled command, before which no later one starts.
+    last_end: AtomicU64,
     context: Arc<Context>,
 }
 
 struct State {
-    stream: Stream,
+    stream: Stream<Mark>,
     backlog: Backlog,
     /// A thread is issuing a command that takes it out of the lock, and nothing may cut in.
     busy: bool,
@@ -66,40 +70,6 @@ struct State {
     waiters: usize,
     /// The queue itself while the GPU has work of its, which must end although the application lets go.
     keep_alive: Option<Arc<Queue>>,
-}
-
-/// What must not happen under a queue's lock, because it may call the application or another queue.
-#[derive(Default)]
-struct Aftermath {
-    released: SmallVec<[Held; 6]>,
-    audiences: Vec<Audience>,
-}
-
-impl Aftermath {
-    #[inline]
-    fn advance(&mut self, event: &Arc<Event>, status: i32) {
-        self.audiences.extend(event.advance(status).filter(|audience| !audience.is_empty()));
-    }
-
-    #[inline]
-    fn submitted(&mut self, event: &Arc<Event>) {
-        if event.last_status() > Event::SUBMITTED {
-            if event.queue().is_some_and(|queue| queue.is_profiled()) {
-                event.update_profile(|profile| profile.submit = Platform::host_time());
-            }
-            self.advance(event, Event::SUBMITTED);
-        }
-    }
-}
-
-impl Drop for Aftermath {
-    #[inline]
-    fn drop(&mut self) {
-        if !self.audiences.is_empty() {
-            self.released.clear();
-            self.audiences.drain(..).for_each(Audience::tell);
-        }
-    }
 }
 
 impl Queue {
@@ -119,9 +89,9 @@ impl Queue {
         properties: QueueProperties,
         priority: Priority,
     ) -> Result<Arc<Self>> {
-        helpers::check_process()?;
+        process::check()?;
         require(context.devices().contains(&device), Error::InvalidDevice)?;
-        let stream = Stream::new(device, priority).map_err(|_| Error::OutOfResources)?;
+        let stream = Stream::new(&device.gpu, priority).map_err(|_| Error::OutOfResources)?;
         let timeline = stream.timeline().clone();
         let state = State {
             stream,
@@ -138,9 +108,10 @@ impl Queue {
             timeline,
             state: Mutex::new(state),
             backlog_shrank: Condvar::new(),
+            last_end: AtomicU64::new(0),
             context: context.clone(),
         });
-        context.add_queue(&queue);
+        context.add_queue(Arc::downgrade(&queue) as _);
         Ok(queue)
     }
 
@@ -167,8 +138,9 @@ impl Queue {
         options: Enqueue<'_>,
     ) -> Result<Option<Arc<Event>>> {
         self.context.check_is(kernel.context())?;
-        if let Some(tool) = self.context.tool() {
-            return crate::tool::launch(tool, self, kernel, range, options);
+        if let Some(hook) = self.context.hook() {
+            let launch = kernel.with_launch(self.device, range, |launch| Ok(launch.clone()))?;
+            return self.submit(Work::of_hooked_launch(launch, hook)?, options);
         }
         let event = self.event_for(&options, options.want_event || options.blocking)?;
         // The kernel is free again before the queue's lock is dropped, which may call the application.
@@ -176,14 +148,14 @@ impl Queue {
         let (mut lock, mut deferred) = (None, None);
         kernel.with_launch(self.device, range, |launch| {
             let locked = lock.insert(self.lock());
-            if launch.entry.prints()
+            if launch.run.kernel().prints()
                 || launch.enqueues()
                 || !locked.may_issue(options.wait_for, false)
             {
-                deferred = Some(Work::of_launch(launch));
+                deferred = Some(Work::of_launch(launch.clone()));
                 return Ok(());
             }
-            locked.issue_launch(launch, event.as_ref())
+            locked.issue_launch(&mut launch.run, event.as_ref())
         })?;
         if let Some(locked) = &mut lock {
             match deferred.take() {
@@ -197,13 +169,13 @@ impl Queue {
 
     /// Submits the commands so far to the device. Without this, they follow within a millisecond.
     pub fn flush(self: &Arc<Self>) -> Result<()> {
-        helpers::check_process()?;
+        process::check()?;
         self.lock().flush()
     }
 
     /// Waits until the commands so far have ended.
     pub fn finish(self: &Arc<Self>) -> Result<()> {
-        helpers::check_process()?;
+        process::check()?;
         let mut locked = self.lock();
         if locked.may_issue(&[], true) {
             return locked.drain();
@@ -212,7 +184,7 @@ impl Queue {
         locked.defer(Work { follows_all: true, ..Work::default() }, &[], Some(marker.clone()))?;
         drop(locked);
         marker.wait();
-        self.lock().state.stream.check()
+        Ok(self.lock().state.stream.check()?)
     }
 
     pub(crate) fn submit(
@@ -246,7 +218,7 @@ impl Queue {
         options: &Enqueue<'_>,
         needed: bool,
     ) -> Result<Option<Arc<Event>>> {
-        helpers::check_process()?;
+        process::check()?;
         for event in options.wait_for {
             self.context.check_is(event.context())?;
             if let Some(other) =
@@ -259,12 +231,12 @@ impl Queue {
     }
 
     /// Retires what the GPU has finished.
-    pub(crate) fn poll(self: &Arc<Self>) {
+    fn poll(self: &Arc<Self>) {
         self.lock().is_idle();
     }
 
     /// Waits until the GPU has reached `fence`, or has failed.
-    pub(crate) fn wait_for(self: &Arc<Self>, fence: Fence) {
+    fn wait_for(self: &Arc<Self>, fence: Fence) {
         self.lock().wait_for(fence);
     }
 
@@ -274,14 +246,15 @@ impl Queue {
         !(locked.is_idle() && locked.may_issue(&[], true))
     }
 
-    /// Submits and retires what it can, and tells whether any command is left.
-    pub(crate) fn hasten(self: &Arc<Self>) -> bool {
-        self.flush().is_ok() && self.has_work()
-    }
-
     #[inline]
     fn is_profiled(&self) -> bool {
         self.properties.contains(QueueProperties::PROFILING)
+    }
+}
+
+impl CommandSource for Queue {
+    fn hasten(self: Arc<Self>) -> bool {
+        self.flush().is_ok() && self.has_work()
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::{Queue, helpers};
+use crate::{Queue, threads};
 
 const PERIOD: Duration = Duration::from_micros(400);
 
@@ -24,7 +24,7 @@ pub(super) fn watch(queue: Weak<Queue>) {
     let mut ticker = TICKER.lock();
     ticker.newcomers.push(queue);
     if !std::mem::replace(&mut ticker.running, true) {
-        helpers::spawn(run);
+        threads::spawn(run);
     }
 }
 

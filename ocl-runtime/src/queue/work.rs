@@ -2,25 +2,26 @@
 
 use std::sync::Arc;
 
+use gpu_exec::{Held, Hook};
 use gpu_mem::GpuAddress;
 use smallvec::SmallVec;
 
-use crate::KernelCode;
-use crate::dispatch::{Held, Launch};
-use crate::helpers::Job;
+use crate::error::Result;
+use crate::kernel::Launch;
+use crate::threads::Job;
 use crate::transfer::Transfer;
 
 pub(crate) enum Step {
-    Launch(Box<Launch>),
+    Launch(Box<gpu_exec::Launch>),
     /// A launch that enqueues on the device, and all its descendants.
-    Family(Box<Launch>),
+    Parent(Box<Launch>),
     /// Calls of recorded commands, and what keeps them alive.
     Replay(Held, Arc<[GpuAddress]>),
     Transfer(Box<Transfer>),
     /// A transfer to read-only pages, which fails unless it has nothing to change.
     Compare(Box<Transfer>),
-    /// Prints what a launch of this code left in the queue's printf buffer.
-    Print(Arc<KernelCode>),
+    /// Prints what a launch of this kernel left in the queue's printf buffer.
+    Print(Arc<gpu_exec::Kernel>),
     Call(Job),
 }
 
@@ -45,13 +46,23 @@ impl Work {
         Self { steps: SmallVec::from_buf([step]), ..Self::default() }
     }
 
-    pub(crate) fn of_launch(launch: &Launch) -> Self {
+    pub(super) fn of_launch(launch: Launch) -> Self {
         if launch.enqueues() {
-            return Self::of(Step::Family(Box::new(launch.clone())));
+            return Self::of(Step::Parent(launch.into()));
         }
-        let mut work = Self::of(Step::Launch(Box::new(launch.clone())));
-        work.steps.extend(launch.entry.prints().then(|| Step::Print(launch.entry.code.clone())));
+        let print = Some(launch.run.kernel()).filter(|kernel| kernel.prints()).cloned();
+        let mut work = Self::of(Step::Launch(launch.run.into()));
+        work.steps.extend(print.map(Step::Print));
         work
+    }
+
+    /// The command that runs `launch` as `hook` wants it.
+    #[cold]
+    pub(crate) fn of_hooked_launch(mut launch: Launch, hook: &dyn Hook) -> Result<Self> {
+        let end = hook.launch_enqueued(&mut launch.run)?;
+        let mut work = Self::of_launch(launch);
+        work.steps.extend(end.map(|end| Step::Call(Box::new(|| drop(end)))));
+        Ok(work)
     }
 
     pub(super) fn is_on_gpu(&self) -> bool {

@@ -7,7 +7,7 @@ use super::Work;
 use super::backlog::Pending;
 use super::locked::Locked;
 use crate::error::Result;
-use crate::{Event, Queue, helpers};
+use crate::{Event, Queue, threads};
 
 /// With this many commands in the backlog, enqueueing waits for as long as the worker makes headway.
 const LONG_BACKLOG: usize = 4096;
@@ -17,12 +17,12 @@ const TICK_PATIENCE: Duration = Duration::from_micros(100);
 
 impl Queue {
     /// Has a thread issue the commands that have become ready, and retire those on the GPU.
-    pub(crate) fn start_worker(self: &Arc<Self>) {
+    pub(super) fn start_worker(self: &Arc<Self>) {
         self.lock().start_worker();
     }
 
     /// Lets the commands that wait for `event`, which has ended, go on.
-    pub(crate) fn note_end_of(self: &Arc<Self>, event: &Event) {
+    pub(super) fn note_end_of(self: &Arc<Self>, event: &Event) {
         let mut locked = self.lock();
         locked.state.backlog.settle(event);
         if locked.state.backlog.has_ready() {
@@ -77,7 +77,7 @@ impl Locked<'_> {
     pub(super) fn start_worker(&mut self) {
         if !std::mem::replace(&mut self.state.has_worker, true) {
             let queue = self.queue.clone();
-            helpers::spawn(move || queue.work());
+            threads::spawn(move || queue.work());
         }
     }
 
@@ -90,7 +90,7 @@ impl Locked<'_> {
     ) -> Result<()> {
         if let Err(error) = self.state.stream.check() {
             self.unlocked(|| drop(work));
-            return Err(error);
+            return Err(error.into());
         }
         let unmet = wait_for.iter().filter(|event| !self.is_behind(event));
         let pending = Pending { work, wait_for: unmet.cloned().collect(), event };
@@ -112,7 +112,7 @@ impl Locked<'_> {
             self.start_worker();
         }
         // The worker ends when all that is left waits for an event, so this never waits for one.
-        if self.state.backlog.len() > LONG_BACKLOG && !helpers::is_helper() {
+        if self.state.backlog.len() > LONG_BACKLOG && !threads::is_ours() {
             self.unlocked(|| ());
             queue.backlog_shrank.wait_while(&mut self.state, |state| {
                 state.has_worker && state.backlog.len() > LONG_BACKLOG / 2
@@ -133,12 +133,12 @@ impl Locked<'_> {
     }
 
     fn run(&mut self, (Pending { work, wait_for, event }, verdict): (Pending, Result<()>)) {
-        let (result, leftover) = match verdict.and(self.state.stream.check()) {
+        let (result, leftover) = match verdict.and_then(|()| Ok(self.state.stream.check()?)) {
             Ok(()) => (self.issue(work, event.as_ref()), None),
             Err(error) => (Err(error), Some(work)),
         };
         match (result, &event) {
-            (Err(error), Some(event)) => self.aftermath.advance(event, error.code()),
+            (Err(error), Some(event)) => self.completions.advance(event, error.code()),
             (Err(error), None) if verdict.is_ok() => {
                 self.queue.context.report(format!("a command failed with {error}"))
             }

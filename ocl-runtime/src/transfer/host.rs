@@ -1,5 +1,7 @@
 //! Transfers that the CPU does.
 
+use gpu_mem::shared_bytes;
+
 use super::{Source, Transfer};
 use crate::error::Result;
 
@@ -13,7 +15,7 @@ impl Transfer {
             return Ok(());
         }
         if !self.sides().all(|side| side.placement.is_on_host()) {
-            return self.run_with_blitter();
+            return Ok(self.run_with_blitter()?);
         }
         self.run_on_cpu();
         Ok(())
@@ -28,7 +30,7 @@ impl Transfer {
                     let (source, target) = (from.host.add(source), to.add(target));
                     if source != target {
                         // SAFETY: each side is a checked range of an object that `self` holds, or a `HostPtr`.
-                        unsafe { target.as_ptr().copy_from(source.as_ptr(), width) };
+                        unsafe { shared_bytes::copy(source.as_ptr(), target.as_ptr(), width) };
                     }
                 }
             }
@@ -48,13 +50,13 @@ unsafe fn fill(to: *mut u8, size: usize, pattern: &[u8]) {
     // SAFETY: every copy ends within `size`, and reads only what has been written.
     unsafe {
         if pattern.iter().all(|&byte| byte == pattern[0]) {
-            return to.write_bytes(pattern[0], size);
+            return shared_bytes::fill(to, pattern[0], size);
         }
-        to.copy_from_nonoverlapping(pattern.as_ptr(), pattern.len());
+        shared_bytes::copy(pattern.as_ptr(), to, pattern.len());
         let mut filled = pattern.len();
         while filled < size {
             let piece = filled.min(FILL_PIECE).min(size - filled);
-            to.add(filled).copy_from_nonoverlapping(to, piece);
+            shared_bytes::copy(to, to.add(filled), piece);
             filled += piece;
         }
     }

@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use super::rect::Rows;
+use gpu_exec::{Direction, Held, Result};
+
 use super::{Side, Source, Transfer};
-use crate::dispatch::{Direction, Held};
-use crate::error::Result;
-use crate::image::Pixels;
-use crate::memory::{Claim, Placement, Usage};
-use crate::{HostPtr, Image, Mem};
+use crate::allocation::{Claim, Placement, Usage};
 
 impl Side {
-    fn shadow(&self) -> Self {
+    /// The same rows as the host has them.
+    pub(crate) fn shadow(&self) -> Self {
         Self::on_host(self.host, self.rows)
     }
 
@@ -52,35 +50,14 @@ impl Side {
             return Ok(());
         };
         let offsets = self.rows.offsets().zip(other.rows.offsets());
-        let rows = offsets.map(|(own, others)| (*address + own as u64, other.host.add(others)));
+        let rows =
+            offsets.map(|(own, others)| (*address + own as u64, other.host.add(others).as_ptr()));
         // SAFETY: `other` is a checked range of an object that the transfer holds, or a `HostPtr`.
-        device.with_blitter(|blitter| unsafe {
-            blitter.copy(direction, &**owner, rows, self.rows.width())
-        })
+        unsafe { device.gpu.copy_rows(direction, &**owner, rows, self.rows.width()) }
     }
 }
 
 impl Transfer {
-    /// The copy of `size` bytes of a buffer to `host`.
-    pub(crate) fn from_buffer(
-        buffer: &Arc<Mem>,
-        offset: usize,
-        size: usize,
-        host: HostPtr,
-    ) -> Self {
-        let rows = Rows::linear(size);
-        Self {
-            from: Source::Memory(Side::of_object(buffer, offset, rows)),
-            to: Side::on_host(host, rows),
-        }
-    }
-
-    /// The copy of `pixels` of an image in local memory to its shadow.
-    pub(crate) fn to_shadow(mem: &Arc<Mem>, image: &Image, pixels: &Pixels) -> Self {
-        let side = Side::of_image(mem, image, pixels);
-        Self { to: side.shadow(), from: Source::Memory(side) }
-    }
-
     /// What the host cannot hand to the blitter as it is goes through the destination's shadow.
     pub(super) fn run_with_blitter(&self) -> Result<()> {
         if let Source::Memory(from) = &self.from {

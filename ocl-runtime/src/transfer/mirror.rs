@@ -1,14 +1,10 @@
 //! Copies between an object and the application's memory that it mirrors, which may be read-only.
 
+use gpu_mem::shared_bytes;
+
 use super::{Source, Transfer};
-use crate::Mem;
 
 impl Transfer {
-    /// Whether it would write to read-only pages that `mem` was made from.
-    pub(crate) fn is_to_read_only_mirror_of(&self, mem: &Mem) -> bool {
-        self.to.gpu.is_none() && mem.mirrors_read_only(self.to.host, self.to.rows.extent())
-    }
-
     /// Whether the destination equals the source already. Both must be in the host's memory.
     pub(crate) fn changes_nothing(&self) -> bool {
         self.differing_rows().next().is_none()
@@ -19,7 +15,7 @@ impl Transfer {
         for (source, target) in self.differing_rows() {
             // SAFETY: one row is in an object that `self` holds, and the other in the memory that the
             // object was made from.
-            unsafe { target.copy_from_nonoverlapping(source, self.to.rows.width()) };
+            unsafe { shared_bytes::copy(source, target, self.to.rows.width()) };
         }
     }
 
@@ -28,9 +24,10 @@ impl Transfer {
         let sources =
             from.into_iter().flat_map(|from| from.rows.offsets().map(|at| from.host.add(at)));
         let targets = self.to.rows.offsets().map(|at| self.to.host.add(at));
-        // SAFETY: each side is a checked range of an object that `self` holds, or a `HostPtr`.
-        let row = |start| unsafe { std::slice::from_raw_parts(start, self.to.rows.width()) };
         let rows = sources.zip(targets).map(|(source, target)| (source.as_ptr(), target.as_ptr()));
-        rows.filter(move |&(source, target)| row(source) != row(target))
+        // SAFETY: each side is a checked range of an object that `self` holds, or a `HostPtr`.
+        rows.filter(|&(source, target)| !unsafe {
+            shared_bytes::are_equal(source, target, self.to.rows.width())
+        })
     }
 }

@@ -237,7 +237,13 @@ fn compare(model: &str, pci_id: u16, revision: u8) {
                 || EXCUSED
                     .iter()
                     .any(|(part, fields)| name.contains(part) && fields.contains(field));
-            if !is_excused && ours.get(key) != theirs.get(key) {
+            // A buffer's height counts 128 bytes, which is our slack.
+            let is_buffer =
+                ours.get(&(name, "format")) == Some(&"RAW") && *field == "height_minus_1";
+            let [we_have, they_have] =
+                [&ours, &theirs].map(|state| state.get(key)?.parse::<u32>().ok());
+            let has_slack = is_buffer && we_have == they_have.map(|height| height + 1);
+            if !is_excused && !has_slack && ours.get(key) != theirs.get(key) {
                 differences.insert(format!(
                     "{name} {field}: {:?}, not {:?}",
                     ours.get(key),

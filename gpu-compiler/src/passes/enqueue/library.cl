@@ -1,5 +1,5 @@
 // The built-in functions of device-side enqueue. `built_ins.rs` turns their instructions into
-// calls of these. The runtime's `device_queue/arena.rs` is the host's view of the same structures.
+// calls of these. The runtime's `descendants/arena.rs` is the host's view of the same structures.
 
 #define MARKER UINT_MAX
 // The most work-items in a child's groups, where their size is left to the driver.

@@ -100,3 +100,15 @@ fn labels_that_nothing_reaches_need_no_optimizer() {
     let body = "goto end; first: ; second: x[i] = 1; end: x[i] = 2;";
     assert_eq!(run("", body, "-cl-opt-disable"), [2; 32]);
 }
+
+#[test]
+fn a_running_sum_wraps() {
+    let body = "x[i] = sub_group_scan_inclusive_add(0x80000000u) + 0x80000000u * get_sub_group_local_id();";
+    assert_eq!(run("", body, "-cl-std=CL3.0"), [i32::MIN; 32]);
+}
+
+#[test]
+fn a_stack_call_returns_the_same_vector_to_all_lanes() {
+    let functions = "__attribute__((noinline)) int16 same(global int *x) { x[95] = 0; return 7; }";
+    assert_eq!(run(functions, "x[i] = same(x).sf * (x[65] / 65.0);", ""), [7; 32]);
+}

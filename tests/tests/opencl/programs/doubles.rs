@@ -73,12 +73,16 @@ fn a_negated_zero_has_the_other_sign() {
 }
 
 #[test]
-fn a_ceiling_keeps_the_sign() {
+fn rounding_to_a_whole_number_keeps_the_sign() {
     let gpu = Gpu::new();
-    let kernel = gpu.kernel("kernel void k(global double4 *x) { *x = ceil(*x); }", "");
-    let input = [-0.5, 0.25, -1.5, -0.0_f64];
-    let output = gpu.transform(&kernel, &[input])[0];
-    assert_eq!(output.map(f64::to_bits), input.map(|x| x.ceil().to_bits()));
+    let source = "kernel void k(global double4 *x) {
+        double4 a = *x; x[0] = ceil(a); x[1] = floor(a); x[2] = trunc(a); x[3] = round(a); x[4] = rint(a); }";
+    let input = [-0.25, 0.25, -1.5, -0.0_f64];
+    let output = gpu.transform(&gpu.kernel(source, ""), &[[input; 5]])[0];
+    let models = [f64::ceil, f64::floor, f64::trunc, f64::round, f64::round_ties_even];
+    for (results, model) in output.into_iter().zip(models) {
+        assert_eq!(results.map(f64::to_bits), input.map(|x| model(x).to_bits()));
+    }
 }
 
 #[test]

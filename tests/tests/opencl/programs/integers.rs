@@ -40,6 +40,18 @@ fn longs_saturate() {
 }
 
 #[test]
+fn averages_of_64_bits_do_not_overflow() {
+    let edges = [0, 1, u64::from(u32::MAX), 1 << 63, (1 << 63) - 1, u64::MAX - 1, u64::MAX];
+    for (name, up) in [("hadd", 0), ("rhadd", 1)] {
+        let average = |a: i128, b: i128| ((a + b + up) >> 1) as u64;
+        check("ulong", &edges, &format!("{name}(a, b)"), |a, b, _| average(a.into(), b.into()));
+        check("long", &edges.map(|edge| edge as i64), &format!("{name}(a, b)"), |a, b, _| {
+            average(a.into(), b.into()) as i64
+        });
+    }
+}
+
+#[test]
 fn a_rotation_keeps_the_negation_of_an_operand() {
     let edges = [0, 1, 5, 31, 32, 0x1234_5678, u32::MAX];
     check("uint", &edges, "rotate(a, 32 - b)", |a, b, _| a.rotate_right(b));

@@ -1,0 +1,338 @@
+//! Writes launches into segments, with the state and the barriers that they need.
+
+use std::sync::Arc;
+
+use gpu_binfmt::{ImplicitBuffer, KernelFlags};
+use gpu_mem::{Allocation, GpuAddress, Heap};
+use zerocopy::{Immutable, IntoBytes};
+
+use crate::error::{Error, Result, require};
+use crate::family::{FrontEnd, Scratch, Signal, Tables, Walk};
+use crate::gpu::Gpu;
+use crate::launch::Launch;
+use crate::local_ids;
+use crate::own_memory::OwnMemory;
+use crate::printf_buffer::PrintfBuffer;
+use crate::sampler::Sampler;
+use crate::segment::{Room, Segment};
+use crate::surface::Surface;
+
+const MIN_SCRATCH: u32 = 1024;
+/// Enough for a few barriers or calls.
+const SMALL: Room = Room { surfaces: 0, commands_and_data: 256 };
+
+/// What functions that are called through the stack read their launch's sizes from.
+#[derive(Immutable, IntoBytes)]
+#[repr(C)]
+struct ImplicitArgs {
+    size: u8,
+    version: u8,
+    dimensions: u8,
+    simd_size: u8,
+    local_size: [u32; 3],
+    global_size: [u64; 3],
+    printf_buffer: u64,
+    global_offset: [u64; 3],
+    local_id_table: u64,
+    group_count: [u32; 3],
+    reserved: u32,
+}
+
+/// The tables that were last written to the segment, and what is in them.
+#[derive(Default)]
+struct LastTables {
+    tables: Option<Tables>,
+    surfaces: Vec<Surface>,
+    samplers: Vec<Sampler>,
+}
+
+/// A sequence of commands under construction. Its launches run one after another, so they share
+/// scratch space, private memory and a printf buffer.
+pub(crate) struct Encoder {
+    gpu: Arc<Gpu>,
+    segment: Segment,
+    last_tables: LastTables,
+    front_end: FrontEnd,
+    private: Option<Arc<Allocation>>,
+    printf: Option<PrintfBuffer>,
+    /// Whether the pipeline's state is that of this segment and front end.
+    is_set_up: bool,
+    /// Whether a walker may still be running.
+    is_running: bool,
+    /// Whether a walker has run since the read-only caches were invalidated.
+    has_written: bool,
+}
+
+impl Encoder {
+    pub(crate) fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+        Ok(Self {
+            gpu: gpu.clone(),
+            segment: gpu.new_segment()?,
+            last_tables: LastTables::default(),
+            front_end: FrontEnd::default(),
+            private: None,
+            printf: None,
+            is_set_up: false,
+            is_running: false,
+            has_written: false,
+        })
+    }
+
+    pub(crate) fn segment(&self) -> &Segment {
+        &self.segment
+    }
+
+    /// Whether the segment has room for `launch`, or without one for a few other commands.
+    #[inline]
+    pub(crate) fn has_room(&self, launch: Option<&Launch>) -> bool {
+        self.segment.has(launch.map_or(SMALL, Launch::room))
+    }
+
+    /// Goes on in a new segment, which must have room for `launch`, and returns the memory of the old one.
+    pub(crate) fn change_segment(&mut self, launch: Option<&Launch>) -> Result<Arc<Allocation>> {
+        let segment = self.gpu.new_segment()?;
+        require(segment.has(launch.map_or(SMALL, Launch::room)), Error::TooLarge)?;
+        (self.is_set_up, self.last_tables.tables) = (false, None);
+        Ok(std::mem::replace(&mut self.segment, segment).allocation().clone())
+    }
+
+    /// Whether its launches would disturb each other if they ran on two streams at once.
+    pub(crate) fn lends_memory(&self) -> bool {
+        self.front_end.scratch.is_some() || self.private.is_some() || self.printf.is_some()
+    }
+
+    pub(crate) fn printf_buffer(&self) -> Option<&PrintfBuffer> {
+        self.printf.as_ref()
+    }
+
+    /// Gives `launch` the front end, the private memory and the printf buffer that it needs.
+    #[inline]
+    pub(crate) fn provide_for(&mut self, launch: &mut Launch) -> Result<()> {
+        require(std::ptr::eq(launch.kernel.gpu(), &*self.gpu), Error::Unsupported)?;
+        let modes = launch.kernel.modes;
+        self.is_set_up &= std::mem::replace(&mut self.front_end.modes, modes) == modes;
+        if launch.kernel.borrows_memory { self.lend(launch) } else { Ok(()) }
+    }
+
+    fn lend(&mut self, launch: &mut Launch) -> Result<()> {
+        let code = launch.kernel.clone();
+        let (kernel, gpu) = (code.description(), &self.gpu);
+        if let [first, second] = kernel.scratch_size
+            && first | second > 0
+        {
+            let (known, known_spaces) = self
+                .front_end
+                .scratch
+                .as_ref()
+                .map_or((0, 0), |scratch| (scratch.per_thread, scratch.spaces));
+            let per_thread = first.max(second).next_power_of_two().max(MIN_SCRATCH).max(known);
+            let spaces = known_spaces.max(1 + usize::from(second > 0));
+            if (per_thread, spaces) != (known, known_spaces) {
+                let size =
+                    spaces * per_thread as usize * gpu.info().topology.scratch_slots() as usize;
+                let allocation = allocate_for_gpu(gpu, size)?;
+                self.front_end.scratch = Some(Scratch { allocation, per_thread, spaces });
+                self.is_set_up = false;
+            }
+            launch.uses.extend(
+                self.front_end.scratch.iter().map(|scratch| scratch.allocation.clone() as _),
+            );
+        }
+        if let Some(pointer) = kernel.payload.buffer(ImplicitBuffer::Private) {
+            let private =
+                match self.private.take().filter(|private| private.size() >= launch.private_size())
+                {
+                    Some(private) => private,
+                    None => allocate_for_gpu(gpu, launch.private_size())?,
+                };
+            launch.point_at(pointer, &private);
+            launch.uses.push(self.private.insert(private).clone());
+        }
+        if code.prints() {
+            let buffer = match &mut self.printf {
+                Some(buffer) => buffer.allocation(),
+                empty => empty.insert(PrintfBuffer::new(gpu)?).allocation(),
+            };
+            if let Some(pointer) = kernel.payload.buffer(ImplicitBuffer::Printf) {
+                launch.point_at(pointer, buffer);
+            }
+            launch.uses.push(buffer.clone());
+        }
+        Ok(())
+    }
+
+    /// Starts a batch, which follows whatever the host has done to memory.
+    #[inline]
+    pub(crate) fn begin(&mut self) {
+        self.gpu.commands().invalidate_state(&mut self.segment);
+        self.has_written = false;
+    }
+
+    pub(crate) fn needs_set_up(&self) -> bool {
+        !self.is_set_up
+    }
+
+    pub(crate) fn set_up(&mut self) {
+        self.settle();
+        self.gpu.commands().set_up(&mut self.segment, &self.front_end);
+        self.is_set_up = true;
+    }
+
+    /// Runs `launch` after all earlier commands.
+    #[inline]
+    pub(crate) fn launch(&mut self, launch: &mut Launch) {
+        if !self.is_set_up {
+            self.set_up();
+        }
+        self.settle();
+        for &word in &launch.cleared_words {
+            self.barrier(Signal::Value(word, 0));
+        }
+        if self.has_written {
+            self.gpu.commands().invalidate_data(&mut self.segment);
+        }
+        let tables = self.tables_for(launch);
+        let grid = launch.grid;
+        if launch.kernel.takes_range_table {
+            let table = [grid.offset, grid.global];
+            let offset = self.segment.push_data(table.as_bytes());
+            launch.range_table = Some(self.segment.address() + offset as u64);
+            launch.write_values(grid.local);
+        }
+        let mut edge_ids = Vec::new();
+        for region in grid.regions() {
+            let is_whole = region.local == grid.local;
+            if !is_whole {
+                local_ids::generate(
+                    &mut edge_ids,
+                    launch.kernel.description(),
+                    launch.kernel.per_thread_size,
+                    region.local,
+                );
+                launch.write_values(region.local);
+            }
+            let mut prefix = None;
+            if launch.kernel.borrows_memory {
+                prefix = self.pass_implicit_args(launch, (!is_whole).then_some(&edge_ids));
+            }
+            let local_ids: &[u8] = if is_whole { &launch.local_ids } else { &edge_ids };
+            let prefix = prefix.as_ref().map_or(&[][..], IntoBytes::as_bytes);
+            let walk = Walk {
+                kernel: launch.kernel.description(),
+                kernel_offset: launch.kernel.address().get() as u32,
+                region,
+                slm_size: launch.slm_size,
+                tables,
+                prefix,
+                payload: &launch.payload,
+                local_ids,
+                per_thread_size: launch.kernel.per_thread_size,
+            };
+            self.gpu.commands().walk(&mut self.segment, &walk);
+        }
+        if !edge_ids.is_empty() {
+            launch.write_values(grid.local);
+        }
+        (self.is_running, self.has_written) = (true, true);
+    }
+
+    #[inline]
+    fn tables_for(&mut self, launch: &Launch) -> Tables {
+        let last = &mut self.last_tables;
+        if let Some(tables) = last
+            .tables
+            .filter(|_| last.surfaces == launch.surfaces && last.samplers == launch.samplers)
+        {
+            return tables;
+        }
+        last.surfaces.clone_from(&launch.surfaces);
+        last.samplers.clone_from(&launch.samplers);
+        *last.tables.insert(self.gpu.commands().tables(
+            &mut self.segment,
+            &launch.surfaces,
+            &launch.samplers,
+        ))
+    }
+
+    /// Returns the structure if the kernel expects it in front of its payload.
+    fn pass_implicit_args(
+        &mut self,
+        launch: &mut Launch,
+        edge_ids: Option<&[u8]>,
+    ) -> Option<ImplicitArgs> {
+        let pointer =
+            launch.kernel.description().payload.buffer(ImplicitBuffer::ImplicitArgs).copied();
+        let local_id_table = match pointer {
+            Some(_) => 0,
+            None if launch
+                .kernel
+                .description()
+                .flags
+                .contains(KernelFlags::IMPLICIT_ARGS_PREFIX) =>
+            {
+                let offset = self.segment.push_data(edge_ids.unwrap_or(&launch.local_ids));
+                (self.segment.address() + offset as u64).canonical()
+            }
+            None => return None,
+        };
+        let printf = self.printf.as_ref().filter(|_| launch.kernel.prints());
+        let grid = &launch.grid;
+        let args = ImplicitArgs {
+            size: size_of::<ImplicitArgs>() as u8,
+            version: 0,
+            dimensions: grid.dimensions as u8,
+            simd_size: launch.kernel.description().simd_size as u8,
+            // Also in a smaller group at the edge, since global ids are computed from it.
+            local_size: grid.local,
+            global_size: grid.global,
+            printf_buffer: printf.map_or(0, |buffer| buffer.allocation().address().canonical()),
+            global_offset: launch.offset_for_kernel().map(u64::from),
+            local_id_table,
+            group_count: grid.groups(),
+            reserved: 0,
+        };
+        let Some(pointer) = pointer else { return Some(args) };
+        let offset = self.segment.push_data(args.as_bytes());
+        launch.write(pointer.address, (self.segment.address() + offset as u64).canonical());
+        None
+    }
+
+    /// Runs recorded commands, which set the pipeline up for themselves and end with a barrier.
+    #[inline]
+    pub(crate) fn call(&mut self, address: GpuAddress) {
+        self.settle();
+        self.segment.call(address);
+        (self.is_set_up, self.has_written) = (false, true);
+    }
+
+    /// Waits for all earlier commands, and then gives `signal`.
+    #[inline]
+    pub(crate) fn barrier(&mut self, signal: Signal) {
+        self.gpu.commands().barrier(&mut self.segment, signal);
+        self.is_running = false;
+    }
+
+    #[inline]
+    fn settle(&mut self) {
+        if self.is_running {
+            self.barrier(Signal::Nothing);
+        }
+    }
+
+    /// Ends a batch or a recording, once its walkers have ended.
+    #[inline]
+    pub(crate) fn end(&mut self) {
+        self.settle();
+        self.segment.end();
+    }
+
+    /// Has the next launch assume that other commands, which may have written anything, ran before it.
+    pub(crate) fn assume_writes(&mut self) {
+        self.has_written = true;
+    }
+}
+
+/// Memory that the host never looks at.
+fn allocate_for_gpu(gpu: &Arc<Gpu>, size: usize) -> Result<Arc<Allocation>> {
+    Ok(OwnMemory::new(gpu, size, Heap::Data)?.allocation().clone())
+}

@@ -1,0 +1,56 @@
+//! What can go wrong.
+
+/// The result of this crate's calls.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why something could not be done. Details go to `tracing`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// Memory or GPU addresses have run out.
+    #[error("out of memory")]
+    OutOfMemory,
+    /// The kernel driver refused a call.
+    #[error("the kernel driver refused")]
+    Refused,
+    /// A kernel or a launch needs more of something than the GPU has.
+    #[error("too large for the GPU")]
+    TooLarge,
+    /// A kernel needs something that the GPU or this crate lacks.
+    #[error("the kernel is not supported")]
+    Unsupported,
+    /// A grid has a work-group with no work-items, or more work-groups than can be counted.
+    #[error("the grid is not valid")]
+    InvalidGrid,
+    /// A kernel has no argument of this kind at this index.
+    #[error("the kernel has no such argument")]
+    InvalidArgument,
+    /// The GPU gave up on a batch, after a fault or a hang.
+    #[error("the GPU faulted or hung")]
+    Lost,
+}
+
+/// Fails with `error` unless `rule` holds.
+#[inline]
+pub(crate) fn require(rule: bool, error: Error) -> Result<()> {
+    if rule { Ok(()) } else { Err(error) }
+}
+
+impl From<gpu_kmd::Error> for Error {
+    fn from(error: gpu_kmd::Error) -> Self {
+        tracing::error!(%error, "the kernel driver refused");
+        match error {
+            gpu_kmd::Error::OutOfMemory(_) => Self::OutOfMemory,
+            _ => Self::Refused,
+        }
+    }
+}
+
+impl From<gpu_mem::Error> for Error {
+    fn from(error: gpu_mem::Error) -> Self {
+        if let gpu_mem::Error::Kernel(error) = error {
+            return error.into();
+        }
+        tracing::error!(%error, "an allocation failed");
+        Self::OutOfMemory
+    }
+}

@@ -1,0 +1,176 @@
+//! One GPU: its memory, its commands, its clock and its blitter.
+
+use std::ops::Range;
+
+use gpu_info::Quirks;
+use gpu_kmd::{DeviceInfo, Engine};
+use gpu_mem::{Allocation, DeviceId, GpuAddress, Memory};
+use parking_lot::Mutex;
+
+use crate::blitter::Blitter;
+use crate::clock::Calibration;
+use crate::error::{Error, Result};
+use crate::family::{self, Commands, Direction};
+use crate::resource::Resource;
+use crate::segment::Segment;
+
+/// The threads of a group under [`Quirks::SMALL_GROUPS`].
+const SMALL_GROUP_THREADS: u32 = 64;
+
+/// A GPU that can run kernels. Modules and streams share it in an `Arc`.
+pub struct Gpu {
+    id: DeviceId,
+    device: gpu_kmd::Device,
+    memory: Memory,
+    commands: Box<dyn Commands>,
+    max_group_threads: u32,
+    allocation_limit: u64,
+    calibration: Mutex<Option<Calibration>>,
+    /// Starts with its first use, and anew after an error.
+    blitter: Mutex<Option<Blitter>>,
+}
+
+impl Gpu {
+    /// One for each of `devices`. They share a [`Memory`], so an allocation has one address on all.
+    pub fn all(devices: Vec<gpu_kmd::Device>) -> Result<Vec<Self>, gpu_mem::Error> {
+        let memory = Memory::new(&devices)?;
+        let open = |(id, device): (DeviceId, gpu_kmd::Device)| {
+            let max_group_threads = max_group_threads(device.info());
+            let commands =
+                family::commands_for(device.info(), memory.code_base(), max_group_threads);
+            Ok(Self {
+                id,
+                commands: commands.ok_or(gpu_kmd::Error::UnsupportedGpu(device.info().pci_id))?,
+                device,
+                memory: memory.clone(),
+                max_group_threads,
+                allocation_limit: u64::MAX,
+                calibration: Mutex::default(),
+                blitter: Mutex::default(),
+            })
+        };
+        memory.devices().zip(devices).map(open).collect()
+    }
+
+    /// Refuses a kernel whose scratch space, private memory or variables take more than `bytes`.
+    pub fn with_allocation_limit(self, bytes: u64) -> Self {
+        Self { allocation_limit: bytes, ..self }
+    }
+
+    /// Which of its memory's devices it is.
+    #[inline]
+    pub fn id(&self) -> DeviceId {
+        self.id
+    }
+
+    /// What the kernel driver says of it.
+    #[inline]
+    pub fn info(&self) -> &DeviceInfo {
+        self.device.info()
+    }
+
+    /// The memory that it shares with the GPUs that were opened with it.
+    #[inline]
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    /// The most hardware threads in a work-group.
+    pub fn max_group_threads(&self) -> u32 {
+        self.max_group_threads
+    }
+
+    /// The most work-items in a group: as many as a kernel of any SIMD width can have.
+    pub fn max_group_size(&self) -> u32 {
+        self.max_group_threads * self.info().capabilities.simd_sizes[0] as u32
+    }
+
+    /// Whether it has memory of its own, and the means to fill that.
+    pub fn has_local_memory(&self) -> bool {
+        self.info().local_memory.is_some() && self.commands.copy_engine().is_some()
+    }
+
+    /// A comparison of its clock with the host's that is recent at the host's time `now`.
+    pub fn calibration(&self, now: u64) -> Result<Calibration> {
+        let recent = self.calibration.lock().filter(|known| known.is_recent_at(now));
+        recent.map_or_else(|| self.calibrate(), Ok)
+    }
+
+    /// Compares the clocks now.
+    pub fn calibrate(&self) -> Result<Calibration> {
+        let calibration = Calibration::now(&self.device)?;
+        *self.calibration.lock() = Some(calibration);
+        Ok(calibration)
+    }
+
+    /// Copies `range` of an allocation in its own memory from or to the host's shadow of that, and
+    /// waits for the copy. No kernel may be using the range.
+    pub fn copy_shadow(
+        &self,
+        direction: Direction,
+        allocation: &Allocation,
+        range: Range<usize>,
+    ) -> Result<()> {
+        let size = range.end.min(allocation.size()).saturating_sub(range.start);
+        let row = (
+            allocation.address() + range.start as u64,
+            allocation.as_ptr().wrapping_add(range.start),
+        );
+        // SAFETY: the row ends within the allocation, which has a shadow of its size.
+        unsafe { self.copy_rows(direction, allocation, [row].into_iter(), size) }
+    }
+
+    /// Copies `width` bytes between each pair of places, and waits for that. `owner` holds those in
+    /// the GPU's own memory.
+    ///
+    /// # Safety
+    /// Each place on the host must be valid for `width` bytes.
+    pub unsafe fn copy_rows(
+        &self,
+        direction: Direction,
+        owner: &dyn Resource,
+        rows: impl Iterator<Item = (GpuAddress, *mut u8)>,
+        width: usize,
+    ) -> Result<()> {
+        let engine = self.commands.copy_engine().ok_or(Error::Unsupported)?;
+        let mut slot = self.blitter.lock();
+        let mut blitter = slot.take().map_or_else(|| Blitter::new(&self.memory, self.id), Ok)?;
+        // SAFETY: by this function's contract.
+        unsafe { blitter.copy(engine, direction, owner, rows, width) }?;
+        *slot = Some(blitter);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn commands(&self) -> &dyn Commands {
+        &*self.commands
+    }
+
+    pub(crate) fn allocation_limit(&self) -> u64 {
+        self.allocation_limit
+    }
+
+    /// Where its kernels run.
+    pub(crate) fn engine(&self) -> Engine {
+        let info = self.info();
+        let is_broken = info.chip.quirks(info.revision).contains(Quirks::NO_COMPUTE_ENGINE);
+        if info.capabilities.has_compute_engine && !is_broken {
+            Engine::Compute
+        } else {
+            Engine::Render
+        }
+    }
+
+    pub(crate) fn new_segment(&self) -> Result<Segment> {
+        Segment::new(&self.memory, self.id)
+    }
+}
+
+/// A group runs on one subslice.
+fn max_group_threads(info: &DeviceInfo) -> u32 {
+    let topology = info.topology;
+    let subslice_threads = topology.eus / topology.subslices.max(1) * topology.threads_per_eu;
+    let is_small = info.chip.quirks(info.revision).contains(Quirks::SMALL_GROUPS);
+    let limit = if is_small { SMALL_GROUP_THREADS } else { info.capabilities.max_group_threads };
+    1 << subslice_threads.clamp(1, limit).ilog2()
+}

@@ -1,0 +1,58 @@
+#![doc = include_str!("../README.md")]
+
+// Each module uses only those above it.
+
+mod error;
+mod resource;
+
+mod clock;
+mod grid;
+mod sampler;
+mod surface;
+
+mod dump;
+mod segment;
+
+mod family;
+
+mod blitter;
+
+mod gpu;
+
+mod own_memory;
+
+mod module;
+
+mod local_ids;
+
+mod kernel;
+
+mod launch;
+mod printf_buffer;
+
+mod encoder;
+
+mod copy;
+mod hook;
+mod recorder;
+mod timeline;
+
+mod stream;
+
+pub use clock::{Calibration, host_time};
+pub use copy::{CopyEnd, CopyKernels};
+pub use error::{Error, Result};
+pub use family::{Direction, Signal};
+pub use gpu::Gpu;
+pub use grid::Grid;
+pub use hook::Hook;
+pub use kernel::Kernel;
+pub use launch::Launch;
+pub use module::{LoadError, LoadOptions, Module};
+pub use printf_buffer::PrintfBuffer;
+pub use recorder::{Encoded, Recorder, Section};
+pub use resource::{Held, Resource};
+pub use sampler::{Addressing, Sampler};
+pub use stream::{Listener, Stream};
+pub use surface::{ChannelType, Channels, ImageShape, ImageSurface, Surface};
+pub use timeline::{Batch, Fence, Timeline};

@@ -1,0 +1,99 @@
+//! Encodes recorded launches as sections that a batch calls.
+//!
+//! Nothing that has been encoded is ever changed: an updated command gets a new section, and a replay
+//! in flight keeps the old one.
+
+use std::sync::Arc;
+
+use gpu_mem::GpuAddress;
+
+use crate::encoder::Encoder;
+use crate::error::Result;
+use crate::gpu::Gpu;
+use crate::launch::Launch;
+use crate::printf_buffer::PrintfBuffer;
+use crate::resource::Held;
+
+/// Recorded commands that a stream can call.
+#[derive(Clone, Copy)]
+pub struct Section {
+    /// Commands that set the pipeline up. They must be called first, unless they were the last such to run.
+    pub set_up: GpuAddress,
+    /// Its first command.
+    pub start: GpuAddress,
+}
+
+/// The encoded form of one command.
+#[derive(Default)]
+pub struct Encoded {
+    /// The sections that start in it. Without any, it continues the section of the command before.
+    pub sections: Vec<Section>,
+    /// What a replay must hold.
+    pub uses: Vec<Held>,
+    /// Where its last launch prints to, if it does.
+    pub printf: Option<PrintfBuffer>,
+}
+
+/// Encodes launches once, for any number of [replays](crate::Stream::replay).
+pub struct Recorder {
+    encoder: Encoder,
+    set_up: GpuAddress,
+    is_open: bool,
+}
+
+impl Recorder {
+    /// A recorder of launches on `gpu`.
+    pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+        Ok(Self { encoder: Encoder::new(gpu)?, set_up: GpuAddress::default(), is_open: false })
+    }
+
+    /// Whether what it has encoded must not run on two streams at once.
+    pub fn is_exclusive(&self) -> bool {
+        self.encoder.lends_memory()
+    }
+
+    /// Encodes a command's launches, in the open section if there is one.
+    pub fn encode<'a>(
+        &mut self,
+        launches: impl IntoIterator<Item = &'a Launch>,
+    ) -> Result<Encoded> {
+        let mut encoded = Encoded::default();
+        for launch in launches {
+            let mut launch = launch.clone();
+            self.encoder.provide_for(&mut launch)?;
+            if !self.encoder.has_room(Some(&launch)) {
+                self.close();
+                self.encoder.change_segment(Some(&launch))?;
+            }
+            if self.encoder.needs_set_up() {
+                self.close();
+                self.set_up = self.encoder.segment().next_command();
+                self.encoder.set_up();
+                self.encoder.end();
+            }
+            if !std::mem::replace(&mut self.is_open, true) {
+                encoded.sections.push(Section {
+                    set_up: self.set_up,
+                    start: self.encoder.segment().next_command(),
+                });
+                self.encoder.assume_writes();
+            }
+            self.encoder.launch(&mut launch);
+            encoded.printf =
+                self.encoder.printf_buffer().filter(|_| launch.kernel.prints()).cloned();
+            encoded.uses.extend([
+                self.encoder.segment().allocation().clone() as Held,
+                Arc::clone(&launch.kernel) as Held,
+            ]);
+            encoded.uses.append(&mut launch.uses);
+        }
+        Ok(encoded)
+    }
+
+    /// Ends the open section.
+    pub fn close(&mut self) {
+        if std::mem::take(&mut self.is_open) {
+            self.encoder.end();
+        }
+    }
+}

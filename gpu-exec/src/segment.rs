@@ -1,0 +1,178 @@
+//! A block of memory that holds commands and the state that they point to.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use gpu_cmds::common::{MiBatchBufferEnd, MiBatchBufferStart, MiNoop};
+use gpu_mem::{Allocation, DeviceId, GpuAddress, Heap, Memory, Residency};
+use zerocopy::IntoBytes;
+
+use crate::dump::Dump;
+use crate::error::Result;
+
+/// Surface states and binding tables come first, because pointers to the tables have 16 bits.
+const SURFACES_END: usize = 64 << 10;
+/// Pieces of state start on cache lines, so the host never changes a line that the GPU has read.
+const ALIGNMENT: usize = 64;
+/// What is always left between commands and data: enough to end a batch, and for command prefetch.
+const MARGIN: usize = 2048;
+
+/// Commands grow upwards from the end of the surface area, and data downwards from the segment's end.
+/// What has been written is never changed, so batches may run while more is added.
+pub(crate) struct Segment {
+    allocation: Arc<Allocation>,
+    surfaces: usize,
+    commands: usize,
+    data: usize,
+    last_payload: Range<usize>,
+}
+
+/// The bytes that something takes of a segment's two areas.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Room {
+    pub(crate) surfaces: usize,
+    pub(crate) commands_and_data: usize,
+}
+
+impl Segment {
+    pub(crate) const SIZE: usize = 256 << 10;
+
+    pub(crate) fn new(memory: &Memory, device: DeviceId) -> Result<Self> {
+        let allocation = Arc::new(memory.allocate(Self::SIZE, Heap::State)?);
+        allocation.binding(device)?;
+        Ok(Self {
+            allocation,
+            surfaces: 0,
+            commands: SURFACES_END,
+            data: Self::SIZE,
+            last_payload: 0..0,
+        })
+    }
+
+    pub(crate) fn allocation(&self) -> &Arc<Allocation> {
+        &self.allocation
+    }
+
+    pub(crate) fn address(&self) -> GpuAddress {
+        self.allocation.address()
+    }
+
+    /// Where the next command goes.
+    pub(crate) fn next_command(&self) -> GpuAddress {
+        self.address() + self.commands as u64
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, room: Room) -> bool {
+        self.surfaces + room.surfaces <= SURFACES_END
+            && self.commands + room.commands_and_data + MARGIN <= self.data
+    }
+
+    #[inline]
+    pub(crate) fn command<const N: usize>(&mut self, dwords: [u32; N]) {
+        self.write(self.commands, dwords.as_bytes());
+        self.commands += 4 * N;
+    }
+
+    /// Runs the commands at `address`, and comes back.
+    #[inline]
+    pub(crate) fn call(&mut self, address: GpuAddress) {
+        let address = address.get();
+        self.command(
+            MiBatchBufferStart { ppgtt: true, second_level: true, address, ..Default::default() }
+                .encode(),
+        );
+    }
+
+    /// Ends a batch or returns from a call, so that the next one may start right behind.
+    #[inline]
+    pub(crate) fn end(&mut self) {
+        self.command(MiBatchBufferEnd::default().encode());
+        if !self.commands.is_multiple_of(8) {
+            self.command(MiNoop::default().encode());
+        }
+    }
+
+    /// Submits the batch that starts at `start`, in this segment.
+    #[inline]
+    pub(crate) fn submit(
+        &self,
+        start: GpuAddress,
+        context: &gpu_kmd::Context,
+        residency: &mut Residency,
+        dump: &mut Option<Dump>,
+    ) -> Result<gpu_kmd::Fence> {
+        let batch = self.allocation.binding(residency.device())?;
+        if let Some(dump) = dump {
+            residency.insert(&self.allocation)?;
+            dump.write(start, residency);
+        }
+        let offset = (start.get() - batch.address().get()) as u32;
+        Ok(context.submit(residency.list(), batch, offset, &[])?)
+    }
+
+    /// Has new commands overwrite the old ones, and returns where both start.
+    pub(crate) fn forget_commands(&mut self) -> GpuAddress {
+        self.commands = SURFACES_END;
+        self.next_command()
+    }
+
+    /// Takes `size` bytes of the surface area, and returns their offset.
+    #[inline]
+    pub(crate) fn take_surfaces(&mut self, size: usize) -> usize {
+        let offset = self.surfaces;
+        self.surfaces += size.next_multiple_of(ALIGNMENT);
+        offset
+    }
+
+    /// Takes `size` bytes of the data area, and returns their offset.
+    #[inline]
+    pub(crate) fn take_data(&mut self, size: usize) -> usize {
+        self.data -= size.next_multiple_of(ALIGNMENT);
+        self.data
+    }
+
+    #[inline]
+    pub(crate) fn write(&mut self, offset: usize, bytes: &[u8]) {
+        assert!(offset <= Self::SIZE && bytes.len() <= Self::SIZE - offset, "a segment overflows");
+        // Unlike `Allocation::write`, this becomes a few stores for a command.
+        // SAFETY: the range is in the allocation, which the host accesses only through this segment.
+        unsafe {
+            self.allocation
+                .as_ptr()
+                .add(offset)
+                .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        };
+    }
+
+    /// Returns the offset of `parts`, one after the other, in the data area. Iterations often launch
+    /// with the same bytes, and comparing those costs less than filling new cache lines.
+    #[inline]
+    pub(crate) fn push_payload<const N: usize>(&mut self, parts: [&[u8]; N]) -> usize {
+        let Range { start, end } = self.last_payload;
+        // SAFETY: the range is in the allocation and has been written, and nothing changes it again.
+        let last =
+            unsafe { std::slice::from_raw_parts(self.allocation.as_ptr().add(start), end - start) };
+        let rest = parts.iter().try_fold(last, |rest, part| rest.strip_prefix(*part));
+        if rest.is_some_and(<[u8]>::is_empty) {
+            return start;
+        }
+        let length = parts.iter().map(|part| part.len()).sum();
+        let offset = self.take_data(length);
+        let mut next = offset;
+        for part in parts {
+            self.write(next, part);
+            next += part.len();
+        }
+        self.last_payload = offset..offset + length;
+        offset
+    }
+
+    /// Adds `bytes` to the data area, and returns their offset.
+    #[inline]
+    pub(crate) fn push_data(&mut self, bytes: &[u8]) -> usize {
+        let offset = self.take_data(bytes.len());
+        self.write(offset, bytes);
+        offset
+    }
+}

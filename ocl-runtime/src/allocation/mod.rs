@@ -1,0 +1,29 @@
+//! The memory behind buffers, images and shared allocations.
+
+mod placement;
+mod shared;
+
+use std::sync::Arc;
+
+use gpu_mem::Allocation;
+
+pub(crate) use placement::{Claim, Placement, Usage};
+pub(crate) use shared::SharedAllocations;
+pub use shared::{SharedAllocation, UsmKind};
+
+/// Gets the memory of the application's `size` bytes from `allocate`. A checker may want more.
+#[inline]
+pub(crate) fn observed<E>(
+    size: usize,
+    allocate: impl FnOnce(usize) -> Result<Allocation, E>,
+) -> Result<Arc<Allocation>, E> {
+    let hook = gpu_observe::hook();
+    let allocation = Arc::new(allocate(hook.map_or(size, |hook| hook.padded_size(size)))?);
+    hook.inspect(|hook| hook.allocated(&allocation, size));
+    Ok(allocation)
+}
+
+/// Whether a checker is at work, which knows of no other bounds inside an allocation than those of a surface.
+pub(crate) fn has_exact_bounds() -> bool {
+    gpu_observe::hook().is_some_and(|hook| hook.checks_bounds())
+}

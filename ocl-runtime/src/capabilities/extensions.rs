@@ -1,0 +1,93 @@
+//! The optional parts of OpenCL that the devices have. The compiler is given the same lists.
+
+/// An extension that the platform and its devices report.
+#[derive(Debug, Clone, Copy)]
+pub struct Extension {
+    /// Such as `cl_khr_fp16`.
+    pub name: &'static str,
+    /// Major, minor and patch.
+    pub version: [u32; 3],
+}
+
+const fn first(name: &'static str) -> Extension {
+    Extension { name, version: [1, 0, 0] }
+}
+
+/// The extensions of every device.
+pub const EXTENSIONS: &[Extension] = &[
+    first("cl_arm_printf"),
+    first("cl_intel_accelerator"),
+    first("cl_intel_device_attribute_query"),
+    first("cl_intel_media_block_io"),
+    first("cl_intel_mem_force_host_memory"),
+    first("cl_intel_motion_estimation"),
+    first("cl_intel_required_subgroup_size"),
+    first("cl_intel_spirv_media_block_io"),
+    first("cl_intel_spirv_subgroups"),
+    first("cl_intel_subgroup_local_block_io"),
+    first("cl_intel_subgroups"),
+    first("cl_intel_subgroups_char"),
+    first("cl_intel_subgroups_long"),
+    first("cl_intel_subgroups_short"),
+    first("cl_intel_unified_shared_memory"),
+    first("cl_khr_3d_image_writes"),
+    first("cl_khr_byte_addressable_store"),
+    Extension { name: "cl_khr_command_buffer", version: [0, 9, 8] },
+    Extension { name: "cl_khr_command_buffer_mutable_dispatch", version: [0, 9, 5] },
+    first("cl_khr_create_command_queue"),
+    first("cl_khr_depth_images"),
+    first("cl_khr_device_uuid"),
+    first("cl_khr_fp16"),
+    first("cl_khr_fp64"),
+    first("cl_khr_global_int32_base_atomics"),
+    first("cl_khr_global_int32_extended_atomics"),
+    first("cl_khr_icd"),
+    first("cl_khr_il_program"),
+    first("cl_khr_image2d_from_buffer"),
+    first("cl_khr_int64_base_atomics"),
+    first("cl_khr_int64_extended_atomics"),
+    first("cl_khr_local_int32_base_atomics"),
+    first("cl_khr_local_int32_extended_atomics"),
+    first("cl_khr_mipmap_image"),
+    first("cl_khr_mipmap_image_writes"),
+    first("cl_khr_pci_bus_info"),
+    first("cl_khr_priority_hints"),
+    first("cl_khr_spirv_no_integer_wrap_decoration"),
+    first("cl_khr_subgroup_ballot"),
+    first("cl_khr_subgroup_clustered_reduce"),
+    first("cl_khr_subgroup_extended_types"),
+    first("cl_khr_subgroup_non_uniform_arithmetic"),
+    first("cl_khr_subgroup_non_uniform_vote"),
+    first("cl_khr_subgroup_shuffle"),
+    first("cl_khr_subgroup_shuffle_relative"),
+    first("cl_khr_suggested_local_work_size"),
+    first("cl_khr_throttle_hints"),
+];
+
+/// What a GPU with systolic arrays has besides.
+pub(super) const SYSTOLIC_EXTENSIONS: &[Extension] = &[
+    first("cl_intel_bfloat16_conversions"),
+    first("cl_intel_subgroup_matrix_multiply_accumulate"),
+];
+
+/// The optional features of OpenCL C 3.0.
+pub const LANGUAGE_FEATURES: &[&str] = &[
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_atomic_order_acq_rel",
+    "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_atomic_scope_device",
+    "__opencl_c_device_enqueue",
+    "__opencl_c_fp64",
+    "__opencl_c_generic_address_space",
+    "__opencl_c_images",
+    "__opencl_c_int64",
+    "__opencl_c_pipes",
+    "__opencl_c_program_scope_global_variables",
+    "__opencl_c_read_write_images",
+    "__opencl_c_subgroups",
+    "__opencl_c_work_group_collective_functions",
+];
+
+/// The versions of SPIR-V that every supported release of the compiler reads.
+pub const SPIRV_VERSIONS: [[u32; 3]; 3] = [[1, 0, 0], [1, 1, 0], [1, 2, 0]];

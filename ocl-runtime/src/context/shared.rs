@@ -1,0 +1,109 @@
+//! Allocating and freeing shared virtual memory and unified shared memory.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use gpu_mem::{Allocation, Heap};
+
+use super::Context;
+use crate::allocation::{self, Placement, SharedAllocation, UsmKind};
+use crate::error::{Error, Result, require};
+use crate::{Device, MemFlags, process};
+
+/// The size of OpenCL's largest type, `long16`.
+const DEFAULT_ALIGNMENT: usize = 128;
+const MAX_ALIGNMENT: usize = 64 << 10;
+
+impl Context {
+    /// Allocates coarse-grained shared virtual memory. An `alignment` of 0 suits every OpenCL type.
+    pub fn svm_alloc(&self, flags: MemFlags, size: usize, alignment: usize) -> Result<*mut u8> {
+        flags.validate()?;
+        require(
+            (MemFlags::KERNEL_ACCESS | MemFlags::ALLOW_UNRESTRICTED_SIZE).contains(flags),
+            Error::InvalidValue,
+        )?;
+        self.allocate_shared(None, None, flags.bits(), size, alignment)
+    }
+
+    /// Allocates unified shared memory. An `alignment` of 0 suits every OpenCL type.
+    pub fn usm_alloc(
+        &self,
+        kind: UsmKind,
+        device: Option<&'static Device>,
+        flags: u64,
+        size: usize,
+        alignment: usize,
+    ) -> Result<*mut u8> {
+        let valid_device =
+            device.map_or(kind != UsmKind::Device, |device| self.devices().contains(&device));
+        require(valid_device, Error::InvalidDevice)?;
+        self.allocate_shared(Some(kind), device, flags, size, alignment)
+    }
+
+    fn allocate_shared(
+        &self,
+        usm_kind: Option<UsmKind>,
+        device: Option<&'static Device>,
+        flags: u64,
+        size: usize,
+        alignment: usize,
+    ) -> Result<*mut u8> {
+        let alignment = if alignment == 0 { DEFAULT_ALIGNMENT } else { alignment };
+        process::check()?;
+        require(alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT, Error::InvalidValue)?;
+        require((1..=self.max_alloc_size()).contains(&size), Error::InvalidBufferSize)?;
+        let allocate = |size| self.memory().allocate_aligned(size, alignment, Heap::Shared);
+        let owner = device.filter(|_| usm_kind == Some(UsmKind::Device));
+        let (allocation, placement) =
+            match Placement::allocate_local(owner.as_slice(), size, Heap::Shared) {
+                Some(local) => local,
+                None => (
+                    allocation::observed(size, allocate).map_err(|_| Error::OutOfResources)?,
+                    Placement::Host,
+                ),
+            };
+        Ok(self.shared.insert(SharedAllocation {
+            allocation,
+            placement,
+            size,
+            usm_kind,
+            device,
+            flags,
+        }))
+    }
+
+    /// Lets USM calls and pointer arguments reach `allocation`, from [`Heap::Shared`], until it is freed.
+    pub(crate) fn share(&self, allocation: Arc<Allocation>, device: &Device) -> *mut u8 {
+        let (size, device) =
+            (allocation.size(), self.devices().iter().copied().find(|known| *known == device));
+        let (usm_kind, placement) = (Some(UsmKind::Device), Placement::Host);
+        self.shared.insert(SharedAllocation {
+            allocation,
+            placement,
+            size,
+            usm_kind,
+            device,
+            flags: 0,
+        })
+    }
+
+    /// Frees the allocation that starts at `address`. Commands that already use it keep it until they
+    /// end, and with `blocking` this waits for them.
+    pub fn free_shared(&self, address: usize, blocking: bool) -> Result<()> {
+        process::check()?;
+        let shared = self.shared.remove(address).ok_or(Error::InvalidValue)?;
+        let users: Weak<_> = Arc::downgrade(&shared);
+        drop(shared);
+        let mut pause = Duration::from_micros(50);
+        while blocking && users.strong_count() > 0 && self.hasten_queues() {
+            std::thread::sleep(pause);
+            pause = (pause * 2).min(Duration::from_millis(10));
+        }
+        Ok(())
+    }
+
+    /// The SVM or USM allocation that `address` points into.
+    pub fn find_shared(&self, address: usize) -> Option<Arc<SharedAllocation>> {
+        self.shared.around(address).filter(|shared| address - shared.base().addr() < shared.size)
+    }
+}
