@@ -23,7 +23,7 @@ pub(super) fn needed_remedies(binary: &[u8], modules: &[Module], options: &Optio
     let register_size = program.target.family().map_or(0, Family::register_size);
     for kernel in program.kernels().flatten() {
         if kernel.flags.contains(KernelFlags::STACK_CALLS) {
-            needed |= Remedies::NO_SCHEDULING;
+            needed |= Remedies::STACK_CALLS;
             // The payload follows r0. Nothing moves the part that lies where a call's arguments go.
             let payload = &kernel.payload;
             let per_thread_size = u32::from(payload.local_ids.channels) * payload.local_ids.stride;

@@ -74,13 +74,16 @@ fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
 fn lost_modifiers<'a>(body: impl Iterator<Item = &'a str> + Clone) -> Remedies {
     let instructions = body.map(|line| line.trim().split_once(" = ").unwrap_or(("", line)));
     // Each value that can become a modifier, and whether it has 8 or 16 bits.
-    let mut modifiers = HashMap::new();
+    let mut modifiers = HashMap::<_, (Modifier, bool)>::new();
     for (result, operation) in instructions.clone() {
         let mut rest = words(operation).filter(|word| !["nsw", "nuw", "tail"].contains(word));
         let (kind, modifier) = match (rest.next(), rest.next(), rest.next(), rest.next()) {
             (Some("sub"), Some(kind), Some("0"), _) => (kind, Modifier::Negation),
             (Some("call"), Some(kind), Some(name), _) if name.starts_with("@llvm.abs.") => {
                 (kind, Modifier::Absolute)
+            }
+            (Some("trunc"), _, Some(value), _) if modifiers.contains_key(value) => {
+                (rest.next().unwrap_or_default(), modifiers[value].0)
             }
             // Between a value and its negation, this is `abs` too.
             (Some("select"), _, _, Some(kind)) if rest.any(|word| modifiers.contains_key(word)) => {

@@ -28,8 +28,9 @@ const SETTINGS: [(Remedies, Setting); 9] = [
     // With that emulation, a subroutine loses the address of its private memory. A stack call does not.
     (Remedies::EMULATED_DOUBLES, ("EnableStackCallFuncCall", "1")),
     // This scheduler moves the arguments of one stack call over the result of the last.
-    (Remedies::NO_SCHEDULING, ("EnableVISAPreSched", "0")),
-    (Remedies::DOUBLE_ARRAYS_IN_MEMORY, ("ConstantPromotionSize", "0")),
+    (Remedies::STACK_CALLS, ("EnableVISAPreSched", "0")),
+    // Else the local ids that are kept for called functions may share their place with an array.
+    (Remedies::STACK_CALLS, ("DisableMergeAllocasPrivateMemory", "1")),
     (Remedies::NO_UNROLLING, ("DisableLoopUnroll", "1")),
     (Remedies::INLINED_CALLS, ("FunctionControl", "1")),
     (Remedies::INLINED_CALLS, ("EmulationFunctionControl", "1")),
@@ -45,6 +46,12 @@ const REFUSALS: [(Remedies, &str); 3] = [
         "a recursive or indirect call, in a kernel that has over 600 bytes of arguments or is short of registers",
     ),
 ];
+
+/// It crashes on a `switch` that the optimizer has narrowed to an odd width, on shifts of bytes that it
+/// has made a rotation of, and on some operations of longs that only the optimizer would remove.
+const AFTER_A_CRASH: Remedies = Remedies::HIDDEN_BRANCHES
+    .union(Remedies::HIDDEN_ROTATIONS)
+    .union(Remedies::FORCED_OPTIMIZATION);
 
 /// Which launches the code serves. Each is slower than the one before, and serves those launches too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,17 +85,20 @@ fn plan(
 ) -> Result<Output, Error> {
     let mut remedies = Remedies::empty();
     remedies.set(Remedies::WIDE_RANGE, variant == Variant::WideRange);
-    remedies.set(Remedies::COPIED_STRUCTURES, options.has(OPT_DISABLE));
+    remedies.set(Remedies::UNOPTIMIZED, options.has(OPT_DISABLE));
     // Emulated doubles are stack calls.
-    remedies.set(Remedies::EMULATED_DOUBLES | Remedies::NO_SCHEDULING, has_floats(modules, 64));
+    remedies.set(Remedies::EMULATED_DOUBLES | Remedies::STACK_CALLS, has_floats(modules, 64));
+    let options = &mut options.clone();
     loop {
+        if remedies.contains(Remedies::FORCED_OPTIMIZATION) {
+            options.remove(OPT_DISABLE);
+        }
         let rewritten = passes::apply(modules, job.toolchain, remedies)?;
         let (result, needed) = match run(job, &rewritten, options, variant, remedies) {
             Ok((output, needed)) => (Ok(output), needed),
             // Emulated doubles in an unrolled loop can take many gigabytes.
             Err(error @ Error::OutOfMemory(_)) => (Err(error), Remedies::NO_UNROLLING),
-            // It crashes where the optimizer has narrowed a `switch` to an odd width.
-            Err(error @ Error::Crashed { .. }) => (Err(error), Remedies::HIDDEN_BRANCHES),
+            Err(error @ Error::Crashed { .. }) => (Err(error), AFTER_A_CRASH),
             Err(error) => return Err(error),
         };
         if !remedies.contains(needed) {

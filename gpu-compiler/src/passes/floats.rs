@@ -29,18 +29,23 @@ pub(super) fn saturate_at_the_top(module: &Module, edit: &mut Edit) {
     }
 }
 
-/// Gives a step from a half that is not zero the sign of that half.
-pub(super) fn keep_signs_of_half_steps(module: &Module, edit: &mut Edit) {
+/// Gives a step from a number that is not zero the sign of that number.
+pub(super) fn keep_signs_of_steps(module: &Module, edit: &mut Edit) {
     for BuiltInCall { at, kind, id, set, function, arguments } in module.built_in_calls() {
         if let (Function::nextafter, &[from, toward]) = (function, arguments)
-            && let Some(shape) = module.floats(id, 16)
+            && let Some(shape) = module.shape_of(id)
         {
-            let (boolean, zero) =
-                (edit.booleans_type(shape.length), edit.constant(Op::ConstantNull, kind, &[]));
+            let bits = module.float_bits(shape.element).unwrap_or(u32::BITS);
+            let (boolean, integer) = (edit.booleans_type(shape.length), edit.integer_type(bits));
+            let integers = edit.several(integer, shape.length);
             let next = edit.compute(at, Op::ExtInst, kind, &[set, function as u32, from, toward]);
             let signed =
                 edit.compute(at, Op::ExtInst, kind, &[set, Function::copysign as u32, next, from]);
-            let has_sign = edit.compute(at, Op::FOrdNotEqual, boolean, &[from, zero]);
+            // A comparison of floats may take a denormal for zero. Doubling the bits drops the sign.
+            let pattern = edit.compute(at, Op::Bitcast, integers, &[from]);
+            let magnitude = edit.compute(at, Op::IAdd, integers, &[pattern, pattern]);
+            let zero = edit.constant(Op::ConstantNull, integers, &[]);
+            let has_sign = edit.compute(at, Op::INotEqual, boolean, &[magnitude, zero]);
             edit.replace(at, Op::Select, &[kind, id, has_sign, signed, next]);
         }
     }

@@ -3,7 +3,7 @@
 //! A value is hidden by combining it with a zero that the optimizer takes for unknown, and for
 //! different in each lane. That costs an instruction, and what the optimizer would have gained.
 
-use spirv::{GroupOperation, Op, OpenclStd100Op as Function};
+use spirv::{GroupOperation, Op, OpenclStd100Op as Function, StorageClass};
 
 use crate::module::{BuiltInCall, Edit, Instruction, Module, Shape};
 
@@ -122,6 +122,40 @@ pub(super) fn scans(module: &Module, edit: &mut Edit) {
             && operation != GroupOperation::Reduce as u32
         {
             hide_operand(module, edit, instruction, 4);
+        }
+    }
+}
+
+/// Hides how far each integer of 64 bits is shifted.
+pub(super) fn wide_shifts(module: &Module, edit: &mut Edit) {
+    for instruction in module.instructions() {
+        if let (
+            Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic,
+            &[_, id, ..],
+        ) = (instruction.opcode, instruction.operands)
+            && module.integers(id, 64).is_some()
+        {
+            hide_operand(module, edit, instruction, 3);
+        }
+    }
+}
+
+/// Hides which array each constant double is loaded from.
+pub(super) fn constant_doubles(module: &Module, edit: &mut Edit) {
+    for Instruction { at, opcode, operands } in module.instructions() {
+        if let (Op::Load, &[kind, id, place, ref access @ ..]) = (opcode, operands)
+            && module.floats(id, 64).is_some()
+            && let Some(pointer) = module.type_of(place)
+            && module
+                .pointer(pointer)
+                .is_some_and(|(storage, _)| storage == StorageClass::UniformConstant as u32)
+        {
+            let (ulong, zero) = (edit.integer_type(64), hidden_zero(edit, at));
+            let zero = edit.compute(at, Op::UConvert, ulong, &[zero]);
+            let address = edit.compute(at, Op::ConvertPtrToU, ulong, &[place]);
+            let address = edit.compute(at, Op::BitwiseOr, ulong, &[address, zero]);
+            let place = edit.compute(at, Op::ConvertUToPtr, pointer, &[address]);
+            edit.replace(at, opcode, &[&[kind, id, place], access].concat());
         }
     }
 }

@@ -22,9 +22,9 @@ bitflags::bitflags! {
     #[derive(Debug, Clone, Copy, PartialEq, Eq)]
     pub(crate) struct Remedies: u16 {
         const WIDE_RANGE = 1 << 0;
-        const COPIED_STRUCTURES = 1 << 1;
+        const UNOPTIMIZED = 1 << 1;
         const COMPUTED_LOCAL_SIZE = 1 << 2;
-        const NO_SCHEDULING = 1 << 3;
+        const STACK_CALLS = 1 << 3;
         const HIDDEN_ROTATIONS = 1 << 4;
         const HIDDEN_NARROW_INTEGERS = 1 << 5;
         const HIDDEN_BRANCHES = 1 << 6;
@@ -35,6 +35,7 @@ bitflags::bitflags! {
         const DOUBLE_ARRAYS_IN_MEMORY = 1 << 11;
         const INLINED_CALLS = 1 << 12;
         const HIDDEN_RESULTS = 1 << 13;
+        const FORCED_OPTIMIZATION = 1 << 14;
     }
 }
 
@@ -79,6 +80,12 @@ const PASSES: &[Pass] = &[
         rewrite: |module| edited(module, doubles::keep_arrays_in_memory),
     },
     Pass {
+        fault: "a constant array of doubles becomes a vector with a run-time index",
+        since: ALL_RELEASES,
+        only_for: Remedies::DOUBLE_ARRAYS_IN_MEMORY,
+        rewrite: |module| edited(module, hiding::constant_doubles),
+    },
+    Pass {
         fault: "ceil of a double between -1 and 0 is +0, and so is floor of -0",
         since: ALL_RELEASES,
         only_for: ANY_PROGRAM,
@@ -97,10 +104,10 @@ const PASSES: &[Pass] = &[
         rewrite: |module| edited(module, floats::saturate_at_the_top),
     },
     Pass {
-        fault: "nextafter from the least negative half is +0",
+        fault: "nextafter from the least negative number is +0",
         since: ALL_RELEASES,
         only_for: ANY_PROGRAM,
-        rewrite: |module| edited(module, floats::keep_signs_of_half_steps),
+        rewrite: |module| edited(module, floats::keep_signs_of_steps),
     },
     Pass {
         fault: "sub_sat, mad_sat and rhadd of 64 bits, and the products of ushorts, overflow wrongly",
@@ -135,8 +142,14 @@ const PASSES: &[Pass] = &[
     Pass {
         fault: "without optimization, a function changes its caller's structure",
         since: ALL_RELEASES,
-        only_for: Remedies::COPIED_STRUCTURES,
+        only_for: Remedies::UNOPTIMIZED,
         rewrite: |module| edited(module, structures::copy_in_callees),
+    },
+    Pass {
+        fault: "without optimization, a shift of 64 bits by a constant 0 mixes the two halves",
+        since: ALL_RELEASES,
+        only_for: Remedies::UNOPTIMIZED,
+        rewrite: |module| edited(module, hiding::wide_shifts),
     },
     Pass {
         fault: "a load of a misaligned vector of longs is an internal error",

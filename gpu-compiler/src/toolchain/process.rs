@@ -30,6 +30,8 @@ const LAST_SIGNAL: i32 = 31;
 const OUT_OF_MEMORY: &[&str] = &["bad_alloc", "out of memory", "Allocation failed"];
 /// What the code generator says where it has caught the failure itself.
 const CAUGHT_OUT_OF_MEMORY: &str = "IGC: Out Of Memory";
+/// What it says where it has caught a crash of its own.
+const CAUGHT_CRASH: &str = "internal compiler error";
 /// Lines about `ocloc`'s own progress, which are no part of a build log.
 const CHATTER: &[&str] = &[
     "Auto-detected target",
@@ -98,6 +100,9 @@ pub(super) fn run(
         }),
         Ok(_) if log.lines().any(|line| line == CAUGHT_OUT_OF_MEMORY) => {
             Err(Error::OutOfMemory(memory_mib))
+        }
+        Ok(_) if log.lines().any(|line| line.starts_with(CAUGHT_CRASH)) => {
+            Err(Error::Crashed { how: CAUGHT_CRASH.into(), log })
         }
         Ok(code) if log.is_empty() => {
             Err(Error::Rejected(format!("error: ocloc failed with status {code}")))

@@ -112,3 +112,13 @@ fn a_stack_call_returns_the_same_vector_to_all_lanes() {
     let functions = "__attribute__((noinline)) int16 same(global int *x) { x[95] = 0; return 7; }";
     assert_eq!(run(functions, "x[i] = same(x).sf * (x[65] / 65.0);", ""), [7; 32]);
 }
+
+#[test]
+fn a_long_is_shifted_by_nothing() {
+    let body = "int none = 0; long a = i, b = a << 32;
+        long2 both = (long2)(a, a) << (long2)(0, 32), back = both >> (long2)(0, 32);
+        x[i] = (a << 0 == a) + (b >> none == b) + ((ulong)b >> 64 == b) + all(back == a) + (both.x == a);";
+    for options in ["", "-cl-opt-disable"] {
+        assert_eq!(run("", body, options), [5; 32], "{options}");
+    }
+}

@@ -19,10 +19,15 @@ fn zero_minus_zero_is_positive() {
 }
 
 #[test]
-fn a_half_that_steps_to_zero_keeps_its_sign() {
+fn a_number_that_steps_to_zero_keeps_its_sign() {
     let (one, minus_one) = (0x3c00, 0xbc00_u16);
     let inputs = [[0x8001, one, 0], [1, minus_one, 0], [0, minus_one, 0]];
     assert_eq!(evaluate("half", "nextafter(a, b)", &inputs), [0x8000, 0, 0x8001]);
+    let inputs = [[-1e-45, 1.0, 0.0], [1e-45, -1.0, 0.0], [0.0, -1.0, 0.0_f32]];
+    let floats = evaluate("float", "nextafter(a, b)", &inputs);
+    assert_eq!(Vec::from_iter(floats.into_iter().map(f32::to_bits)), [1 << 31, 0, 1 << 31 | 1]);
+    let doubles = evaluate("double", "nextafter(a, b)", &[[-5e-324, 1.0, 0.0_f64]]);
+    assert_eq!(doubles[0].to_bits(), 1 << 63);
 }
 
 #[test]
