@@ -8,7 +8,7 @@ use gpu_binfmt::{Program, Target, ZebinWriter};
 fn round_trip(input: &mut Unstructured<'_>) -> arbitrary::Result<()> {
     let target =
         Target::named(input.choose(&["skl", "tgllp", "dg2", "12.55.8", "pvc", "20.1.0"])?).unwrap();
-    let grf_size = target.family().unwrap().grf_size();
+    let grf_size = target.family().unwrap().register_size();
     let kernels = (0..input.int_in_range(0..=3)?)
         .map(|number| ferrule_fuzz::generate::kernel(input, number, grf_size));
     let kernels = kernels.collect::<Result<Vec<_>, _>>()?;

@@ -111,7 +111,7 @@ impl Storage {
             .zip(gpu_observe::hook())
             .inspect(|(allocation, hook)| hook.imported(allocation));
         Ok(import.map(|allocation| Self {
-            allocation: allocation,
+            allocation,
             offset: 0,
             backing: Backing::Direct,
             placement: Placement::Host,
