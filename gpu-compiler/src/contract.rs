@@ -31,10 +31,6 @@ pub const MAX_DEVICE_EVENTS: u32 = 8192;
 /// are, the next to read and the next to write. One slot stays empty, to tell full from empty.
 pub const PIPE_HEADER: usize = 128;
 
-/// The global offset and then the global size, as a kernel of [`Variant::WideRange`](crate::Variant)
-/// reads them. It is given their address as its global offset: the low half in x, the high half in y.
-pub type RangeTable = [[u64; 3]; 2];
-
 /// Whether a kernel or a parameter of this name is this crate's, not the application's.
 pub fn is_hidden(name: &str) -> bool {
     name.starts_with(PREFIX)

@@ -10,18 +10,18 @@ use zerocopy::IntoBytes;
 
 pub(crate) struct Dump {
     folder: PathBuf,
-    queue: u64,
-    /// The pipeline's state, which lasts from one of the queue's batches to the next.
+    stream: u64,
+    /// The pipeline's state, which lasts from one of the stream's batches to the next.
     state: Box<State>,
 }
 
 impl Dump {
-    /// A new queue's dump, if the user asks for one.
+    /// A new stream's dump, if the user asks for one.
     pub(crate) fn requested() -> Option<Self> {
-        static QUEUES: AtomicU64 = AtomicU64::new(1);
+        static STREAMS: AtomicU64 = AtomicU64::new(1);
         let folder = env::var_os("FERRULE_DUMP").filter(|folder| !folder.is_empty())?.into();
-        let queue = QUEUES.fetch_add(1, Ordering::Relaxed);
-        Some(Self { folder, queue, state: Box::default() })
+        let stream = STREAMS.fetch_add(1, Ordering::Relaxed);
+        Some(Self { folder, stream, state: Box::default() })
     }
 
     /// An empty set for `device`, which can be read if there is a `dump`.
@@ -34,9 +34,10 @@ impl Dump {
         static SUBMISSIONS: AtomicU64 = AtomicU64::new(1);
         let number = SUBMISSIONS.fetch_add(1, Ordering::Relaxed);
         let path =
-            self.folder.join(format!("{}-{number:06}-queue{}.txt", process::id(), self.queue));
+            self.folder.join(format!("{}-{number:06}-queue{}.txt", process::id(), self.stream));
         let read = |address, dwords: &mut [u32]| {
-            residency.read(GpuAddress::new(address), dwords.as_mut_bytes())
+            // SAFETY: the caller holds what it submits, and is the only one to write its commands and state.
+            unsafe { residency.read(GpuAddress::new(address), dwords.as_mut_bytes()) }
         };
         let mut listing = String::new();
         // A string takes any text.

@@ -31,16 +31,20 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// One for each of `devices`. They share a [`Memory`], so an allocation has one address on all.
+    /// One for each of `devices` whose family it has commands for. They share a [`Memory`], so an allocation has one address on all.
     pub fn all(devices: Vec<gpu_kmd::Device>) -> Result<Vec<Self>, gpu_mem::Error> {
         let memory = Memory::new(&devices)?;
         let open = |(id, device): (DeviceId, gpu_kmd::Device)| {
             let max_group_threads = max_group_threads(device.info());
             let commands =
                 family::commands_for(device.info(), memory.code_base(), max_group_threads);
-            Ok(Self {
+            let Some(commands) = commands else {
+                tracing::warn!(name = device.info().name, "a GPU of an unknown family is skipped");
+                return None;
+            };
+            Some(Self {
                 id,
-                commands: commands.ok_or(gpu_kmd::Error::UnsupportedGpu(device.info().pci_id))?,
+                commands,
                 device,
                 memory: memory.clone(),
                 max_group_threads,
@@ -49,7 +53,7 @@ impl Gpu {
                 blitter: Mutex::default(),
             })
         };
-        memory.devices().zip(devices).map(open).collect()
+        Ok(memory.devices().zip(devices).filter_map(open).collect())
     }
 
     /// Refuses a kernel whose scratch space, private memory or variables take more than `bytes`.
@@ -57,7 +61,7 @@ impl Gpu {
         Self { allocation_limit: bytes, ..self }
     }
 
-    /// Which of its memory's devices it is.
+    /// The id by which its [`Memory`] knows it.
     #[inline]
     pub fn id(&self) -> DeviceId {
         self.id

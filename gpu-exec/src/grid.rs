@@ -52,12 +52,12 @@ impl Grid {
         self.dimensions as usize
     }
 
-    /// Its first index.
+    /// The global id of its first work-item.
     pub fn offset(&self) -> [u64; 3] {
         self.offset
     }
 
-    /// Its size.
+    /// Its work-items along each axis.
     pub fn global(&self) -> [u64; 3] {
         self.global
     }

@@ -8,8 +8,8 @@ use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::launch::Launch;
 
-/// A profiler, a tracer or a checker. An API's runtime calls it, from any thread and under none of its
-/// locks, for the application's kernels and buffers but not for its own.
+/// A profiler, a tracer or a checker. An API's runtime calls it, from any thread, for the application's
+/// kernels and buffers but not for its own. Only the first two functions may call that runtime back.
 pub trait Hook: Send + Sync {
     /// The application has asked for `kernel`, perhaps not for the first time.
     fn kernel_created(&self, _kernel: &Kernel) -> Result<()> {

@@ -29,6 +29,8 @@ pub struct Launch {
     /// The cross-thread payload.
     pub(crate) payload: Vec<u8>,
     pub(crate) surfaces: Vec<Surface>,
+    /// How many of them are the kernel's. A probe's follows.
+    own_surfaces: usize,
     pub(crate) samplers: Vec<Sampler>,
     pub(crate) slm_size: u32,
     /// The memory that the arguments point to. A stream takes these over, so each run must name them again.
@@ -51,6 +53,7 @@ impl Launch {
             kernel: kernel.clone(),
             payload: vec![0; description.payload.cross_thread_size as usize],
             surfaces: vec![Surface::Null; description.binding_table_size as usize],
+            own_surfaces: description.binding_table_size as usize,
             samplers: Sampler::table_of(description),
             slm_size: description.slm_size,
             uses: Vec::new(),
@@ -73,7 +76,7 @@ impl Launch {
         Ok(launch)
     }
 
-    /// What it runs.
+    /// The kernel that it runs.
     #[inline]
     pub fn kernel(&self) -> &Arc<Kernel> {
         &self.kernel
@@ -89,9 +92,9 @@ impl Launch {
         &self.payload
     }
 
-    /// Its binding table.
+    /// Its binding table, without a probe's entry.
     pub fn surfaces(&self) -> &[Surface] {
-        &self.surfaces
+        &self.surfaces[..self.own_surfaces]
     }
 
     /// The bytes of shared local memory that each group has.
@@ -213,16 +216,17 @@ impl Launch {
         }
     }
 
-    /// Adds a tool's entry to the binding table, after the kernel's own. With `instrumented`, which was
+    /// Gives a tool the entry of the binding table after the kernel's own. With `instrumented`, which was
     /// [made](Kernel::instrumented) from this launch's kernel, that runs in its place.
     pub fn add_probe(&mut self, surface: Surface, instrumented: Option<Arc<Kernel>>) -> Result<()> {
-        require(self.surfaces.len() < Kernel::BINDING_TABLE_LIMIT as usize, Error::TooLarge)?;
+        require(self.own_surfaces < Kernel::BINDING_TABLE_LIMIT as usize, Error::TooLarge)?;
         if let Some(kernel) = instrumented {
             let is_same = Arc::ptr_eq(kernel.module(), self.kernel.module())
                 && kernel.description().name == self.kernel.description().name;
             require(is_same, Error::Unsupported)?;
             self.kernel = kernel;
         }
+        self.surfaces.truncate(self.own_surfaces);
         self.surfaces.push(surface);
         Ok(())
     }

@@ -16,7 +16,7 @@ const HEADER: usize = size_of::<u32>();
 pub struct PrintfBuffer(OwnMemory);
 
 impl PrintfBuffer {
-    /// Its bytes. The compiler builds this size into the code that appends records.
+    /// The size of a printf buffer. The compiler builds this size into the code that appends records.
     pub const SIZE: usize = 4 << 20;
 
     pub(crate) fn new(gpu: &Arc<Gpu>) -> Result<Self> {

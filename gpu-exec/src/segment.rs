@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gpu_cmds::common::{MiBatchBufferEnd, MiBatchBufferStart, MiNoop};
-use gpu_mem::{Allocation, DeviceId, GpuAddress, Heap, Memory, Residency};
+use gpu_mem::{Allocation, DeviceId, GpuAddress, Heap, Memory, Residency, shared_bytes};
 use zerocopy::IntoBytes;
 
 use crate::dump::Dump;
@@ -150,14 +150,17 @@ impl Segment {
     #[inline]
     pub(crate) fn push_payload<const N: usize>(&mut self, parts: [&[u8]; N]) -> usize {
         let Range { start, end } = self.last_payload;
-        // SAFETY: the range is in the allocation and has been written, and nothing changes it again.
-        let last =
-            unsafe { std::slice::from_raw_parts(self.allocation.as_ptr().add(start), end - start) };
-        let rest = parts.iter().try_fold(last, |rest, part| rest.strip_prefix(*part));
-        if rest.is_some_and(<[u8]>::is_empty) {
+        let length = parts.iter().map(|part| part.len()).sum();
+        let mut last = self.allocation.as_ptr().wrapping_add(start);
+        let is_unchanged = |part: &&[u8]| {
+            let place = last;
+            last = place.wrapping_add(part.len());
+            // SAFETY: together the parts are as long as the last payload, which is in the allocation.
+            unsafe { shared_bytes::are_equal(place, part.as_ptr(), part.len()) }
+        };
+        if length == end - start && parts.iter().all(is_unchanged) {
             return start;
         }
-        let length = parts.iter().map(|part| part.len()).sum();
         let offset = self.take_data(length);
         let mut next = offset;
         for part in parts {

@@ -43,7 +43,8 @@ impl Listener for () {
 }
 
 /// Commands that one GPU context runs in order. They gather in an open batch until that is flushed or
-/// full. The stream holds what they use until the GPU has passed them.
+/// full. The stream holds what they use until the GPU has passed them. Dropping it discards the open batch,
+/// and waits for the others.
 pub struct Stream<Mark = ()> {
     timeline: Arc<Timeline>,
     encoder: Encoder,
@@ -375,10 +376,10 @@ impl<Mark> Stream<Mark> {
 
 impl<Mark> Drop for Stream<Mark> {
     fn drop(&mut self) {
-        // The last batch has written its fence, but may not have left the segment yet.
-        if let Err(error) =
-            self.timeline.context.wait(self.last_submission, Some(Duration::from_secs(1)))
-        {
+        // What a batch holds must outlive it, and the kernel driver ends one that hangs. Even a batch
+        // that has written its fence may not have left the segment yet.
+        let patience = self.batches.is_empty().then_some(Duration::from_secs(1));
+        if let Err(error) = self.timeline.context.wait(self.last_submission, patience) {
             tracing::debug!(%error, "a stream's last batch was not seen to end");
         }
     }

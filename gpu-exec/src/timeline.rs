@@ -46,7 +46,7 @@ impl Timeline {
         Fence(unsafe { AtomicU64::from_ptr(self.counter.as_ptr().cast()) }.load(Ordering::Acquire))
     }
 
-    /// Waits for `fence`, in `batch`, as the caller has `since` then. It is true if the kernel driver has
+    /// Waits for `fence`, in `batch`. The caller began to wait at `since`. The result is whether the kernel driver has
     /// seen that batch end, which the stream must then [be told](crate::Stream::note_end_of).
     pub fn wait(&self, fence: Fence, batch: Batch, since: Instant) -> bool {
         while self.reached() < fence {

@@ -115,6 +115,7 @@ impl Memory {
     ///
     /// # Safety
     /// If this succeeds, the memory must stay valid for reads and writes until the allocation is dropped.
+    /// A GPU can reach the whole pages that it lies in, so no batch may write to the rest of those.
     pub unsafe fn import(
         &self,
         host: *mut u8,

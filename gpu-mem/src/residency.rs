@@ -45,7 +45,11 @@ impl Residency {
 
     /// Copies what the GPU would see at `address`, if a readable set has all of it in one buffer
     /// of the host's memory.
-    pub fn read(&self, address: GpuAddress, bytes: &mut [u8]) -> bool {
+    ///
+    /// # Safety
+    /// The allocations that were inserted must still live, and the host must not be writing to those
+    /// bytes through a pointer or a reference.
+    pub unsafe fn read(&self, address: GpuAddress, bytes: &mut [u8]) -> bool {
         let source = self.blocks.iter().flatten().find_map(|block| {
             if block.holders().contains(&self.device) {
                 return None;

@@ -21,7 +21,7 @@ const WIDE_RANGE: Range<u64> = UPPER_HALF..2 * UPPER_HALF - WINDOW;
 /// them would count against `ulimit -v`.
 const NARROW_RANGE: Range<u64> = 32 << 40..36 << 40;
 
-/// One of a [`Memory`](crate::Memory)'s devices.
+/// One of a [`Memory`](crate::Memory)'s devices. A call that is given another `Memory`'s may panic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct DeviceId(pub(crate) usize);
 

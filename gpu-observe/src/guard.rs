@@ -16,6 +16,7 @@ const QUARANTINE: u64 = 256 << 20;
 
 pub(crate) fn padded(size: usize) -> usize {
     // With its slack it has whole pages, and so no gap follows in which an access would go unseen.
+    let size = size.min(isize::MAX as usize);
     (size + size.clamp(RED_ZONE[0], RED_ZONE[1])).next_multiple_of(PAGE_SIZE as usize)
         - Memory::SLACK
 }

@@ -18,14 +18,12 @@ impl Slot {
         self.offset as usize..self.offset as usize + self.size as usize
     }
 
-    /// Stores `value` in `payload`, cut or zero-extended to the slot's size.
-    ///
-    /// # Panics
-    /// If `payload` is shorter than the kernel's cross-thread size.
+    /// Stores `value` in `payload`, cut or zero-extended to the slot's size. A slot that is not
+    /// within `payload` gets nothing.
     #[inline]
     pub fn write(self, payload: &mut [u8], value: u64) {
         let bytes = value.to_le_bytes();
-        match &mut payload[self.range()] {
+        match payload.get_mut(self.range()).unwrap_or_default() {
             slot @ [_, _, _, _] => slot.copy_from_slice(&bytes[..4]),
             slot @ [_, _, _, _, _, _, _, _] => slot.copy_from_slice(&bytes),
             slot => slot

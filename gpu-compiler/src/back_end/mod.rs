@@ -47,7 +47,7 @@ const REFUSALS: [(Remedies, &str); 3] = [
     ),
 ];
 
-/// It crashes on a `switch` that the optimizer has narrowed to an odd width, on shifts of bytes that it
+/// The code generator crashes on a `switch` that the optimizer has narrowed to an odd width, on shifts of bytes that it
 /// has made a rotation of, and on some operations of longs that only the optimizer would remove.
 const AFTER_A_CRASH: Remedies = Remedies::HIDDEN_BRANCHES
     .union(Remedies::HIDDEN_ROTATIONS)
@@ -60,7 +60,8 @@ pub enum Variant {
     Compact,
     /// Buffers of any size, which it reaches through 64-bit addresses.
     Stateless,
-    /// Global offsets and sizes of 64 bits, which it reads from a [`RangeTable`](crate::contract::RangeTable).
+    /// Global offsets and sizes of 64 bits, which it reads from a table: the offset's x, y and z, and then
+    /// the size's. It takes the table's address as its global offset: the low half in x, the high half in y.
     WideRange,
 }
 

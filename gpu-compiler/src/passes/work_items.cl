@@ -4,7 +4,7 @@
 
 #define EACH_AXIS(function) ((ulong3)(function(0), function(1), function(2)))
 
-// `RangeTable` in `contract.rs`.
+// `Variant::WideRange` describes it.
 static global const ulong *range_table(void) {
     return (global const ulong *)(get_global_offset(0) | get_global_offset(1) << 32);
 }

@@ -45,7 +45,7 @@ pub(super) fn check_dimensions(module: &Module, edit: &mut Edit) {
     }
 }
 
-/// Takes the global offset and size from a [`RangeTable`](crate::contract::RangeTable).
+/// Takes the global offset and size from the table of [`Variant::WideRange`](crate::Variant).
 pub(super) fn widen_range(module: &Module, edit: &mut Edit) {
     call_library(module, edit, |built_in| match built_in {
         BuiltIn::GlobalInvocationId => Some("global_id"),

@@ -177,7 +177,20 @@ impl Kernel {
     /// Sets an argument for the launches that follow.
     #[inline]
     pub fn set_arg(&self, index: u32, arg: Arg<'_>) -> Result<()> {
-        self.set_arg_in(&mut self.state.lock().arguments, index, arg)
+        let arg = match arg {
+            _ if !self.takes_accelerator(index) => arg,
+            Arg::Accelerator(given) if Arc::ptr_eq(given.context(), self.context()) => {
+                Arg::Value(given.descriptor())
+            }
+            _ => return Err(Error::InvalidAccelerator),
+        };
+        let arguments = &mut self.state.lock().arguments;
+        match (arguments.set(self.context(), index as usize, self.declared(index)?, arg), arg) {
+            (Err(Error::InvalidArgSize), Arg::Value(bytes)) => {
+                self.set_unpadded_vector(arguments, index, bytes)
+            }
+            (result, _) => result,
+        }
     }
 
     /// Names the SVM and USM allocations that it reaches through pointers in memory.
@@ -231,23 +244,6 @@ impl Kernel {
 
     pub(crate) fn arguments(&self) -> Arguments {
         self.state.lock().arguments.clone()
-    }
-
-    #[inline]
-    fn set_arg_in(&self, arguments: &mut Arguments, index: u32, arg: Arg<'_>) -> Result<()> {
-        let arg = match arg {
-            _ if !self.takes_accelerator(index) => arg,
-            Arg::Accelerator(given) if Arc::ptr_eq(given.context(), self.context()) => {
-                Arg::Value(given.descriptor())
-            }
-            _ => return Err(Error::InvalidAccelerator),
-        };
-        match (arguments.set(self.context(), index as usize, self.declared(index)?, arg), arg) {
-            (Err(Error::InvalidArgSize), Arg::Value(bytes)) => {
-                self.set_unpadded_vector(arguments, index, bytes)
-            }
-            (result, _) => result,
-        }
     }
 
     /// A vector of three has the size of four, but other drivers take it without that padding too.

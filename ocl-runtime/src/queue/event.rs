@@ -263,7 +263,7 @@ impl Audience {
     fn tell_with(self, run: fn(threads::Job)) {
         let status = self.status;
         if let Some((event, queues)) = &self.dependents {
-            queues.iter().for_each(|queue| queue.note_end_of(event));
+            queues.iter().for_each(|queue| queue.release_waiters_of(event));
         }
         for (trigger, callback) in self.callbacks {
             run(Box::new(move || callback(reported(status, trigger))));

@@ -1,5 +1,6 @@
 //! What a thread does while it has a queue's lock: issuing commands, and waiting for them.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -53,11 +54,11 @@ impl Locked<'_> {
         })
     }
 
-    /// Does a step that uses the application's code or memory.
-    fn on_host<T>(&mut self, step: impl FnOnce() -> T) -> T {
+    /// Does a step that uses the application's code or memory. A panic there fails only its command.
+    fn on_host<T>(&mut self, step: impl FnOnce() -> T) -> Result<T> {
         self.unlocked(|| {
             process::pause_for_exit();
-            step()
+            catch_unwind(AssertUnwindSafe(step)).map_err(|_| Error::OutOfResources)
         })
     }
 
@@ -175,17 +176,17 @@ impl Locked<'_> {
                 self.state.stream.replay(recording, &calls, &mut self.completions)?;
             }
             Step::Parent(root) => return self.run_parent(root, &None),
-            Step::Transfer(transfer) => self.on_host(move || transfer.run_on_host())?,
+            Step::Transfer(transfer) => self.on_host(move || transfer.run_on_host())??,
             Step::Compare(transfer) => {
-                require(self.on_host(move || transfer.changes_nothing()), Error::InvalidValue)?
+                require(self.on_host(move || transfer.changes_nothing())?, Error::InvalidValue)?
             }
             Step::Print(kernel) => {
                 let buffer = self.state.stream.printf_buffer();
                 self.on_host(move || {
                     buffer.into_iter().for_each(|buffer| context.print(&kernel, &buffer))
-                });
+                })?;
             }
-            Step::Call(call) => self.on_host(call),
+            Step::Call(call) => self.on_host(call)?,
         }
         Ok(())
     }

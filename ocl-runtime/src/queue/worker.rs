@@ -22,7 +22,7 @@ impl Queue {
     }
 
     /// Lets the commands that wait for `event`, which has ended, go on.
-    pub(super) fn note_end_of(self: &Arc<Self>, event: &Event) {
+    pub(super) fn release_waiters_of(self: &Arc<Self>, event: &Event) {
         let mut locked = self.lock();
         locked.state.backlog.settle(event);
         if locked.state.backlog.has_ready() {

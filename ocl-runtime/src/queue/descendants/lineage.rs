@@ -16,7 +16,7 @@ use crate::program::KernelCode;
 use crate::{Device, Event, NdRange};
 
 /// The start and the end of a launch, in ticks of the GPU's timer.
-type Stamps = [u64; 2];
+type Ticks = [u64; 2];
 
 /// The host queue that a lineage runs on.
 pub(super) trait Runner {
@@ -117,8 +117,8 @@ impl Lineage {
         for (place, (command, is_timed)) in running.into_iter().enumerate() {
             let mut span = Span::default();
             if let Some((stamps, clock)) = stamps.as_ref().zip(clock).filter(|_| is_timed) {
-                let mut ticks = Stamps::default();
-                stamps.read(place * size_of::<Stamps>(), ticks.as_mut_bytes());
+                let mut ticks = Ticks::default();
+                stamps.read(place * size_of::<Ticks>(), ticks.as_mut_bytes());
                 [span.start, span.end] = ticks.map(|ticks| clock.host_time_of(ticks));
             }
             self.schedule.end(&self.arena, command, span);
@@ -147,7 +147,7 @@ impl Lineage {
         let frames = Arc::new(memory.allocate_aligned(size, BLOCK_ALIGNMENT, Heap::Data)?);
         if children.iter().any(|ready| ready.is_timed) {
             self.stamps =
-                Some(Arc::new(memory.allocate(children.len() * size_of::<Stamps>(), Heap::State)?));
+                Some(Arc::new(memory.allocate(children.len() * size_of::<Ticks>(), Heap::State)?));
         }
         // The first launch may start at any time, and then the host must have done its writing.
         let mut offset = 0;
@@ -163,7 +163,7 @@ impl Lineage {
             let stamps = self.stamps.clone().filter(|_| ready.is_timed);
             let stamp = |runner: &mut dyn Runner, which: usize| {
                 stamps.iter().try_for_each(|stamps| {
-                    let offset = place * size_of::<Stamps>() + which * size_of::<u64>();
+                    let offset = place * size_of::<Ticks>() + which * size_of::<u64>();
                     runner
                         .signal(stamps.clone(), Signal::Timestamp(stamps.address() + offset as u64))
                 })
