@@ -4,7 +4,7 @@
 //! and `ror` have none, so there it is dropped. A modifier does not wrap at 8 or 16 bits. And a
 //! subtraction from 0 is taken for a negation, though it has the other zero as its result.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::{fs, io};
 
 use crate::passes::Remedies;
@@ -59,6 +59,9 @@ pub(super) fn needed_remedies(workspace: &Workspace, options: &Options) -> io::R
                 }
                 if has_stack_calls && body().any(|line| line.trim_start().starts_with("ret <")) {
                     needed |= Remedies::HIDDEN_RESULTS;
+                }
+                if shifts_a_broadcast(body()) {
+                    needed |= Remedies::HIDDEN_BROADCASTS;
                 }
                 needed |= awkward_loops(body());
             }
@@ -124,6 +127,20 @@ fn indexes_doubles(line: &str) -> bool {
     let operands = operands.and_then(|all| all.split(", !").next()).unwrap_or_default();
     words(operands).nth(2) == Some("double>")
         && words(operands).last().is_some_and(|index| index.starts_with('%'))
+}
+
+/// Whether a value from another lane is shifted left, as it is to extend the sign of a part of it.
+fn shifts_a_broadcast<'a>(body: impl Iterator<Item = &'a str> + Clone) -> bool {
+    let instructions = body.filter_map(|line| line.trim().split_once(" = "));
+    let is_broadcast = |operation: &str| {
+        ["WaveBroadcast", "WaveShuffleIndex"].iter().any(|name| operation.contains(name))
+    };
+    let broadcasts: HashSet<_> = instructions
+        .clone()
+        .filter_map(|(result, operation)| is_broadcast(operation).then_some(result))
+        .collect();
+    let shifts = instructions.filter_map(|(_, operation)| operation.strip_prefix("shl "));
+    shifts.flat_map(words).any(|word| broadcasts.contains(word))
 }
 
 fn awkward_loops<'a>(body: impl Iterator<Item = &'a str>) -> Remedies {

@@ -19,9 +19,11 @@ const BINARY_OUTPUTS: &[&str] = &[".out/program", ".out/program.bin"];
 const OPT_DISABLE: &str = "-cl-opt-disable";
 
 /// What the code generator is told, and under which remedy.
-const SETTINGS: [(Remedies, Setting); 9] = [
+const SETTINGS: [(Remedies, Setting); 10] = [
     // Else a load may go into a part of a larger vector, whose other parts are lost if it is spilled.
     (Remedies::empty(), ("VectorAlias", "0")),
+    // Where registers run out, recomputing values and merging spills have each given wrong results.
+    (Remedies::empty(), ("VISAOptions", "-noremat -nospillcleanup")),
     // Else a private array of chars or shorts is given less room than its layout takes.
     (Remedies::empty(), ("EnablePrivMemNewSOATranspose", "0")),
     (Remedies::EMULATED_DOUBLES, ("EnableDPEmulation", "1")),

@@ -58,22 +58,43 @@ pub(super) fn targets(module: &Module, branch: Instruction) -> impl Iterator<Ite
     }
 }
 
-/// Removes the jumps of blocks that nothing reaches.
-pub(super) fn cut_off_dead_blocks(module: &Module, edit: &mut Edit) {
+/// Removes the blocks that nothing reaches.
+pub(super) fn remove_dead_blocks(module: &Module, edit: &mut Edit) {
+    let mut live = HashSet::new();
     for function in functions(module) {
-        let Some(first) = function.first_block else { continue };
         let graph = DiGraphMap::<u32, ()>::from_edges(&function.jumps);
-        let live: HashSet<_> = Dfs::new(&graph, first).iter(&graph).collect();
-        for (_, branch) in function.branches.iter().filter(|(block, _)| !live.contains(block)) {
-            edit.replace(branch.at, Op::Unreachable, &[]);
+        live.extend(
+            function.first_block.into_iter().flat_map(|first| Dfs::new(&graph, first).iter(&graph)),
+        );
+    }
+    let (mut is_dead, mut removed) = (false, HashSet::<u32>::new());
+    for Instruction { at, opcode, operands } in module.instructions() {
+        match (opcode, operands) {
+            (Op::Label, [label]) => is_dead = !live.contains(label),
+            (Op::FunctionEnd, _) => is_dead = false,
+            _ => {}
         }
-        for phi in function.phis.values().flatten() {
-            let Some((head, choices)) = phi.operands.split_at_checked(2) else { continue };
+        if is_dead {
+            edit.remove(at);
+            let is_result = |id: &&u32| module.definition(**id).is_some_and(|it| it.at == at);
+            removed.extend(if opcode == Op::Label {
+                operands.first()
+            } else {
+                operands.get(1).filter(is_result)
+            });
+        } else if let (Op::Phi, Some((head, choices))) = (opcode, operands.split_at_checked(2)) {
             let kept = choices.as_chunks().0.iter().filter(|[_, from]| live.contains(from));
-            let operands: Vec<_> = head.iter().chain(kept.flatten()).copied().collect();
-            if operands.len() < phi.operands.len() {
-                edit.replace(phi.at, if operands == head { Op::Undef } else { Op::Phi }, &operands);
+            let rest: Vec<_> = head.iter().chain(kept.flatten()).copied().collect();
+            if rest.len() < operands.len() {
+                edit.replace(at, opcode, &rest);
             }
+        }
+    }
+    for Instruction { at, opcode, operands } in module.instructions() {
+        if let (Op::Name | Op::Decorate, [target, ..]) = (opcode, operands)
+            && removed.contains(target)
+        {
+            edit.remove(at);
         }
     }
 }

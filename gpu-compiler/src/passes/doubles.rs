@@ -4,7 +4,7 @@ use spirv::{
     Decoration, FPRoundingMode, MemoryAccess, Op, OpenclStd100Op as Function, StorageClass,
 };
 
-use crate::module::{BuiltInCall, Edit, Instruction, Module};
+use crate::module::{BuiltInCall, Edit, Instruction, Module, Shape};
 
 /// The formatter reads a 64-bit integer for `%f` as a double.
 pub(super) fn print_as_bits(module: &Module, edit: &mut Edit) {
@@ -30,8 +30,17 @@ pub(super) fn print_as_bits(module: &Module, edit: &mut Edit) {
     }
 }
 
-/// Compares a run-time index with each position in the vector.
+/// Compares a run-time index into a vector of doubles with each position.
 pub(super) fn index_by_selection(module: &Module, edit: &mut Edit) {
+    select_elements(module, edit, |vector| module.floats(vector, 64));
+}
+
+/// The same for every vector, since the optimizer can move an index to the doubles that one is made from.
+pub(super) fn index_all_by_selection(module: &Module, edit: &mut Edit) {
+    select_elements(module, edit, |vector| module.shape_of(vector));
+}
+
+fn select_elements(module: &Module, edit: &mut Edit, wanted: impl Fn(u32) -> Option<Shape>) {
     for Instruction { at, opcode, operands } in module.instructions() {
         let (kind, id, vector, new, index) = match (opcode, operands) {
             (Op::VectorExtractDynamic, &[kind, id, vector, index]) => {
@@ -42,11 +51,10 @@ pub(super) fn index_by_selection(module: &Module, edit: &mut Edit) {
             }
             _ => continue,
         };
-        let (Some(shape), Some(integer)) = (module.floats(vector, 64), module.type_of(index))
-        else {
+        let (Some(shape), Some(integer)) = (wanted(vector), module.type_of(index)) else {
             continue;
         };
-        let (double, boolean) = (shape.element, edit.booleans_type(1));
+        let (element, boolean) = (shape.element, edit.booleans_type(1));
         let choose = |edit: &mut Edit, position, if_here: Option<u32>, if_not: Option<u32>| {
             let is_long = module.integer_bits(integer) == Some(64);
             let words = if is_long { &[position, 0][..] } else { &[position] };
@@ -54,7 +62,7 @@ pub(super) fn index_by_selection(module: &Module, edit: &mut Edit) {
             let is_here = edit.compute(at, Op::IEqual, boolean, &[index, constant]);
             let old = edit.element(at, shape, vector, position);
             let choices = [is_here, if_here.unwrap_or(old), if_not.unwrap_or(old)];
-            edit.compute(at, Op::Select, double, &choices)
+            edit.compute(at, Op::Select, element, &choices)
         };
         let result = if new.is_some() {
             edit.by_element(at, shape, |edit, position| choose(edit, position, new, None))

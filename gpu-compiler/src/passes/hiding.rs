@@ -33,11 +33,11 @@ fn hide(module: &Module, edit: &mut Edit, before: usize, value: u32, like: u32) 
     }
     let zeros = edit.by_element(before, Shape { element, ..shape }, |_, _| zero);
     if float_bits.is_none() {
-        return edit.compute(before, Op::BitwiseOr, kind, &[value, zeros]);
+        return edit.compute(before, Op::BitwiseXor, kind, &[value, zeros]);
     }
     let integers = edit.several(element, shape.length);
     let pattern = edit.compute(before, Op::Bitcast, integers, &[value]);
-    let hidden = edit.compute(before, Op::BitwiseOr, integers, &[pattern, zeros]);
+    let hidden = edit.compute(before, Op::BitwiseXor, integers, &[pattern, zeros]);
     edit.compute(before, Op::Bitcast, kind, &[hidden])
 }
 
@@ -47,6 +47,18 @@ fn hide_operand(module: &Module, edit: &mut Edit, instruction: Instruction, posi
         *operand = hide(module, edit, instruction.at, *operand, *operand);
         edit.replace(instruction.at, instruction.opcode, &operands);
     }
+}
+
+fn hide_result(
+    module: &Module,
+    edit: &mut Edit,
+    Instruction { at, opcode, operands }: Instruction,
+) {
+    let &[kind, id, ref inputs @ ..] = operands else { return };
+    let result = edit.compute(at, opcode, kind, inputs);
+    edit.move_decorations(id, result);
+    let hidden = hide(module, edit, at, result, id);
+    edit.replace(at, Op::CopyObject, &[kind, id, hidden]);
 }
 
 /// Hides where the operands of `rotate` come from, and that two shifts make a rotation.
@@ -71,8 +83,8 @@ pub(super) fn rotations(module: &Module, edit: &mut Edit) {
 pub(super) fn narrow_integers(module: &Module, edit: &mut Edit) {
     let is_narrow =
         |&value: &u32| [8, 16].iter().any(|&bits| module.integers(value, bits).is_some());
-    for Instruction { at, opcode, operands } in module.instructions() {
-        let &[kind, id, ref inputs @ ..] = operands else { continue };
+    for instruction @ Instruction { opcode, operands, .. } in module.instructions() {
+        let &[_, id, ref inputs @ ..] = operands else { continue };
         let is_wanted = match opcode {
             Op::SNegate | Op::IAdd | Op::ISub | Op::IMul | Op::SDiv | Op::Select | Op::ExtInst => {
                 is_narrow(&id)
@@ -83,10 +95,7 @@ pub(super) fn narrow_integers(module: &Module, edit: &mut Edit) {
             _ => false,
         };
         if is_wanted {
-            let result = edit.compute(at, opcode, kind, inputs);
-            edit.move_decorations(id, result);
-            let hidden = hide(module, edit, at, result, id);
-            edit.replace(at, Op::CopyObject, &[kind, id, hidden]);
+            hide_result(module, edit, instruction);
         }
     }
 }
@@ -156,6 +165,19 @@ pub(super) fn constant_doubles(module: &Module, edit: &mut Edit) {
             let address = edit.compute(at, Op::BitwiseOr, ulong, &[address, zero]);
             let place = edit.compute(at, Op::ConvertUToPtr, pointer, &[address]);
             edit.replace(at, opcode, &[&[kind, id, place], access].concat());
+        }
+    }
+}
+
+/// Hides that a value which was taken from another lane lies in that lane's register.
+pub(super) fn broadcasts(module: &Module, edit: &mut Edit) {
+    for instruction in module.instructions() {
+        if let Op::GroupBroadcast
+        | Op::GroupNonUniformBroadcast
+        | Op::GroupNonUniformShuffle
+        | Op::SubgroupShuffleINTEL = instruction.opcode
+        {
+            hide_result(module, edit, instruction);
         }
     }
 }

@@ -30,4 +30,10 @@ ushort __ferrule_mad_sat_ushort(ushort a, ushort b, ushort c) {
     return min((uint)a * b + c, (uint)USHRT_MAX);
 }
 
+uint __builtin_IB_get_simd_size(void) __attribute__((const));
+
+uint __ferrule_of_own_lanes(uint bits) {
+    return bits & UINT_MAX >> (32 - __builtin_IB_get_simd_size());
+}
+
 #pragma clang attribute pop

@@ -2,7 +2,7 @@
 
 use spirv::{Op, OpenclStd100Op as Function};
 
-use crate::module::{BuiltInCall, Edit, Module};
+use crate::module::{BuiltInCall, Edit, Instruction, Module};
 
 /// Has `integers.cl` compute them, one element at a time.
 pub(super) fn replace_built_ins(module: &Module, edit: &mut Edit) {
@@ -24,5 +24,18 @@ pub(super) fn replace_built_ins(module: &Module, edit: &mut Edit) {
             edit.compute(at, Op::FunctionCall, shape.element, &call)
         });
         edit.replace(at, Op::CopyObject, &[kind, id, result]);
+    }
+}
+
+/// Clears the bits of a ballot that stand for no lane.
+pub(super) fn trim_ballots(module: &Module, edit: &mut Edit) {
+    for Instruction { at, opcode, operands } in module.instructions() {
+        if let (Op::GroupNonUniformBallot, &[kind, id, ref inputs @ ..]) = (opcode, operands) {
+            let (votes, uint) = (edit.compute(at, opcode, kind, inputs), edit.integer_type(32));
+            let first = edit.compute(at, Op::CompositeExtract, uint, &[votes, 0]);
+            let trim = edit.import("of_own_lanes", &[uint, uint]);
+            let first = edit.compute(at, Op::FunctionCall, uint, &[trim, first]);
+            edit.replace(at, Op::CompositeInsert, &[kind, id, first, votes, 0]);
+        }
     }
 }

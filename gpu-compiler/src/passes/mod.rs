@@ -36,6 +36,7 @@ bitflags::bitflags! {
         const INLINED_CALLS = 1 << 12;
         const HIDDEN_RESULTS = 1 << 13;
         const FORCED_OPTIMIZATION = 1 << 14;
+        const HIDDEN_BROADCASTS = 1 << 15;
     }
 }
 
@@ -86,6 +87,12 @@ const PASSES: &[Pass] = &[
         rewrite: |module| edited(module, hiding::constant_doubles),
     },
     Pass {
+        fault: "the optimizer moves a run-time index to a vector of doubles",
+        since: ALL_RELEASES,
+        only_for: Remedies::DOUBLE_ARRAYS_IN_MEMORY,
+        rewrite: |module| edited(module, doubles::index_all_by_selection),
+    },
+    Pass {
         fault: "ceil of a double between -1 and 0 is +0, and so is floor of -0",
         since: ALL_RELEASES,
         only_for: ANY_PROGRAM,
@@ -116,10 +123,10 @@ const PASSES: &[Pass] = &[
         rewrite: |module| edited(module, integers::replace_built_ins),
     },
     Pass {
-        fault: "without optimization, a jump between blocks that nothing reaches is a crash",
+        fault: "blocks that nothing reaches can be a crash",
         since: ALL_RELEASES,
         only_for: ANY_PROGRAM,
-        rewrite: |module| edited(module, blocks::cut_off_dead_blocks),
+        rewrite: |module| edited(module, blocks::remove_dead_blocks),
     },
     Pass {
         fault: "one register serves lanes that have parted, in a loop with several entries",
@@ -198,6 +205,18 @@ const PASSES: &[Pass] = &[
         since: ALL_RELEASES,
         only_for: Remedies::HIDDEN_RESULTS,
         rewrite: |module| edited(module, hiding::results),
+    },
+    Pass {
+        fault: "in a kernel with an indirect call, a ballot counts lanes that do not exist",
+        since: ALL_RELEASES,
+        only_for: Remedies::STACK_CALLS,
+        rewrite: |module| edited(module, integers::trim_ballots),
+    },
+    Pass {
+        fault: "the signed low byte or word of a broadcast is taken from lane 0",
+        since: ALL_RELEASES,
+        only_for: Remedies::HIDDEN_BROADCASTS,
+        rewrite: |module| edited(module, hiding::broadcasts),
     },
     Pass {
         fault: "0 - x is -0 where x is 0",
