@@ -21,8 +21,20 @@ fn hidden_true(edit: &mut Edit, before: usize) -> u32 {
     edit.compute(before, Op::IEqual, boolean, &[hidden, plain])
 }
 
-/// `value`, which has the type of `like`, hidden if it is of numbers.
+/// `value`, which has the type of `like`, hidden if it is of numbers. Unlike an exclusive or, this does
+/// not cancel out where two hidden values are compared.
 fn hide(module: &Module, edit: &mut Edit, before: usize, value: u32, like: u32) -> u32 {
+    combine_with_zero(module, edit, before, Op::BitwiseOr, value, like)
+}
+
+fn combine_with_zero(
+    module: &Module,
+    edit: &mut Edit,
+    before: usize,
+    operation: Op,
+    value: u32,
+    like: u32,
+) -> u32 {
     let Some((shape, kind)) = module.shape_of(like).zip(module.type_of(like)) else { return value };
     let float_bits = module.float_bits(shape.element);
     let Some(bits) = float_bits.or(module.integer_bits(shape.element)) else { return value };
@@ -33,11 +45,11 @@ fn hide(module: &Module, edit: &mut Edit, before: usize, value: u32, like: u32) 
     }
     let zeros = edit.by_element(before, Shape { element, ..shape }, |_, _| zero);
     if float_bits.is_none() {
-        return edit.compute(before, Op::BitwiseXor, kind, &[value, zeros]);
+        return edit.compute(before, operation, kind, &[value, zeros]);
     }
     let integers = edit.several(element, shape.length);
     let pattern = edit.compute(before, Op::Bitcast, integers, &[value]);
-    let hidden = edit.compute(before, Op::BitwiseXor, integers, &[pattern, zeros]);
+    let hidden = edit.compute(before, operation, integers, &[pattern, zeros]);
     edit.compute(before, Op::Bitcast, kind, &[hidden])
 }
 
@@ -185,9 +197,13 @@ pub(super) fn broadcasts(module: &Module, edit: &mut Edit) {
 /// Hides that a function may return the same vector to all lanes.
 pub(super) fn results(module: &Module, edit: &mut Edit) {
     let is_vector = |&value: &u32| module.shape_of(value).is_some_and(|shape| shape.length > 1);
-    for instruction in module.instructions() {
-        if instruction.opcode == Op::ReturnValue && instruction.operands.iter().any(is_vector) {
-            hide_operand(module, edit, instruction, 0);
+    for Instruction { at, opcode, operands } in module.instructions() {
+        if let (Op::ReturnValue, &[value]) = (opcode, operands)
+            && is_vector(&value)
+        {
+            // An inclusive or would leave a vector of all ones as it is.
+            let hidden = combine_with_zero(module, edit, at, Op::BitwiseXor, value, value);
+            edit.replace(at, opcode, &[hidden]);
         }
     }
 }
