@@ -1,8 +1,6 @@
 //! Doubles, which the code generator emulates, and not in all places.
 
-use spirv::{
-    Decoration, FPRoundingMode, MemoryAccess, Op, OpenclStd100Op as Function, StorageClass,
-};
+use spirv::{Decoration, FPRoundingMode, Op, OpenclStd100Op as Function};
 
 use crate::module::{BuiltInCall, Edit, Instruction, Module, Shape};
 
@@ -72,30 +70,6 @@ fn select_elements(module: &Module, edit: &mut Edit, wanted: impl Fn(u32) -> Opt
                 .fold(first, |so_far, position| choose(edit, position, None, Some(so_far)))
         };
         edit.replace(at, Op::CopyObject, &[kind, id, result]);
-    }
-}
-
-/// Makes the accesses to doubles in private arrays volatile, so that no array becomes a vector.
-pub(super) fn keep_arrays_in_memory(module: &Module, edit: &mut Edit) {
-    let may_be_in_private_array = |place| {
-        let source = module.definition(place)?;
-        let (storage, _) = module.pointer(source.operands[0])?;
-        let may_be_private =
-            [StorageClass::Function, StorageClass::Generic].map(|it| it as u32).contains(&storage);
-        Some(may_be_private && source.opcode != Op::Variable)
-    };
-    for Instruction { at, opcode, operands } in module.instructions() {
-        let (value, place, access) = match (opcode, operands) {
-            (Op::Load, &[_, value, place, ..]) => (value, place, 3),
-            (Op::Store, &[place, value, ..]) => (value, place, 2),
-            _ => continue,
-        };
-        if module.floats(value, 64).is_some() && may_be_in_private_array(place) == Some(true) {
-            let mut operands = operands.to_vec();
-            operands.resize(operands.len().max(access + 1), 0);
-            operands[access] |= MemoryAccess::VOLATILE.bits();
-            edit.replace(at, opcode, &operands);
-        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Rewrites SPIR-V that Intel's code generator would get wrong into SPIR-V that it gets right.
 
+mod arrays;
 mod blocks;
 pub(crate) mod contraction;
 mod doubles;
@@ -20,7 +21,7 @@ use crate::{Error, Module, Release, Toolchain};
 bitflags::bitflags! {
     /// What a program gets only if it is known to need it, since the code is slower.
     #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-    pub(crate) struct Remedies: u16 {
+    pub(crate) struct Remedies: u32 {
         const WIDE_RANGE = 1 << 0;
         const UNOPTIMIZED = 1 << 1;
         const COMPUTED_LOCAL_SIZE = 1 << 2;
@@ -37,6 +38,7 @@ bitflags::bitflags! {
         const HIDDEN_RESULTS = 1 << 13;
         const FORCED_OPTIMIZATION = 1 << 14;
         const HIDDEN_BROADCASTS = 1 << 15;
+        const ARRAYS_IN_MEMORY = 1 << 16;
     }
 }
 
@@ -78,7 +80,7 @@ const PASSES: &[Pass] = &[
         fault: "a private array of doubles becomes a vector with a run-time index",
         since: ALL_RELEASES,
         only_for: Remedies::DOUBLE_ARRAYS_IN_MEMORY,
-        rewrite: |module| edited(module, doubles::keep_arrays_in_memory),
+        rewrite: |module| edited(module, arrays::keep_doubles_in_memory),
     },
     Pass {
         fault: "a constant array of doubles becomes a vector with a run-time index",
@@ -91,6 +93,12 @@ const PASSES: &[Pass] = &[
         since: ALL_RELEASES,
         only_for: Remedies::DOUBLE_ARRAYS_IN_MEMORY,
         rewrite: |module| edited(module, doubles::index_all_by_selection),
+    },
+    Pass {
+        fault: "an array in registers with a run-time index can be a crash",
+        since: ALL_RELEASES,
+        only_for: Remedies::ARRAYS_IN_MEMORY,
+        rewrite: |module| edited(module, arrays::keep_all_in_memory),
     },
     Pass {
         fault: "ceil of a double between -1 and 0 is +0, and so is floor of -0",
