@@ -53,7 +53,8 @@ impl Pools {
             let pages = padded.checked_next_multiple_of(PAGE).ok_or(Error::OutOfMemory(size))?;
             return Ok((self.block(pages, heap, &[])?, Home::Whole));
         }
-        let length = padded.next_multiple_of(Memory::MIN_ALIGNMENT);
+        // Each gap that alignment left between ranges would lengthen the search for a free one.
+        let length = padded.next_multiple_of(alignment.min(PAGE));
         let mut chunks = self.chunks[heap as usize].lock();
         loop {
             if let Some((block, range)) = chunks.take(length, alignment) {
