@@ -15,8 +15,12 @@ const SOURCES: [&str; 5] = [
 pub(crate) fn target(device: &str) -> Target {
     Target {
         device: device.into(),
-        extensions: vec!["cl_khr_subgroups"],
+        extensions: vec!["cl_khr_3d_image_writes", "cl_khr_subgroups"],
         features: vec![
+            // The header of release 22.43 does not compile without images.
+            "__opencl_c_3d_image_writes",
+            "__opencl_c_images",
+            "__opencl_c_read_write_images",
             "__opencl_c_device_enqueue",
             "__opencl_c_generic_address_space",
             "__opencl_c_int64",

@@ -152,4 +152,6 @@ fn a_release_that_miscompiles_builds_if_the_user_names_it() {
     let gpu = Gpu::new();
     assert!(gpu.device.driver_version().unwrap().contains("+ocloc.22.43."));
     assert_eq!(apply(&gpu, &gpu.build(TRIPLE, ""), 2), 6);
+    // This is linked with one of the driver's own libraries.
+    assert_eq!(super::integers::evaluate("ulong", "rhadd(a, b)", &[[3_u64, 6, 0]]), [5]);
 }
